@@ -1,0 +1,30 @@
+"""The errors that the product raises. Each message names the cause and, where there is one, the way out."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class CatalogError(Exception):
+    """Base of every error raised on purpose."""
+
+
+class UsageError(CatalogError, ValueError):
+    """A filter, setting or file that cannot mean anything."""
+
+
+class NotFoundError(CatalogError, LookupError):
+    """No such offer, version or volume."""
+
+
+class StoreError(CatalogError):
+    """The store cannot be read or written."""
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence to append to an error, or "" when no choice is close."""
+    by_folded = {choice.casefold(): choice for choice in sorted(choices)}
+    folded = word.casefold()
+    # Next to digits, O and I are nearly always a mistyped 0 and 1.
+    as_digits = folded.translate(str.maketrans("oi", "01"))
+    close = [as_digits] if as_digits in by_folded else get_close_matches(folded, by_folded, n=1, cutoff=0.6)
+    return f" Did you mean {by_folded[close[0]]}?" if close else ""

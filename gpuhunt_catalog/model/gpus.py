@@ -1,0 +1,156 @@
+"""One parser for every provider's and every user's way of spelling a GPU."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from .gpu_table import FAMILIES, VENDORS, Family
+
+
+@dataclass(frozen=True, slots=True)
+class Gpu:
+    name: str
+    variant: str | None = None
+    vendor: str | None = None
+    memory: float | None = None  # GB of one GPU, or of one MIG slice.
+
+    @property
+    def known(self) -> bool:
+        return self.name in FAMILIES
+
+
+_BRANDS = {vendor: vendor for vendor in VENDORS} | {
+    **dict.fromkeys(("geforce", "tesla", "quadro", "q"), "nvidia"),
+    **dict.fromkeys(("instinct", "radeon"), "amd"),
+    "habana": "intel",
+}
+_VARIANTS = {  # The first that a name holds wins.
+    "MIG": r"mig",
+    "Laptop": r"laptop|mobile",
+    "NVL": r"nvl",
+    "MaxQ": r"max ?q|mq",
+    "Workstation": r"workstation|wk|ws|we",
+    "Server": r"server|b?se",
+    "SFF": r"sff",
+    "FHHL": r"fhhl",
+    "SXM": r"sxm\d?|hbm3(?!e)|mega",
+    "PCIe": r"pci ?e",
+}
+_VARIANT_WORDS = {variant: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])") for variant, words in _VARIANTS.items()}
+_SIZE = re.compile(r"(?<![a-z\d.])(?:\dg\.)?(\d+(?:\.\d+)?) ?(?:gib|gi|gb|g)(?![a-z\d])")
+_TPU = re.compile(r"(?:google )?(?:tpu ?)?(v5litepod|v5e|v5p|v6e|v[234]|v?7x)(?: (\d+))?")
+_NOISE = re.compile(r"\b(?:gpu|hbm\d?e?|nvlink|oam|ac|pc|cc|edition|generation)\b")
+# Letters glued to a model number that stand for a variant.
+_SHORTHAND = (
+    (re.compile(r"(pro ?(?:6000|4500)) ?s\b"), r"\1 server"),
+    (re.compile(r"4000 ?sada"), "4000 sff ada"),
+    (re.compile(r"(rtx ?\d0\d0)m\b"), r"\1 laptop"),
+)
+# Reported sizes stray from nominal: 22.4 for 24, 262 for 288, 192 for 180.
+_SNAP = 0.11
+
+
+def _spellings(family: Family) -> set[str]:
+    spellings = {family.name.upper(), *family.aliases}
+    spellings |= {re.sub("SUPER$", "S", spelling) for spelling in spellings}
+    # People say "4090" and "3080 Ti", but "6000" alone names four cards.
+    return spellings | {s[3:] for s in spellings if re.match(r"[RG]TX[1-5][06][5-9]0", s)}
+
+
+_BY_SPELLING = {spelling: family for family in FAMILIES.values() for spelling in _spellings(family)}
+
+
+@dataclass(frozen=True, slots=True)
+class Spelling:
+    """What a piece of text itself says of a GPU, with nothing filled in from the table."""
+
+    family: Family | None
+    name: str
+    variant: str | None
+    vendor: str | None
+    memory: float | None
+
+
+def read_spelling(text: str) -> Spelling:
+    rest = _words(text)
+    if tpu := _TPU.fullmatch(rest):
+        generation = {"v5litepod": "v5e", "v7x": "7x"}.get(tpu[1], tpu[1])
+        return Spelling(FAMILIES[f"TPU{generation}"], f"TPU{generation}", None, "google", None)
+    variant = _variant_in(rest)
+    size = _SIZE.search(rest)
+    for pattern in (_SIZE, *_VARIANT_WORDS.values(), _NOISE):
+        rest = pattern.sub(" ", rest)
+    vendor = next((_BRANDS[word] for word in rest.split() if word in _BRANDS), None)
+    words = [word for word in re.findall(r"[a-z\d]+", rest) if word not in _BRANDS]
+    family = _find_family(words)
+    name = family.name if family else "".join(words).upper()
+    return Spelling(family, name, variant, vendor, float(size[1]) if size else None)
+
+
+@lru_cache(maxsize=4096)
+def parse_gpu(text: str, memory: float | None = None, *, form: str = "", vendor: str | None = None) -> Gpu | None:
+    """The GPU that a provider calls `text`, or None if that names no model ("unknown", "N/A", "NVIDIA").
+
+    `memory` is the reported GB of one GPU. `form` is other text that may name the variant, and `vendor`
+    is used only for a model that the table lacks.
+    """
+    said = read_spelling(text)
+    if said.name in ("", "UNKNOWN", "NA", "NONE", "CPU"):
+        return None
+    variant = said.variant or _variant_in(_words(form))
+    reported = said.memory or (memory if memory and memory > 0 else None)
+    family = said.family
+    if family is None:
+        maker = said.vendor or _BRANDS.get((vendor or "").lower())
+        return Gpu(said.name, variant, maker, reported and round(reported, 1))
+    if variant in ("MIG", "Laptop"):
+        # Neither has the memory of the card that it is named after.
+        return Gpu(family.name, variant, family.vendor, reported and float(round(reported)))
+    size = _nominal(family, reported)
+    if family.name == "H100" and (variant == "NVL" or size == 94):
+        variant, size = "NVL", 94.0
+    if variant not in family.variants:
+        variant = family.variants[0] if len(family.variants) == 1 else None
+    return Gpu(family.name, variant, family.vendor, size)
+
+
+def tpu_chips(text: str) -> int | None:
+    """The chips in a TPU shape such as `v5litepod-8`. Shapes of v2, v3, v4, v5p and 7x count cores."""
+    shape = _TPU.fullmatch(_words(text))
+    if not shape or not shape[2]:
+        return None
+    return int(shape[2]) // (1 if shape[1] in ("v5litepod", "v5e", "v6e") else 2)
+
+
+def _words(text: str) -> str:
+    words = re.sub(r"[^a-z\d.]+", " ", text.lower()).strip()
+    for pattern, longhand in _SHORTHAND:
+        words = pattern.sub(longhand, words)
+    return words
+
+
+def _variant_in(words: str) -> str | None:
+    return next((variant for variant, pattern in _VARIANT_WORDS.items() if pattern.search(words)), None)
+
+
+def _find_family(words: list[str]) -> Family | None:
+    """Look the words up, dropping from the end those that describe ("Blackwell") and do not name ("Ti")."""
+    while words:
+        if family := _BY_SPELLING.get("".join(words).upper()):
+            return family
+        if not words[-1].isalpha() or len(words[-1]) < 3 or words[-1] in ("ada", "super", "ultra"):
+            break
+        words = words[:-1]
+    return None
+
+
+def _nominal(family: Family, reported: float | None) -> float | None:
+    sizes = family.sizes + family.rare_sizes
+    if reported and sizes:
+        nearest = min(sizes, key=lambda size: abs(size - reported))
+        if abs(nearest - reported) <= _SNAP * nearest:
+            return nearest
+        if reported < min(sizes):
+            return float(round(reported, 1))  # A slice of the card.
+    # A figure above every size is an instance's total or the host's RAM.
+    return family.sizes[0] if len(family.sizes) == 1 else None

@@ -1,0 +1,68 @@
+"""An offer as a scraper reports it, and the identity that follows from that."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .gpus import Gpu
+
+Stock = Literal["in_stock", "sold_out", "unknown"]
+CpuArch = Literal["x86", "arm"]
+
+# Flags that mean the same for every provider.
+TYPICAL_SPECS = "typical-specs"  # vCPU, RAM or disk are usual or assumed values, not reported ones.
+ESTIMATED_PRICE = "estimated-price"  # No firm quote: a past bid, or a figure worked out from a rule.
+EXTRAS_MAY_APPLY = "extras-may-apply"  # CPU, RAM or disk may be billed on top.
+SIZED_AT_LAUNCH = "sized-at-launch"  # The renter chooses vCPU and RAM.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Listing:
+    """One thing that can be rented, at its whole price. Unknown is None, never 0."""
+
+    # These make the id, with the provider's name.
+    instance_name: str
+    gpu_count: float = 0
+    region: str | None = None
+    zone: str | None = None
+    tier: str | None = None
+    spot: bool = False
+    native_key: str | None = None  # Whatever else tells this provider's offers apart.
+
+    price: float  # An hour of the whole instance, in `currency`.
+    currency: str = "USD"
+    stock: Stock = "unknown"
+    gpu: Gpu | None = None  # The whole card, also where gpu_count is a fraction of it.
+    cpu: float | None = None
+    cpu_arch: CpuArch | None = None
+    memory: float | None = None  # GB of 2^30 bytes.
+    disk_size: float | None = None  # GB. None: chosen at launch.
+    country: str | None = None
+    cloud: str | None = None  # The underlying cloud of a reseller's offer.
+    network_volumes: bool | None = None
+    shared_memory: bool | None = None  # Whether the renter can set the size of /dev/shm.
+    flags: tuple[str, ...] = ()
+    provider_data: Mapping[str, Any] = field(default_factory=dict)
+    # False for an offer that the reply did not name: it updates a known offer, and never adds one.
+    listed: bool = True
+
+
+def offer_id(provider: str, listing: Listing) -> str:
+    """Part of the stored format: a change here would split every offer's history."""
+    identity = [
+        provider,
+        listing.instance_name,
+        f"{listing.gpu_count:.4f}".rstrip("0").rstrip("."),
+        listing.region or None,
+        listing.zone or None,
+        listing.tier or None,
+        bool(listing.spot),
+        listing.native_key or None,
+    ]
+    return hashlib.sha256(json.dumps(identity, separators=(",", ":")).encode()).hexdigest()[:16]
+
+
+def stock_of(available: bool) -> Stock:
+    return "in_stock" if available else "sold_out"

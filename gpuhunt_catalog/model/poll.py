@@ -1,0 +1,148 @@
+"""A poll: what one scraper or import saw at one time, in parts that each stand or fall as a whole."""
+
+import json
+import math
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from .gpus import Gpu
+from .listing import Listing, offer_id
+from .schema import LISTINGS
+
+Source = Literal["poll", "import", "rollback"]
+IMPORT_PART = "import"
+ANY_PART = "*"
+
+
+@dataclass(frozen=True)
+class Part:
+    """A complete part."""
+
+    stock_feed: bool  # True: an offer that it lacks is sold out. False: it is a price list.
+    unchanged: bool = False  # The provider vouches that it is as at the last poll, so it holds no rows.
+    stamp: str | None = None
+
+
+@dataclass(frozen=True)
+class PartCheck:
+    checked_at: datetime
+    stamp: str | None = None
+
+
+@dataclass(frozen=True)
+class Skip:
+    """A record that could not be used. The offers that it may stand for do not count as absent."""
+
+    part: str
+    reason: str
+    instance_name: str | None = None  # None: it may stand for any offer of the part.
+    id: str | None = None  # Narrows it to one offer.
+
+
+@dataclass(frozen=True)
+class Poll:
+    provider: str
+    observed_at: datetime
+    listings: pa.Table  # Rows of complete parts only.
+    parts: Mapping[str, Part]
+    failed: Mapping[str, str] = field(default_factory=dict)  # Part -> cause.
+    skipped: Sequence[Skip] = ()
+    notes: Sequence[str] = ()  # What was left out on purpose, for the summary.
+    rates: Mapping[str, float] = field(default_factory=dict)  # USD for one unit of a currency.
+    drifts: Sequence[str] = ()  # Columns whose changes are not worth showing.
+    source: Source = "poll"
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+@dataclass(frozen=True)
+class PollRecord:
+    """The history's entry for one version."""
+
+    sequence: int
+    version: str
+    poll_id: str
+    source: Source
+    observed_at: datetime
+    published_at: datetime
+    parts: tuple[str, ...]
+    failed: Mapping[str, str]
+    rates: Mapping[str, float]
+    changes: Mapping[str, int]  # Kind -> count.
+    offers: int  # Not retired.
+    in_stock: int
+
+
+def listings_table(provider: str, part: str, listings: Iterable[Listing]) -> pa.Table:
+    return pa.Table.from_pylist([_row(provider, part, listing) for listing in listings], schema=LISTINGS)
+
+
+def _row(provider: str, part: str, listing: Listing) -> dict[str, Any]:
+    gpu = listing.gpu if listing.gpu_count else None
+    share = min(listing.gpu_count, 1)
+    return {
+        "id": offer_id(provider, listing),
+        "provider": provider,
+        "instance_name": listing.instance_name,
+        "gpu_count": round(listing.gpu_count, 4),
+        "region": listing.region or None,
+        "zone": listing.zone or None,
+        "tier": listing.tier or None,
+        "spot": listing.spot,
+        "native_key": listing.native_key or None,
+        "part": part,
+        "native_price": round(listing.price, 6),
+        "currency": listing.currency.upper(),
+        "stock": listing.stock,
+        "gpu_name": gpu and gpu.name,
+        "gpu_variant": gpu and gpu.variant,
+        "gpu_vendor": gpu and gpu.vendor,
+        "gpu_memory": round(gpu.memory * share, 2) if gpu and gpu.memory else None,
+        "cpu": _size(listing.cpu),
+        "cpu_arch": listing.cpu_arch,
+        "memory": _size(listing.memory),
+        "disk_size": _size(listing.disk_size),
+        "country": listing.country.upper() if listing.country else None,
+        "cloud": listing.cloud or None,
+        "network_volumes": listing.network_volumes,
+        "shared_memory": listing.shared_memory,
+        "flags": " ".join(sorted(set(listing.flags))),
+        "provider_data": json.dumps(dict(listing.provider_data), sort_keys=True) if listing.provider_data else "{}",
+        "listed": listing.listed,
+    }
+
+
+def _size(value: float | None) -> float | None:
+    return round(value, 3) if value and 0 < value < math.inf else None
+
+
+_VERBATIM = (
+    *("instance_name", "gpu_count", "region", "zone", "tier", "spot", "native_key", "currency", "stock"),
+    *("cpu", "cpu_arch", "memory", "disk_size", "country", "cloud", "network_volumes", "shared_memory"),
+)
+
+
+def listings_of(table: pa.Table) -> list[Listing]:
+    """Stored offers or a poll's rows, as the listings that would give them."""
+    return [
+        Listing(
+            **{name: row[name] for name in _VERBATIM},
+            price=row["native_price"],
+            gpu=_whole_gpu(row),
+            flags=tuple(row["flags"].split()),
+            provider_data=json.loads(row["provider_data"]),
+            listed=row.get("listed", True),
+        )
+        for row in table.to_pylist()
+    ]
+
+
+def _whole_gpu(row: Mapping[str, Any]) -> Gpu | None:
+    if not row["gpu_name"]:
+        return None
+    memory = row["gpu_memory"] and row["gpu_memory"] / min(row["gpu_count"], 1)
+    return Gpu(row["gpu_name"], row["gpu_variant"], row["gpu_vendor"], memory)

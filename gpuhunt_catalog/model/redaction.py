@@ -1,0 +1,44 @@
+"""Taking keys, host addresses and e-mail addresses out of text that will be shown or stored."""
+
+import ipaddress
+import re
+from collections.abc import Mapping
+from urllib.parse import quote, quote_plus
+
+REDACTED = "REDACTED"
+# Replacing a shorter value would mangle ordinary words.
+_SHORTEST_SECRET = 6
+
+_SECRET_NAME = re.compile(r"(KEY|KEY_ID|TOKEN|SECRET|PASSWORD)$")
+_URL_LOGIN = re.compile(r"(?<=://)[^/\s@\"]+@")
+_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}")
+_ADDRESS = re.compile(
+    r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![\w:])(?:[0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F]{1,4}(?![\w:])"
+)
+
+
+def secrets_in(environment: Mapping[str, str]) -> dict[str, str]:
+    """The values of variables that are named like a credential, each with its stand-in."""
+    return {value.strip(): f"{REDACTED}-{name}" for name, value in environment.items() if _SECRET_NAME.search(name)}
+
+
+def without_secrets(text: str, secrets: Mapping[str, str]) -> str:
+    """Replace each secret (a key of `secrets`), also URL-encoded, by its stand-in."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            for form in {secret, quote(secret, safe=""), quote_plus(secret)}:
+                text = text.replace(form, secrets[secret])
+    return _URL_LOGIN.sub("", text)
+
+
+def redact(text: str, secrets: Mapping[str, str]) -> str:
+    """`without_secrets`, and without e-mail and IP addresses too."""
+    return _ADDRESS.sub(_hide_address, _EMAIL.sub(REDACTED, without_secrets(text, secrets)))
+
+
+def _hide_address(match: re.Match[str]) -> str:
+    try:
+        ipaddress.ip_address(match[0])
+    except ValueError:
+        return match[0]  # A time of day, or a version number.
+    return REDACTED

@@ -1,0 +1,89 @@
+"""The columns of format v2, listed by hand so that editing a class cannot change what is stored."""
+
+import pyarrow as pa
+
+FORMAT = 2
+TIME = pa.timestamp("ms", tz="UTC")
+WEEK_HOURS = 168
+NOT_OBSERVED, WAS_SOLD_OUT, WAS_IN_STOCK = b".01"  # In this order: the greatest wins within an hour.
+
+
+def _column(name: str, kind: pa.DataType, description: str) -> pa.Field:
+    return pa.field(name, kind, metadata={"description": description})
+
+
+IDENTITY = (
+    _column("id", pa.string(), "Hash of the eight columns that follow."),
+    _column("provider", pa.string(), "Whose API or file listed the offer."),
+    _column("instance_name", pa.string(), "The provider's own name for the type."),
+    _column("gpu_count", pa.float64(), "GPUs, to 4 decimals. 0 is CPU-only; below 1 is a share of a card."),
+    _column("region", pa.string(), "Region or data center, as the provider spells it."),
+    _column("zone", pa.string(), "Zone within the region."),
+    _column("tier", pa.string(), "Class of host, such as `secure` or `community`."),
+    _column("spot", pa.bool_(), "Whether the provider may take the machine back."),
+    _column("native_key", pa.string(), "Whatever else tells the provider's offers apart."),
+)
+REPORTED = (
+    _column("part", pa.string(), "The part of a poll that reports the offer."),
+    _column("native_price", pa.float64(), "An hour of the whole instance, in `currency`, to 6 decimals."),
+    _column("currency", pa.string(), "ISO 4217 code. The manifest's `rates` turn it into USD."),
+    _column("stock", pa.string(), "`in_stock`, `sold_out` or `unknown`."),
+    _column("gpu_name", pa.string(), "Family, without vendor or spaces."),
+    _column("gpu_variant", pa.string(), "Form, such as `SXM`, `PCIe`, `NVL` or `MIG`."),
+    _column("gpu_vendor", pa.string(), "Maker, in lower case."),
+    _column("gpu_memory", pa.float64(), "Nominal GB of one GPU or slice."),
+    _column("cpu", pa.float64(), "vCPUs."),
+    _column("cpu_arch", pa.string(), "`x86` or `arm`."),
+    _column("memory", pa.float64(), "RAM, GB."),
+    _column("disk_size", pa.float64(), "Included disk, GB. Null: chosen at launch."),
+    _column("country", pa.string(), "ISO 3166-1 alpha-2 code."),
+    _column("cloud", pa.string(), "The underlying cloud of a reseller's offer."),
+    _column("network_volumes", pa.bool_(), "Whether a network volume can be mounted."),
+    _column("shared_memory", pa.bool_(), "Whether the renter can set the size of /dev/shm."),
+    _column("flags", pa.string(), "Sorted words, separated by spaces."),
+    _column("provider_data", pa.string(), "A JSON object of the provider's own details."),
+)
+LIFE = (
+    _column("first_seen", TIME, "The poll that added the offer."),
+    _column("missing_since", TIME, "The first of the latest run of polls that did not list it."),
+    _column("missing_polls", pa.int8(), "Polls of a price list in that run, counted up to 3."),
+    _column("last_checked", TIME, "When the row was last confirmed. Null: when its part was."),
+    _column("retired", pa.bool_(), "Gone for long enough to be hidden by default."),
+)
+COUNTERS = (
+    _column("flips_from_in", pa.float32(), "Decayed count of sell-outs."),
+    _column("flips_from_out", pa.float32(), "Decayed count of returns to stock."),
+    _column("hours_in", pa.float32(), "Decayed hours in stock."),
+    _column("hours_out", pa.float32(), "Decayed hours sold out."),
+)
+TRACKED = (
+    *COUNTERS,
+    _column("stock_checked_at", TIME, "The last poll that told its stock."),
+    _column("last_in_stock", TIME, "The last poll that found it in stock."),
+    _column(
+        "week",
+        pa.string(),
+        "168 clock hours up to `stock_checked_at`: `1` in stock, `0` sold out, `.` unseen.",
+    ),
+)
+EVENT = (
+    _column("sequence", pa.int64(), "The version that made the change."),
+    _column("observed_at", TIME, "The time of its poll."),
+    _column("change", pa.string(), "The kind of change."),
+    _column("previous_price", pa.float64(), "On `repriced`: the price before, in `previous_currency`."),
+    _column("previous_currency", pa.string(), "On `repriced`: the currency before."),
+    _column("fields", pa.string(), "On `changed`: the columns that differ, separated by spaces."),
+)
+
+STATE = pa.schema([*IDENTITY, *REPORTED, *LIFE])
+OFFERS = pa.schema([*STATE, *TRACKED])
+CHANGES = pa.schema([*EVENT, *STATE])
+LISTINGS = pa.schema([*IDENTITY, *REPORTED, pa.field("listed", pa.bool_())])  # Within a poll; never stored.
+
+SHOWN_CHANGES = ("added", "returned", "repriced", "in_stock", "sold_out", "changed", "retired")
+DRIFT = "drift"  # Logged so that replay is exact, and shown nowhere.
+
+
+def empty(schema: pa.Schema) -> pa.Table:
+    # Schema.empty_table() would import pandas.
+    return pa.Table.from_batches([], schema)

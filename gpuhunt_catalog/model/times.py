@@ -1,0 +1,68 @@
+"""Times and durations, as stored (UTC, whole milliseconds) and as typed."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from .errors import UsageError
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+HOUR_MS = 3_600_000
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_TERM = r"(\d{1,6}(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|w(?:eeks?)?)\s*"
+_DURATION = re.compile(f"(?:{_TERM})+")
+
+
+def to_ms(time: datetime) -> int:
+    return (time - EPOCH) // timedelta(milliseconds=1)
+
+
+def from_ms(ms: float) -> datetime:
+    return EPOCH + timedelta(milliseconds=ms)
+
+
+def now() -> datetime:
+    return from_ms(to_ms(datetime.now(UTC)))
+
+
+def iso(time: datetime) -> str:
+    precision = "milliseconds" if time.microsecond else "seconds"
+    return time.astimezone(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+def parse_duration(value: str | float | timedelta) -> timedelta:
+    """`90s`, `15m`, `1h30m`, `3 days`. A number is seconds, but text needs its unit."""
+    if isinstance(value, timedelta):
+        return value
+    if isinstance(value, int | float):
+        return timedelta(seconds=value)
+    text = value.strip().lower()
+    if text != "0" and not _DURATION.fullmatch(text):
+        raise UsageError(f'"{value}" is not a duration. Write a number and a unit: 90s, 15m, 6h or 3d.')
+    return timedelta(seconds=sum(float(n) * _SECONDS[unit[0]] for n, unit in re.findall(_TERM, text)))
+
+
+def parse_time(value: str | datetime | timedelta) -> datetime:
+    """An ISO date or timestamp (UTC unless it names an offset), `now`, or a duration back from now."""
+    try:
+        if isinstance(value, str):
+            text = value.strip().lower().removesuffix("ago").strip()
+            if text == "now":
+                return now()
+            value = parse_duration(text) if _DURATION.fullmatch(text) else datetime.fromisoformat(text.upper())
+        if isinstance(value, timedelta):
+            value = now() - value
+        return from_ms(to_ms(value if value.tzinfo else value.replace(tzinfo=UTC)))
+    except (ValueError, OverflowError):
+        raise UsageError(
+            f'"{value}" is not a time. Write 2026-08-05, 2026-08-05T19:48Z, or 3d for three days ago.'
+        ) from None
+
+
+def spoken(span: timedelta) -> str:
+    """A duration in its largest sensible unit, rounded down."""
+    seconds = max(span.total_seconds(), 0)
+    for unit, size, below in (("s", 1, 60), ("min", 60, 7200), ("h", 3600, 172800)):
+        if seconds < below:
+            return f"{seconds // size:.0f} {unit}"
+    return f"{seconds // 86400:.0f} d"

@@ -1,0 +1,229 @@
+"""The HTTP client that all scrapers share: limits, retries, and errors that name their cause."""
+
+import json
+import re
+import ssl
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any, TypeVar
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_random_exponential
+
+from ..model.errors import CatalogError
+from ..model.times import now
+from .pacing import Pace
+from .records import complaint
+
+T = TypeVar("T")
+
+MAX_REPLY_BYTES = 64 << 20
+CONNECT_TIMEOUT = 4.0
+ATTEMPTS = 4
+BACKOFF = wait_random_exponential(multiplier=0.5, max=8)
+_PASSING_STATUSES = {408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524}
+
+
+class ScrapeError(CatalogError):
+    """A request or a reply that cannot be used. It fails the part in which it is raised."""
+
+
+class UnreachableError(ScrapeError):
+    """No connection could be made."""
+
+
+class _InterruptedError(ScrapeError):
+    """A timeout, or a connection lost on the way."""
+
+
+class HttpError(ScrapeError):
+    def __init__(self, message: str, reply: "Reply") -> None:
+        super().__init__(message)
+        self.reply = reply
+        self.status = reply.status
+
+
+@dataclass(frozen=True)
+class Reply:
+    label: str  # The method, host and path, for messages.
+    status: int
+    headers: httpx.Headers
+    content: bytes
+
+    def parse(self, shape: type[T]) -> T:
+        """The JSON body as a model, or as a type such as `list[Any]`."""
+        try:
+            body = json.loads(self.content)
+        except ValueError:
+            kind = "an HTML page" if self.content.lstrip().startswith(b"<") else "something else"
+            raise ScrapeError(f"{self.label}: expected JSON and got {kind}") from None
+        try:
+            parsed: T = _adapter(shape).validate_python(body)  # type: ignore[arg-type]
+        except ValidationError as error:
+            raise ScrapeError(f"{self.label}: the reply has a new shape at {complaint(error)}") from None
+        return parsed
+
+
+_adapter = cache(TypeAdapter)
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+class Client:
+    """One poll's requests. With a `transport` they never reach a network, and so are never delayed."""
+
+    def __init__(
+        self,
+        pace: Pace,
+        *,
+        timeout: float,
+        redact: Callable[[str], str],
+        api_root: str = "",
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        self.pace = pace
+        self.offline = transport is not None
+        self.exchanges: list[tuple[httpx.Request, Reply]] | None = None  # Set to a list to record.
+        self.requests = 0
+        self._timeout = timeout
+        self._redact = redact
+        self._root = "" if self.offline else api_root.rstrip("/")
+        self._unreachable: dict[str, str] = {}
+        self._reached: set[str] = set()
+        self._client = httpx.Client(transport=transport, verify=True if self.offline else _tls())
+
+    def close(self) -> None:
+        self._client.close()
+
+    def route(self, url: str) -> str:
+        if not self._root:
+            return url
+        # A next-page link may spell out the default port, which httpx drops.
+        return f"{self._root}/{str(httpx.URL(url)).removeprefix('https://')}"
+
+    def send(self, request: httpx.Request) -> Reply:
+        label = f"{request.method} {request.url.host}{request.url.path}"
+        if request.url.scheme != "https":
+            raise ScrapeError(f"{label}: only https addresses are followed")
+        retrying = Retrying(
+            retry=retry_if_exception_type((UnreachableError, _InterruptedError, HttpError)),
+            wait=BACKOFF,
+            stop=self._gives_up,
+            reraise=True,
+        )
+        try:
+            reply = retrying(self._attempt, request, label)
+        except HttpError as error:
+            self._keep(request, error.reply)
+            raise
+        except UnreachableError as error:
+            if request.url.host not in self._reached:
+                self._unreachable[request.url.host] = str(error)
+            raise
+        self._keep(request, reply)
+        return reply
+
+    def _keep(self, request: httpx.Request, reply: Reply) -> None:
+        if self.exchanges is not None:
+            self.exchanges.append((request, reply))
+
+    def _gives_up(self, state: RetryCallState) -> bool:
+        error = state.outcome.exception() if state.outcome else None
+        if isinstance(error, HttpError) and (
+            error.status not in _PASSING_STATUSES or _retry_after(error.reply) >= self.pace.time_left()
+        ):
+            return True
+        # Without a network, the user should hear of it within seconds.
+        attempts = 2 if isinstance(error, UnreachableError) and not self._reached else ATTEMPTS
+        return self.offline or state.attempt_number >= attempts or state.upcoming_sleep >= self.pace.time_left()
+
+    def _attempt(self, request: httpx.Request, label: str) -> Reply:
+        host = request.url.host
+        if host in self._unreachable:
+            raise ScrapeError(self._unreachable[host])
+        if not self.offline and not self.pace.wait_turn():
+            raise ScrapeError(f"{label}: no turn left within the rate limit before the poll's deadline")
+        self.requests += 1
+        try:
+            reply = self._exchange(request, label)
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            through = " through CATALOG_API_ROOT" if self._root else ""
+            raise UnreachableError(f"cannot connect to {host}{through}: {error}") from None
+        except httpx.TimeoutException:
+            raise _InterruptedError(f"{label}: timed out") from None
+        except httpx.RequestError as error:
+            raise _InterruptedError(f"{label}: {error}") from None
+        self._reached.add(host)
+        if 200 <= reply.status < 300:
+            return reply
+        if reply.status in _PASSING_STATUSES:
+            self.pace.pause(_retry_after(reply))
+        raise HttpError(f"{label}: HTTP {reply.status}{self._detail(reply)}", reply)
+
+    def _exchange(self, request: httpx.Request, label: str) -> Reply:
+        timeout = max(min(self._timeout, self.pace.time_left()), 0.1)
+        with self._client.stream(
+            request.method,
+            self.route(str(request.url)),
+            headers={"user-agent": "gpuhunt-catalog"} | {k: v for k, v in request.headers.items() if k != "host"},
+            content=request.content,
+            timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),
+        ) as response:
+            content = bytearray()
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > MAX_REPLY_BYTES:
+                    raise ScrapeError(f"{label}: the reply is larger than {MAX_REPLY_BYTES >> 20} MB")
+                if self.pace.time_left() <= 0:
+                    raise ScrapeError(f"{label}: the poll's deadline passed during the reply")
+            return Reply(label, response.status_code, response.headers, bytes(content))
+
+    def _detail(self, reply: Reply) -> str:
+        text = " ".join(self._redact(reply.content[:8192].decode(errors="replace")).split())
+        wait = f", retry after {seconds:.0f} s" if (seconds := _retry_after(reply)) else ""
+        return wait if not text or text.startswith("<") else f"{wait}: {text[:160]}"
+
+
+def _retry_after(reply: Reply) -> float:
+    """Seconds. Azure has a header of its own, whose name ends the same way."""
+    value = next((value for name, value in reply.headers.items() if name.endswith("retry-after")), "0")
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    try:
+        return max((parsedate_to_datetime(value) - now()).total_seconds(), 0)
+    except (ValueError, TypeError):
+        return 0
+
+
+@dataclass(frozen=True)
+class Api:
+    """Calls under one base URL. Its headers and parameters, which may hold a key, go to that host alone."""
+
+    _client: Client
+    _base: str
+    _headers: Mapping[str, str] = field(repr=False)
+    _params: Mapping[str, str] = field(repr=False)
+
+    def get(self, path: str = "", params: Mapping[str, Any] | None = None) -> Reply:
+        """`path` is appended to the base, unless it is a whole URL, such as a next-page link."""
+        return self._send("GET", path, params)
+
+    def post(self, path: str = "", *, json: Any = None, form: Mapping[str, str] | None = None) -> Reply:
+        return self._send("POST", path, None, json=json, data=form)
+
+    def pause(self, seconds: float) -> None:
+        """Hold back this provider's next request, where a reply says that the allowance is used up."""
+        self._client.pace.pause(seconds)
+
+    def _send(self, method: str, path: str, params: Mapping[str, Any] | None, **body: Any) -> Reply:
+        url = httpx.URL(path if re.match(r"\w+://", path) else self._base + path)
+        own = url.netloc == httpx.URL(self._base).netloc
+        if query := {**(self._params if own else {}), **(params or {})}:
+            url = url.copy_merge_params(query)
+        return self._client.send(httpx.Request(method, url, headers=dict(self._headers) if own else {}, **body))

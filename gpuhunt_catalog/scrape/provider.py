@@ -1,0 +1,46 @@
+"""What a provider declares about itself."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from .session import Scrape
+
+
+@dataclass(frozen=True)
+class Key:
+    """An environment variable that holds a credential."""
+
+    name: str
+    required: bool = True
+    aliases: tuple[str, ...] = ()  # Other variables that give the same thing, tried in order.
+    gives: str = ""  # For an optional key: what it adds, such as "stock".
+
+    def value(self, environment: Mapping[str, str]) -> str | None:
+        values = (environment.get(name, "").strip() for name in (self.name, *self.aliases))
+        return next(filter(None, values), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provider:
+    """Registered under the entry-point group `gpuhunt_catalog.providers`, whose key is its name."""
+
+    title: str
+    scrape: Callable[["Scrape"], None]
+    # "yes" makes its parts stock feeds by default, where absence means sold out; the others, price lists.
+    reports_stock: Literal["yes", "no", "with a key"]
+    checked_against: str = "nothing stated"
+    keys: tuple[Key, ...] = ()
+    options: tuple[str, ...] = ()  # What `[providers.NAME.options]` may set.
+    terms: str = ""  # A caution about its terms of service.
+    opt_in: bool = False  # Polled only when named, on the command line or in the configuration.
+    rate: tuple[int, float] = (10, 1)  # At most this many requests in this many seconds.
+    concurrency: int = 4
+    timeout: float = 20  # Seconds, for one request.
+    deadline: float = 300  # Seconds, for the whole poll.
+    drifts: tuple[str, ...] = ()  # Columns that wander from poll to poll: logged, but not shown as changes.
+    private_fields: tuple[str, ...] = ()  # Keys in its JSON replies whose values no recording may hold.
+
+    def missing_keys(self, environment: Mapping[str, str]) -> list[str]:
+        return [key.name for key in self.keys if key.required and not key.value(environment)]

@@ -1,0 +1,173 @@
+"""Settings, strongest first: option, environment, configuration file, default."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from .model.errors import UsageError
+from .model.times import parse_duration
+
+APP = "gpuhunt-catalog"
+MAX_CONFIG_BYTES = 1 << 20
+
+
+class _FromText:
+    """Has pydantic read "15m", without importing it for the many runs that have no configuration file."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        return core_schema.no_info_after_validator_function(parse_duration, core_schema.str_schema())
+
+
+Duration = Annotated[timedelta, _FromText()]
+
+
+class _Section:
+    __pydantic_config__: ClassVar[dict[str, Any]] = {"extra": "forbid", "allow_inf_nan": False}
+
+
+def _require(holds: bool, rule: str) -> None:
+    if not holds:
+        raise ValueError(rule)
+
+
+@dataclass(frozen=True)
+class Guards(_Section):
+    stock_share: float = 0.1  # Hold a stock feed whose count in stock falls below this share...
+    stock_floor: int = 10  # ...of at least this many.
+    loss_share: float = 0.5  # Hold a price list that loses more than this share...
+    loss_floor: int = 20  # ...of at least this many rows.
+    believe_after: int = 3  # This many such polls in a row are believed.
+    price_ratio: float = 3  # Hold a poll whose median price moves by more than this factor.
+
+    def __post_init__(self) -> None:
+        _require(0 <= self.stock_share <= 1 and 0 <= self.loss_share <= 1, "a share must be from 0 to 1")
+        _require(self.price_ratio > 1, "price_ratio must be above 1")
+        _require(self.believe_after >= 1, "believe_after must be at least 1")
+
+
+@dataclass(frozen=True)
+class ProviderSettings(_Section):
+    enabled: bool = True
+    interval: Duration | None = None
+    timeout: Duration | None = None  # For one request.
+    deadline: Duration | None = None  # For the whole poll.
+    options: dict[str, Any] = field(default_factory=dict)  # The scraper's own.
+
+    def __post_init__(self) -> None:
+        _require(timedelta(0) not in (self.interval, self.timeout, self.deadline), "a duration must be above 0")
+
+
+@dataclass(frozen=True)
+class S3(_Section):
+    unsigned: bool = False
+    unconditional_writes: bool = False  # Accept a server that ignores If-Match. Safe with one publisher only.
+
+
+@dataclass(frozen=True)
+class Exports(_Section):
+    gpuhunt: str | None = None
+    skypilot: str | None = None
+    site: str | None = None
+
+
+@dataclass(frozen=True)
+class Settings(_Section):
+    store: str = ""
+    cache_dir: str = ""
+    api_root: str = ""
+    volumes_file: str = ""
+    interval: Duration = timedelta(hours=1)
+    jitter: Duration = timedelta(minutes=2)
+    keep_versions: Duration = timedelta(days=7)
+    guards: Guards = Guards()
+    s3: S3 = S3()
+    export: Exports = Exports()
+    rates: dict[str, float] = field(default_factory=dict)  # USD for one unit, in place of the ECB's rate.
+    providers: dict[str, ProviderSettings] = field(default_factory=dict)
+    launch: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # Engine -> GPU vendor -> flags.
+
+    def __post_init__(self) -> None:
+        _require(self.interval > timedelta(0), "interval must be above 0")
+        for currency, rate in self.rates.items():
+            _require(bool(re.fullmatch("[A-Z]{3}", currency)) and rate > 0, "write a rate as EUR = 1.08")
+
+    def provider(self, name: str) -> ProviderSettings:
+        return self.providers.get(name) or ProviderSettings()
+
+    def interval_of(self, name: str) -> timedelta:
+        return self.provider(name).interval or self.interval
+
+    def cache_path(self) -> Path:
+        if self.cache_dir:
+            return Path(self.cache_dir).expanduser()
+        from platformdirs import user_cache_path
+
+        return user_cache_path(APP)
+
+    def volumes_path(self) -> Path:
+        return Path(self.volumes_file).expanduser() if self.volumes_file else data_path("volumes.json")
+
+
+_VARIABLES = {
+    "store": "CATALOG_STORE",
+    "cache_dir": "CATALOG_CACHE_DIR",
+    "api_root": "CATALOG_API_ROOT",
+    "volumes_file": "CATALOG_VOLUMES_FILE",
+}
+
+
+def data_path(name: str) -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path(APP) / name
+
+
+def load_settings(
+    store: str | os.PathLike[str] | None = None, config: str | os.PathLike[str] | None = None
+) -> Settings:
+    config = config or os.environ.get("CATALOG_CONFIG")
+    settings = _read_config(Path(config)) if config else Settings()
+    chosen: dict[str, Any] = {key: os.environ[name] for key, name in _VARIABLES.items() if os.environ.get(name)}
+    chosen["store"] = os.fspath(store or chosen.get("store") or settings.store or data_path("store"))
+    return replace(settings, **chosen)
+
+
+def _read_config(path: Path) -> Settings:
+    import tomllib
+
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(Settings).validate_python(tomllib.loads(read_text(path, MAX_CONFIG_BYTES)))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise UsageError(f"{path}: " + "; ".join(map(_complaint, error.errors()))) from None
+
+
+def _complaint(error: Mapping[str, Any]) -> str:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "unexpected_keyword_argument":
+        return f'unknown key "{key}"'
+    message: str = error["msg"].removeprefix("Value error, ")
+    return f"{key}: {message}" if key else message
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A small file that a user wrote."""
+    try:
+        with path.expanduser().open("rb") as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise UsageError(f"{path} is larger than the limit of {limit >> 20} MB.")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

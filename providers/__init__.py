@@ -1,0 +1,1 @@
+"""One folder for each cloud. The core finds them through entry points, never by name."""

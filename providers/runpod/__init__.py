@@ -1,0 +1,32 @@
+"""RunPod: pods in Secure data centers and on Community hosts."""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+from gpuhunt_catalog.scrape import Key, Provider, Scrape, ScrapeError
+
+from . import rest
+
+
+def scrape(scrape: Scrape) -> None:
+    if key := scrape.key("RUNPOD_API_KEY"):
+        rest.poll(scrape, key)
+    elif find_spec(f"{__name__}.graphql"):
+        import_module(f"{__name__}.graphql").poll(scrape)
+    else:
+        raise ScrapeError("RunPod needs a key: set RUNPOD_API_KEY.")
+
+
+PROVIDER = Provider(
+    title="RunPod",
+    scrape=scrape,
+    reports_stock="yes",
+    checked_against="recorded replies (GraphQL prices); the vendor's schema (REST)",
+    keys=(Key("RUNPOD_API_KEY", required=False, gives="CPU pods and Community sell-outs"),),
+    terms="Its terms are reported to restrict automated collection and republishing.",
+    rate=(180, 60),
+    concurrency=8,
+    deadline=180,
+    # The least vCPU and RAM on offer move as hosts fill, and turn into typical values on a sell-out.
+    drifts=("cpu", "memory", "flags"),
+)

@@ -1,0 +1,141 @@
+"""RunPod's GraphQL API, which needs no key. RunPod retires it in early 2027: then delete this file.
+
+One request covers every GPU type and every data center for one tier and count.
+"""
+
+from functools import partial
+from typing import Any
+
+from pydantic import Field
+
+from gpuhunt_catalog.scrape import Api, CamelRecord, HttpError, OpenPart, Scrape, ScrapeError
+
+from .pods import Answer, GpuType, Survey
+
+URL = "https://api.runpod.io/graphql"
+NEEDS_KEY = "RunPod may have retired its keyless API, and then a key is needed: set RUNPOD_API_KEY."
+
+_TYPES = """gpuTypes {
+  id displayName manufacturer memoryInGb secureCloud communityCloud securePrice communityPrice
+  maxGpuCountSecureCloud maxGpuCountCommunityCloud
+  lowestPrice(input: {gpuCount: %(count)d, secureCloud: %(secure)s}) { stockStatus minVcpu minMemory }
+}"""
+_SITES = """dataCenters {
+  id listed storageSupport
+  gpuAvailability(input: {gpuCount: %(count)d, secureCloud: true}) { gpuTypeId available stockStatus }
+}"""
+
+
+class LowestPrice(CamelRecord):
+    stock_status: str | None
+    min_vcpu: float | None = None
+    min_memory: float | None = None
+
+
+class Type(CamelRecord):
+    id: str
+    display_name: str | None = None
+    manufacturer: str | None = None
+    memory_in_gb: float | None
+    secure_cloud: bool
+    community_cloud: bool
+    secure_price: float | None
+    community_price: float | None
+    max_gpu_count_secure_cloud: int | None
+    max_gpu_count_community_cloud: int | None
+    lowest_price: LowestPrice | None
+
+
+class Availability(CamelRecord):
+    gpu_type_id: str | None
+    available: bool | None
+    stock_status: str | None
+
+
+class Site(CamelRecord):
+    id: str
+    listed: bool
+    storage_support: bool | None = None
+    gpu_availability: list[Availability] | None
+
+
+class Data(CamelRecord):
+    gpu_types: list[Any] = Field(min_length=1)
+    data_centers: list[Site] = Field(default_factory=list)
+
+
+class Fault(CamelRecord):
+    message: str = "no message"
+
+
+class Envelope(CamelRecord):
+    data: Any = None
+    errors: list[Fault] | None = None
+
+
+def poll(scrape: Scrape) -> None:
+    if scrape.want.covers(0):
+        scrape.note("CPU pods, and whether Community hosts are sold out, need RUNPOD_API_KEY")
+    survey = Survey(scrape, partial(_ask, scrape.api(URL)))
+    scrape.each(survey.fill, survey.first_parts())
+    scrape.each(survey.fill, survey.other_parts())
+
+
+def _query(api: Api, query: str) -> Data:
+    try:
+        envelope = api.post(json={"query": query, "variables": {}}).parse(Envelope)
+    except HttpError as error:
+        if error.status < 500 and error.status not in (408, 429):
+            raise HttpError(f"{error}. {NEEDS_KEY}", error.reply) from None
+        raise
+    # Errors come with HTTP 200, beside data in which the failed fields are null, as sold-out ones are.
+    if envelope.errors:
+        hint = "" if envelope.data else f". {NEEDS_KEY}"
+        raise ScrapeError(f"GraphQL error: {envelope.errors[0].message}{hint}")
+    return Data.model_validate(envelope.data)
+
+
+def _ask(api: Api, part: OpenPart, tier: str, count: int) -> Answer:
+    secure = tier == "secure"
+    fields = f"{_TYPES}\n{_SITES}" if secure else _TYPES
+    data = _query(api, "query {\n" + fields % {"count": count, "secure": str(secure).lower()} + "\n}")
+    if secure and all(site.gpu_availability is None for site in data.data_centers):
+        raise ScrapeError(f"the reply has no dataCenters.gpuAvailability. {NEEDS_KEY}")
+    listed: dict[str | None, dict[str, str | None]] = {}
+    unlisted = set()
+    for site in data.data_centers:
+        for entry in site.gpu_availability or []:
+            level = (entry.stock_status or "available").lower() if entry.available else None
+            if site.listed:
+                listed.setdefault(entry.gpu_type_id, {})[site.id] = level
+            elif level:
+                unlisted.add(entry.gpu_type_id)
+
+    types = []
+    for kind in part.records(Type, data.gpu_types, name="id"):
+        ceilings = {
+            "secure": kind.max_gpu_count_secure_cloud if kind.secure_cloud else 0,
+            "community": kind.max_gpu_count_community_cloud if kind.community_cloud else 0,
+        }
+        if ceilings[tier] is None:
+            part.skip(kind.id, f"sold in the {tier} tier, but with no largest count")
+            continue
+        lowest = kind.lowest_price or LowestPrice(stockStatus=None)  # type: ignore[call-arg]
+        types.append(
+            GpuType(
+                id=kind.id,
+                name=kind.display_name or "",
+                vendor=kind.manufacturer,
+                memory=kind.memory_in_gb,
+                # Never lowestPrice's own price, which may be the other tier's placeholder.
+                price=kind.secure_price if secure else kind.community_price,
+                ceilings={each: ceiling or 0 for each, ceiling in ceilings.items()},
+                # Asked without a country, Community has answered null while it had stock.
+                stock="in_stock" if lowest.stock_status and kind.id not in unlisted else "unknown",
+                level=lowest.stock_status and lowest.stock_status.lower(),
+                sites=listed.get(kind.id, {}),
+                cpu=lowest.min_vcpu,
+                ram=lowest.min_memory,
+            )
+        )
+    return Answer(types, {site.id: site.storage_support for site in data.data_centers})

@@ -1,0 +1,45 @@
+"""A loopback stand-in for every cloud, as CATALOG_API_ROOT expects one."""
+
+import contextlib
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+
+
+class Server:
+    """Hands `answer` each request as the scraper made it (https://HOST/PATH), and keeps them in `requests`."""
+
+    def __init__(self, answer):
+        self.answer = answer
+        self.requests = []
+        server = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def respond(self):
+                body = self.rfile.read(int(self.headers.get("content-length", 0)))
+                request = httpx.Request(self.command, "https:/" + self.path, headers=self.headers.items(), content=body)
+                server.requests.append(request)
+                response = server.answer(request)
+                with contextlib.suppress(ConnectionError):
+                    self.send_response(response.status_code)
+                    for name, value in response.headers.items():
+                        self.send_header(name, value)
+                    self.end_headers()
+                    self.wfile.write(response.content)
+
+            do_GET = do_POST = respond
+
+            def log_message(self, *arguments):
+                pass
+
+        class Listener(ThreadingHTTPServer):
+            request_queue_size = 128
+
+        self._listener = Listener(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self._listener.server_port}"
+        threading.Thread(target=self._listener.serve_forever, args=(0.01,), daemon=True).start()
+
+    def stop(self):
+        self._listener.shutdown()
+        self._listener.server_close()
