@@ -1,0 +1,129 @@
+"""Scaleway: instances, priced in euros. A part is one zone."""
+
+import re
+from typing import Any, Literal
+
+from pydantic import NonNegativeInt
+
+from gpuhunt_catalog.model.listing import EXTRAS_MAY_APPLY, CpuArch
+from gpuhunt_catalog.scrape import Api, Listing, OpenPart, Provider, Record, Scrape, ScrapeError, parse_gpu, stock_of
+
+# As of July 2026. The API has no call that lists them.
+ZONES = [*(f"{region}-{n}" for region in ("fr-par", "nl-ams", "pl-waw") for n in (1, 2, 3)), "it-mil-1"]
+MOST_PAGES = 20
+_ARCHES: dict[str | None, CpuArch] = {"x86_64": "x86", "arm64": "arm"}
+
+
+class Page(Record):
+    servers: dict[str, Any]
+
+
+class GpuInfo(Record):
+    gpu_manufacturer: str | None = None
+    gpu_name: str
+    gpu_memory: float = 0  # Bytes, of one GPU.
+
+
+class Capabilities(Record):
+    block_storage: bool | None = None
+
+
+class Server(Record):
+    hourly_price: float | None  # Euros, which the reply does not say.
+    gpu: NonNegativeInt | None
+    gpu_info: GpuInfo | None = None
+    ncpus: int
+    ram: int  # Bytes.
+    arch: str | None = None
+    scratch_storage_max_size: int | None = None
+    capabilities: Capabilities | None = None
+    end_of_service: bool = False
+
+
+class Availability(Record):
+    availability: Literal["available", "scarce", "shortage"]
+
+
+class InstanceType(Record):
+    """What the two calls say under one name."""
+
+    name: str
+    server: Server
+    stock: Availability | None
+
+
+def scrape(scrape: Scrape) -> None:
+    zones = scrape.options.get("zones", ZONES)
+    if not (zones and isinstance(zones, list) and all(re.fullmatch(r"[a-z]{2}-[a-z]+-\d+", str(z)) for z in zones)):
+        raise ScrapeError('providers.scaleway.options.zones must be a list of zones, such as ["fr-par-2"].')
+    api = scrape.api("https://api.scaleway.com/instance/v1/zones")
+
+    def fill(zone: str) -> None:
+        with scrape.part(zone) as part:
+            servers = _list(api, f"/{zone}/products/servers")
+            stock = _list(api, f"/{zone}/products/servers/availability")
+            items = [{"name": name, "server": server, "stock": stock.get(name)} for name, server in servers.items()]
+            for kind in part.records(InstanceType, items, name="name"):
+                if not kind.server.end_of_service and not kind.name.endswith("-WIN"):
+                    _add(part, kind, zone)
+
+    scrape.each(fill, dict.fromkeys(zones))
+
+
+def _list(api: Api, path: str) -> dict[str, Any]:
+    """Counts up to the total, because the URLs in the Link header lack the zone."""
+    found: dict[str, Any] = {}
+    for page in range(1, MOST_PAGES + 1):
+        reply = api.get(path, {"per_page": 100, "page": page})
+        servers = reply.parse(Page).servers
+        total = reply.headers.get("x-total-count", "")
+        if not total.isdecimal():
+            raise ScrapeError(f"{reply.label}: the reply has no X-Total-Count header")
+        if servers.keys() <= found.keys():
+            raise ScrapeError(f"{reply.label}: the list ends after {len(found)} of {total} types")
+        found |= servers
+        if len(found) >= int(total):
+            return found
+    raise ScrapeError(f"{reply.label}: the list has more than {MOST_PAGES} pages")
+
+
+def _add(part: OpenPart, kind: InstanceType, zone: str) -> None:
+    server, info = kind.server, kind.server.gpu_info
+    gpu = parse_gpu(info.gpu_name, info.gpu_memory / 2**30, vendor=info.gpu_manufacturer) if info else None
+    if not server.hourly_price:
+        part.skip(kind.name, "listed with no price")
+        return
+    if bool(server.gpu) != bool(gpu):
+        part.skip(kind.name, "gives only one of its GPU's model and count")
+        return
+    level = kind.stock.availability if kind.stock else None
+    details = {"scratch_bytes": server.scratch_storage_max_size, "availability": level == "scarce" and level}
+    part.add(
+        Listing(
+            instance_name=kind.name,
+            gpu_count=server.gpu or 0,
+            region=zone.rpartition("-")[0],
+            zone=zone,
+            price=server.hourly_price,
+            currency="EUR",
+            stock=stock_of(level != "shortage") if level else "unknown",
+            gpu=gpu,
+            cpu=server.ncpus,
+            cpu_arch=_ARCHES.get(server.arch),
+            memory=server.ram / 2**30,
+            country=zone[:2],
+            network_volumes=server.capabilities.block_storage if server.capabilities else None,
+            shared_memory=True,
+            flags=(EXTRAS_MAY_APPLY,),  # The boot disk is a volume with a price of its own.
+            provider_data={key: value for key, value in details.items() if value},
+        )
+    )
+
+
+PROVIDER = Provider(
+    title="Scaleway",
+    scrape=scrape,
+    reports_stock="yes",
+    checked_against="recorded replies of nine zones",
+    options=("zones",),
+)

@@ -1,0 +1,150 @@
+import gzip
+import json
+
+import httpx
+import pytest
+
+from tests.support.scraping import scrape, values
+
+# Made up, as is every reply here that does not come from `shared`.
+L4 = {
+    "hourly_price": 0.8,
+    "gpu": 1,
+    "gpu_info": {"gpu_manufacturer": "NVIDIA", "gpu_name": "L4", "gpu_memory": 24 << 30},
+    "ncpus": 8,
+    "ram": 48 << 30,
+    "arch": "x86_64",
+}
+CPU = L4 | {"gpu": 0, "gpu_info": None, "arch": "arm64"}
+
+
+def poll(servers, stock=None, *, total=None, zones=("fr-par-2",)):
+    """Answers every page with the same types."""
+    stock = dict.fromkeys(servers, "available") if stock is None else stock
+
+    def answer(request):
+        listed = {k: {"availability": v} for k, v in stock.items()} if "availability" in request.url.path else servers
+        count = str(len(listed)) if total is None else total
+        return httpx.Response(200, json={"servers": listed}, headers={"X-Total-Count": count} if count else {})
+
+    return scrape("scaleway", answer, options={"zones": list(zones)}, rates={"EUR": 1.1})
+
+
+@pytest.fixture(scope="module")
+def recording(shared):
+    return json.loads(gzip.decompress((shared / "providers/scaleway/responses.recorded.json.gz").read_bytes()))
+
+
+@pytest.fixture(scope="module")
+def recorded(shared, recording):
+    pages = {each["url"]: each for each in recording}
+
+    def answer(request):
+        if request.url.host == "www.ecb.europa.eu":
+            return httpx.Response(200, content=(shared / "providers/ecb/eurofxref-daily.xml").read_bytes())
+        page = pages.get(f"https://{request.url.host}{request.url.path}?page={request.url.params['page']}")
+        return httpx.Response(200, json=page["body"], headers=page["headers"]) if page else httpx.Response(404)
+
+    return scrape("scaleway", answer)
+
+
+@pytest.mark.parametrize(
+    ("zone", "name", "expected"),
+    [
+        ("fr-par-2", "H100-SXM-2-80G", (2, "H100", "SXM", 80, 32, 240, 6.6198, "in_stock")),
+        ("fr-par-2", "B300-SXM-8-288G", (8, "B300", "SXM", 288, 224, 3840, 60.0, "sold_out")),
+        ("fr-par-1", "RENDER-S", (1, "P100", None, 16, 10, 42, 1.221, "in_stock")),
+        ("fr-par-2", "H100-1-80G", (1, "H100", "PCIe", 80, 24, 240, 2.8665, "sold_out")),
+    ],
+)
+def test_recorded_types_give_the_worked_values(recorded, zone, name, expected):
+    row = recorded.one(zone=zone, instance_name=name)
+    columns = "gpu_count", "gpu_name", "gpu_variant", "gpu_memory", "cpu", "memory", "native_price", "stock"
+    assert values(row, *columns) == expected
+    assert values(row, "region", "country", "currency", "cpu_arch") == ("fr-par", "FR", "EUR", "x86")
+    assert values(row, "network_volumes", "disk_size", "flags") == (True, None, "extras-may-apply")
+
+
+def test_scarce_is_in_stock_and_says_so(recorded):
+    row = recorded.one(zone="pl-waw-2", instance_name="L4-8-24G")
+    assert values(row, "gpu_count", "gpu_name", "gpu_memory", "native_price") == (8, "L4", 24, 6.3)
+    assert values(row, "region", "country", "stock") == ("pl-waw", "PL", "in_stock")
+    assert json.loads(row["provider_data"]) == {"availability": "scarce"}
+
+
+def test_every_page_is_read_and_a_zone_without_gpus_is_no_error(recorded):
+    zones = [row["zone"] for row in recorded.rows() if row["gpu_count"]]
+    assert {zone: zones.count(zone) for zone in zones} == {"fr-par-1": 5, "fr-par-2": 17, "pl-waw-2": 10}
+    assert recorded.rows(zone="nl-ams-1", gpu_count=0)
+    assert list(recorded.poll.skipped) == []
+
+
+def test_zone_that_does_not_answer_fails_alone(recorded):
+    assert list(recorded.poll.failed) == ["it-mil-1"]
+    assert len(recorded.poll.parts) == 9
+
+
+def test_price_is_not_linear_in_the_gpu_count(recorded):
+    assert recorded.one(instance_name="B300-SXM-2-288G")["native_price"] == 18.96
+
+
+def test_scratch_disk_is_a_detail_and_not_the_disk(recorded):
+    details = recorded.one(instance_name="H100-SXM-2-80G")["provider_data"]
+    assert json.loads(details) == {"scratch_bytes": 3_200 * 10**9}
+
+
+def test_euros_are_converted_at_the_recorded_ecb_rate(recorded):
+    assert recorded.poll.rates == {"EUR": 1.0163}
+    row = recorded.one(instance_name="H100-SXM-2-80G")
+    assert row["native_price"] * recorded.poll.rates[row["currency"]] == pytest.approx(6.7277, abs=5e-5)
+
+
+def test_prices_and_currency_agree_with_the_product_catalog(recorded, recording):
+    answers = [each for each in recording if "/product-catalog/" in each["url"]]
+    assert len(answers) == 3
+    for each in answers:
+        query, [product] = httpx.URL(each["url"]).params, each["body"]["products"]
+        price = product["price"]["retail_price"]
+        hourly = (price["units"] + price["nanos"] / 1e9) * {"minute": 60, "hour": 1}[product["unit_of_measure"]["unit"]]
+        row = recorded.one(zone=query["zone"], instance_name=query["api_ids"])
+        assert values(row, "native_price", "currency") == (pytest.approx(hourly), price["currency_code"])
+
+
+def test_retired_and_windows_types_are_no_offers():
+    run = poll({"ARM": CPU, "OLD": CPU | {"end_of_service": True}, "POP2-2C-8G-WIN": CPU})
+    assert values(run.one(), "instance_name", "gpu_count", "cpu_arch") == ("ARM", 0, "arm")
+    assert list(run.poll.skipped) == []
+
+
+@pytest.mark.parametrize("fault", [{"hourly_price": 0.0}, {"gpu_info": None}, {"gpu": None}, {"ram": "much"}])
+def test_type_with_no_price_or_half_a_gpu_is_skipped_by_name(fault):
+    run = poll({"GOOD": L4, "BAD": L4 | fault})
+    assert run.one()["instance_name"] == "GOOD"
+    assert [skip.instance_name for skip in run.poll.skipped] == ["BAD"]
+
+
+def test_missing_or_new_availability_is_no_sell_out():
+    run = poll({"A": L4, "B": L4, "C": L4}, {"A": "shortage", "B": "rationed"})
+    assert {row["instance_name"]: row["stock"] for row in run.rows()} == {"A": "sold_out", "C": "unknown"}
+    assert [skip.instance_name for skip in run.poll.skipped] == ["B"]
+
+
+@pytest.mark.parametrize(
+    ("servers", "total", "cause"),
+    [({"A": L4}, "2", "ends after 1 of 2"), ({"A": L4}, "", "X-Total-Count"), ({}, "0", "ends after 0")],
+)
+def test_list_that_is_short_empty_or_uncounted_fails_its_zone(servers, total, cause):
+    run = poll(servers, total=total)
+    assert cause in run.poll.failed["fr-par-2"]
+    assert run.rows() == []
+
+
+def test_zones_option_names_the_zones_to_ask():
+    assert values(poll({"A": L4}, zones=["de-ber-1"]).one(), "region", "country") == ("de-ber", "DE")
+
+
+@pytest.mark.parametrize("zones", [[], ["fr-par"], ["fr-par-1/../x"]])
+def test_bad_zones_option_is_refused_before_any_request(zones):
+    run = poll({"A": L4}, zones=zones)
+    assert "options.zones must be a list of zones" in run.poll.failed["poll"]
+    assert run.requests == []
