@@ -1,0 +1,212 @@
+import json
+
+import httpx
+import pytest
+
+from tests.support.scraping import scrape, values
+
+# Replies that do not come from `shared` are made up. Ids and prices follow figures that users reported in 2026.
+REGIONS = [
+    {"id": "ewr", "country": "US", "options": ["block_storage_high_perf"]},
+    {"id": "blr", "country": "IN", "options": ["kubernetes"]},
+]
+KEY = {"VULTR_API_KEY": "made-up-key"}
+A40 = "vcg-a40-24c-120g-48vram"
+GPU = "gpu_count", "gpu_name", "gpu_memory"
+
+
+def plan(name, **more):
+    return {"id": name, "type": "vcg", "vcpu_count": 2, "ram": 8192, "hourly_cost": 1.0, "locations": ["ewr"]} | more
+
+
+def api(plans=(), metal=(), regions=REGIONS, deployable=None):
+    lists = {
+        "/v2/plans": {"plans": list(plans) or [plan(A40)]},
+        "/v2/plans-metal": {"plans_metal": list(metal) or [plan("vbm-4c-32gb")]},
+        "/v2/regions": {"regions": regions},
+    }
+
+    def answer(request):
+        if request.url.path in lists:
+            return httpx.Response(200, json=lists[request.url.path])
+        if deployable is None:
+            return httpx.Response(401, json={"error": "Invalid API token."})
+        return httpx.Response(200, json={"available_plans": deployable.get(request.url.path.split("/")[3], [])})
+
+    return answer
+
+
+def places(run, name):
+    return {row["region"]: values(row, "stock", "native_price", "listed") for row in run.rows(instance_name=name)}
+
+
+@pytest.fixture(scope="module")
+def files(shared):
+    return lambda name: json.loads((shared / "providers/vultr" / f"{name}.json").read_bytes())
+
+
+@pytest.fixture(scope="module")
+def examples(files):
+    plans, metal = files("plans.example")["plans"], files("plans-metal.example")["plans_metal"]
+    return scrape("vultr", api(plans, metal, files("regions.recorded")))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("vcg-a100-12c-120g-80vram", (1, "A100", 80, 12, 120, 2.397, "ewr", "US")),
+        ("vcg-a100-1c-6g-4vram", (0.05, "A100", 4, 1, 6, 0.123, "ewr", "US")),
+        (A40, (1, "A40", 48, 24, 120, 1.712, "blr", "IN")),
+        ("vbm-112c-2048gb-8-h100-gpu", (8, "H100", 80, 224, 2048, 23.92, "sea", "US")),
+        ("vc2-2c-4gb", (0, None, None, 2, 4, 0.027, "fra", "DE")),
+    ],
+)
+def test_examples_give_the_worked_values(examples, name, expected):
+    row = examples.one(instance_name=name)
+    assert values(row, *GPU, "cpu", "memory", "native_price", "region", "country") == expected
+    assert values(row, "spot", "stock", "network_volumes") == (False, "in_stock", True)
+
+
+def test_spot_only_plan_with_no_spot_price_is_reported_and_not_priced_as_on_demand(examples):
+    [skip] = examples.poll.skipped
+    assert (skip.instance_name, skip.reason) == ("vcg-mi325x-252c-2872g-1536vram", "sold as spot, but with no price")
+    assert examples.rows(instance_name=skip.instance_name) == []
+
+
+def test_metal_disks_are_added_up(examples):
+    assert examples.one(instance_name="vbm-112c-2048gb-8-h100-gpu")["disk_size"] == 1920
+
+
+def test_list_with_no_hourly_prices_fails_its_part_alone(files):
+    run = scrape("vultr", api(metal=files("plans-metal-2022.example")["plans_metal"]))
+    assert "hourly_cost" in run.poll.failed["metal"]
+    assert run.one()["instance_name"] == A40
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "vram", "count", "price", "expected"),
+    [
+        ("vcg-a16-2c-8g-2vram", "A16", 2, "1/8", 0.059, (0.125, "A16", 2)),
+        ("vcg-a40-6c-30g-12vram", "A40", 12, "1/4", 0.432, (0.25, "A40", 12)),
+        ("vcg-a40-8c-40g-16vram", "A40", 16, "1/3", 0.575, (0.3333, "A40", 16)),
+        ("vcg-a16-96c-960g-256vram", "A16", 256, 16, 7.534, (16, "A16", 16)),
+        ("vcg-l40s-32c-375g-96vram", "L40S", 96, "2", 3.342, (2, "L40S", 48)),
+        ("vcg-b200-248c-2826g-1536vram", "B200", 1536, 8, 68, (8, "B200", 180)),
+    ],
+)
+def test_each_shape_of_a_plan_gives_the_same_offer(name, model, vram, count, price, expected):
+    older = {"gpu_type": f"NVIDIA_{model}", "gpu_vram_gb": vram}
+    shapes = older, older | {"gpu_count": count}, {"type": "vdm", "gpu_brand": "NVIDIA", "gpu_type": None}
+    rows = [scrape("vultr", api([plan(name, hourly_cost=price, **shape)])).one(part="gpu") for shape in shapes]
+    assert values(rows[0], *GPU, "native_price") == (*expected, price)
+    assert rows[0] == rows[1] == rows[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("vbm-64c-2048gb-8-l40-gpu", (8, "L40S", 48, None)),
+        ("vbm-72c-480gb-gh200-gpu", (1, "GH200", 96, "arm")),
+        ("vbm-48c-1024gb-4-a100-gpu", (4, "A100", 80, None)),
+        ("vbm-256c-3072gb-8-mi355x-gpu", (8, "MI355X", 288, None)),
+    ],
+)
+def test_older_metal_is_read_from_its_id(name, expected):
+    assert values(scrape("vultr", api(metal=[plan(name)])).one(part="metal"), *GPU, "cpu_arch") == expected
+
+
+def test_spot_without_on_demand_or_a_location_is_one_sold_out_offer():
+    fields = {"gpu_type": "NVIDIA_B200", "gpu_count": 8, "hourly_cost": 68, "hourly_cost_preemptible": 25.6}
+    metal = plan("vbm-256c-3072gb-8-b200-gpu", **fields, deploy_ondemand=False, deploy_preemptible=True, locations=[""])
+    row = scrape("vultr", api(metal=[metal])).one(part="metal")
+    assert values(row, "gpu_count", "spot", "native_price", "region", "stock") == (8, True, 25.6, None, "sold_out")
+
+
+def test_spot_price_alone_makes_no_spot_offer():
+    run = scrape("vultr", api([plan(A40, hourly_cost_preemptible=1.0, deploy_preemptible=False)]))
+    assert run.one(part="gpu")["spot"] is False
+
+
+def test_disputed_gpu_count_is_flagged_until_vultr_gives_one():
+    name = "vcg-mi325x-252c-2872g-1536vram"
+    rows = [scrape("vultr", api([plan(name, gpu_count=count)])).one(part="gpu") for count in (None, 8)]
+    assert [values(row, "gpu_count", "flags") for row in rows] == [(6, "uncertain-gpu-count"), (8, "")]
+
+
+def test_location_cost_overrides_each_market_in_its_region():
+    costs = {"hourly_cost_preemptible": 0.5, "location_cost": {"blr": {"hourly_cost": 2, "hourly_cost_preemptible": 1}}}
+    run = scrape("vultr", api([plan(A40, **costs, deploy_preemptible=True, locations=["ewr", "blr"])]))
+    prices = {values(row, "region", "spot"): row["native_price"] for row in run.rows(part="gpu")}
+    assert prices == {("ewr", False): 1, ("ewr", True): 0.5, ("blr", False): 2, ("blr", True): 1}
+
+
+def test_region_gives_country_and_volumes_and_a_new_one_gives_neither():
+    run = scrape("vultr", api([plan(A40, locations=["ewr", "", "blr", "mxp"])]))
+    found = {row["region"]: values(row, "country", "network_volumes") for row in run.rows(part="gpu")}
+    assert found == {"ewr": ("US", True), "blr": ("IN", False), "mxp": (None, None)}
+
+
+def test_sold_out_plan_keeps_its_region_at_todays_price():
+    first = scrape("vultr", api([plan(A40)]))
+    second = scrape("vultr", api([plan(A40, type="vdm", locations=[], hourly_cost=2)]), after=first)
+    assert places(second, A40) == {"ewr": ("sold_out", 2, False)}
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [plan("vcg-z900-8c-64g-96vram"), plan("new-8c", gpu_brand="AMD"), plan("vcg-a16-2c-8g-2vram", gpu_count="1/0")],
+)
+def test_gpu_plan_that_cannot_be_read_is_skipped_and_never_cpu_only(odd):
+    run = scrape("vultr", api([plan(A40), odd, plan("vc2-2c-4gb", gpu_brand="none")]))
+    assert [skip.instance_name for skip in run.poll.skipped] == [odd["id"]]
+    assert run.rows(instance_name=odd["id"]) == []
+    assert run.one(part="cpu")["instance_name"] == "vc2-2c-4gb"
+
+
+def test_new_gpu_with_a_count_is_kept():
+    new = plan("vcg-z900-8c-64g-96vram", gpu_type="NVIDIA_Z900", gpu_count=2)
+    assert values(scrape("vultr", api([new])).one(part="gpu"), *GPU) == (2, "Z900", 48)
+
+
+def test_key_adds_dedicated_stock_and_is_sent_for_that_alone():
+    answer = api([plan(A40, type="vdm")], deployable={"blr": [A40]})
+    keyless, keyed = scrape("vultr", answer), scrape("vultr", answer, keys=KEY)
+    assert "VULTR_API_KEY" in keyless.poll.notes[0]
+    assert places(keyed, A40) == dict.fromkeys(("ewr", "blr"), ("in_stock", 1, True))
+    assert keyed.one(part="gpu", region="ewr") == keyless.one(part="gpu")
+    sent = {request.url.raw_path for request in keyed.requests if "authorization" in request.headers}
+    assert sent == {b"/v2/regions/ewr/availability?type=vdm", b"/v2/regions/blr/availability?type=vdm"}
+
+
+def test_refused_key_fails_the_gpu_plans_alone():
+    run = scrape("vultr", api([plan(A40, type="vdm"), plan("vc2-2c-4gb")]), keys=KEY)
+    assert (list(run.poll.failed), list(run.poll.parts)) == (["gpu"], ["cpu", "metal"])
+
+
+def test_list_with_no_gpu_plan_is_a_failure_and_no_sell_out():
+    assert "none with a GPU" in scrape("vultr", api([plan("vc2-2c-4gb")])).poll.failed["gpu"]
+
+
+def paged(second, following=""):
+    def answer(request):
+        if request.url.path != "/v2/plans":
+            return api()(request)
+        assert request.url.params["type"] == "all"
+        plans, cursor = (second, following) if request.url.params.get("cursor") == "b2s=" else ([plan(A40)], "b2s=")
+        return httpx.Response(200, json={"plans": plans, "meta": {"total": 3, "links": {"next": cursor}}})
+
+    return scrape("vultr", answer)
+
+
+def test_cursor_is_followed_to_the_end():
+    assert len(paged([plan("vc2-1c-1gb"), plan("vc2-2c-4gb")]).rows(part="cpu")) == 2
+
+
+@pytest.mark.parametrize(
+    ("second", "following", "cause"),
+    [([], "", "lists no plans"), ([plan("a")], "", "2 of 3"), ([plan("a")], "b2s=", "more than 20 pages")],
+)
+def test_lost_or_looping_page_fails_the_cloud_plans(second, following, cause):
+    run = paged(second, following)
+    assert cause in run.poll.failed["poll"]
+    assert list(run.poll.parts) == ["metal"]
