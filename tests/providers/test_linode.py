@@ -1,0 +1,172 @@
+import json
+
+import httpx
+import pytest
+
+from tests.support.scraping import scrape, values
+
+# Replies that do not come from `shared` are made up.
+RTX = "g1-gpu-rtx6000-1"
+REGIONS = [
+    {"id": "us-ord", "country": "us", "capabilities": ["Block Storage", "GPU Linodes"]},
+    {"id": "br-gru", "country": "br", "capabilities": ["GPU Linodes"]},
+]
+TOKEN = {"LINODE_CLI_TOKEN": "made-up-token"}
+
+
+def plan(name=RTX, hourly=1.5, **more):
+    sizes = {"gpus": 1, "vcpus": 8, "memory": 32768, "disk": 655360}
+    return {"id": name, "class": "gpu", "price": {"hourly": hourly, "monthly": None}} | sizes | more
+
+
+def row(region, available, name=RTX):
+    return {"region": region, "plan": name, "available": available}
+
+
+def page(data, **more):
+    return {"data": data, "page": 1, "pages": 1, "results": len(data)} | more
+
+
+def serve_pages(types, stock, regions, **more):
+    """Each is a list of pages, or None for a call that is refused."""
+    calls = {"/v4/linode/types": types, "/v4/regions/availability": stock, "/v4/regions": regions}
+
+    def answer(request):
+        if (pages := calls[request.url.path]) is None:
+            return httpx.Response(401, json={"errors": [{"reason": "Invalid Token"}]})
+        return httpx.Response(200, json=pages[int(request.url.params["page"]) - 1])
+
+    return scrape("linode", answer, **more)
+
+
+def poll(plans, rows, regions=REGIONS, **more):
+    return serve_pages(*(None if data is None else [page(data)] for data in (plans, rows, regions)), **more)
+
+
+def places(run, name=RTX):
+    return {row["region"]: values(row, "stock", "native_price", "listed") for row in run.rows(instance_name=name)}
+
+
+@pytest.fixture(scope="module")
+def recorded(shared):
+    types, stock, regions = (
+        json.loads((shared / f"providers/linode/{name}.recorded.json").read_bytes())
+        for name in ("types", "regions-availability", "regions")
+    )
+    return serve_pages([types], stock, [regions])
+
+
+@pytest.mark.parametrize(
+    ("name", "region", "expected"),
+    [(RTX, "us-southeast", (1, 8, 32, 640, 1.5, "US")), ("g1-gpu-rtx6000-4", "ap-west", (4, 24, 128, 2560, 6, "IN"))],
+)
+def test_recorded_plans_give_the_worked_values(recorded, name, region, expected):
+    offer = recorded.one(instance_name=name, region=region)
+    assert values(offer, "gpu_count", "cpu", "memory", "disk_size", "native_price", "country") == expected
+    assert values(offer, "gpu_name", "gpu_memory", "stock", "network_volumes") == ("RTX6000", 24, "in_stock", True)
+
+
+def test_all_pages_are_read_and_a_false_row_begins_no_offer(recorded):
+    assert [offer["stock"] for offer in recorded.rows(gpu_name="RTX6000")] == ["in_stock"] * 11
+    assert recorded.rows(instance_name="g1-gpu-rtx6000-4", region="us-southeast") == []
+
+
+def test_stock_of_a_plan_with_no_type_is_reported_and_no_offer(recorded):
+    assert recorded.rows(instance_name="g1-gpu-rtx4000a-1") == []
+    assert [skip.instance_name for skip in recorded.poll.skipped] == [f"g1-gpu-rtx4000a-{n}" for n in (1, 2, 4, 6, 8)]
+
+
+def test_region_price_overrides_the_default(recorded):
+    offers = [recorded.one(instance_name="g7-premium-64", region=region) for region in ("us-ord", "br-gru")]
+    assert [values(offer, "gpu_count", "native_price") for offer in offers] == [(0, 8.295), (0, 11.612)]
+
+
+def test_plan_with_no_stock_rows_is_not_crossed_with_the_regions(recorded):
+    found = places(recorded, "g6-standard-2")
+    assert found.keys() == {None, "id-cgk", "br-gru"}
+    assert {stock for stock, _, _ in found.values()} == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "price", "expected"),
+    [
+        ("g2-gpu-rtx4000a1-s", 1, 0.52, ("RTX4000Ada", 20)),
+        ("g2-gpu-rtx4000a2-s", 2, 1.05, ("RTX4000Ada", 20)),
+        ("g2-gpu-rtx4000a4-s", 4, 2.96, ("RTX4000Ada", 20)),
+        ("g3-gpu-rtxpro6000-blackwell-1", 1, 2.5, ("RTXPRO6000", 96)),
+        ("g9-gpu-z900-2", 2, 9, ("Z900", None)),
+    ],
+)
+def test_gpu_model_comes_from_the_id(name, count, price, expected):
+    offer = poll([plan(name, price, gpus=count)], [row("us-ord", True, name)]).one()
+    assert values(offer, "gpu_name", "gpu_memory", "gpu_count", "native_price") == (*expected, count, price)
+
+
+def test_video_transcoder_is_no_gpu():
+    run = poll([plan(), plan("g1-accelerated-netint-vpu-t1u1-s", **{"class": "accelerated"})], [row("us-ord", True)])
+    assert run.one(gpu_count=0)["instance_name"] == "g1-accelerated-netint-vpu-t1u1-s"
+
+
+@pytest.mark.parametrize("odd", [plan("g5-odd-1"), plan("g1-gpu-rtx6000-2", gpus=0), plan("g1-gpu-rtx6000-2", None)])
+def test_gpu_plan_with_no_model_count_or_price_is_skipped(odd):
+    run = poll([plan(), odd], [row("us-ord", True), row("us-ord", True, odd["id"])])
+    assert run.one()["instance_name"] == RTX
+    assert [skip.instance_name for skip in run.poll.skipped] == [odd["id"]]
+
+
+def test_plan_never_seen_in_stock_is_one_offer_with_no_region():
+    assert places(poll([plan()], [row("us-ord", False), row("br-gru", False)])) == {None: ("sold_out", 1.5, True)}
+
+
+def test_known_offer_sells_out_at_todays_price():
+    first = poll([plan()], [row("us-ord", True), row("br-gru", True)])
+    dearer = plan(hourly=2.5, region_prices=[{"id": "br-gru", "hourly": 3.5}])
+    second = poll([dearer], [row("us-ord", False)], after=first)
+    assert places(second) == {"us-ord": ("sold_out", 2.5, True), "br-gru": ("sold_out", 3.5, False)}
+    assert values(second.one(region="br-gru"), "country", "network_volumes") == ("BR", False)
+
+
+@pytest.mark.parametrize("odd", [row("br-gru", "perhaps"), None])
+def test_unreadable_stock_row_is_no_sell_out(odd):
+    first = poll([plan()], [row("us-ord", True), row("br-gru", True)])
+    second = poll([plan()], [row("us-ord", True), odd], after=first)
+    assert list(places(second)) == ["us-ord"]
+    assert len(second.poll.skipped) == 1
+
+
+def test_stock_refused_without_a_token_is_unknown():
+    run = poll([plan()], None, None)
+    assert places(run) == {None: ("unknown", 1.5, True)}
+    assert not run.poll.parts["plans"].stock_feed
+    assert "Set LINODE_TOKEN" in run.poll.notes[0]
+
+
+def test_losing_the_token_keeps_known_offers_and_their_ids():
+    first = poll([plan()], [row("us-ord", True)], keys=TOKEN)
+    assert {request.headers["authorization"] for request in first.requests} == {"Bearer made-up-token"}
+    second = poll([plan()], None, None, after=first)
+    assert values(second.one(), "id", "country", "stock") == (first.one()["id"], "US", "unknown")
+
+
+def test_refused_token_is_a_failure():
+    run = poll([plan()], None, keys=TOKEN)
+    assert run.scraped.refused
+    assert run.rows() == []
+
+
+FIRST = page([row("us-ord", True)], pages=2, results=2)
+
+
+@pytest.mark.parametrize(
+    ("stock", "cause"),
+    [
+        ([page([])], "ends after 0"),
+        ([FIRST, page([], page=2, pages=2, results=2)], "ends after 1 of 2"),
+        ([FIRST, FIRST], "asked for page 2 and got page 1"),
+        ([FIRST | {"page": n, "pages": n + 1} for n in range(1, 60)], "more than 50 pages"),
+    ],
+)
+def test_empty_short_or_endless_stock_list_is_a_failure(stock, cause):
+    run = serve_pages([page([plan()])], stock, [page(REGIONS)])
+    assert cause in run.poll.failed["poll"]
+    assert run.rows() == []
