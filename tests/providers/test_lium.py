@@ -1,0 +1,127 @@
+import json
+from datetime import timedelta
+
+import httpx
+import pytest
+
+from tests.support.scraping import AT, scrape, values
+
+# Made up, as is every reply here that does not come from `shared`.
+NODE = {
+    "id": "node-a",
+    "gpu_model": "B200",
+    "gpu_memory_gb": 179,
+    "gpu_count": 4,
+    "available_gpu_count": 4,
+    "min_rentable_gpu_count": 2,
+    "price_per_gpu_hour": 5.0,
+    "cpu_count": 64,
+    "ram_gb": 204,
+    "disk_gb": 2000,
+    "tier": "secure",
+    "country_code": "US",
+    "region": "TX",
+}
+
+
+def poll(*nodes, count=None, generated_at=AT, **more):
+    feed = {"generated_at": generated_at.isoformat(), "count": count or len(nodes), "nodes": nodes}
+    return scrape("lium", lambda request: httpx.Response(200, json=feed), **more)
+
+
+def stock(run):
+    return {row["gpu_count"]: row["stock"] for row in run.rows()}
+
+
+@pytest.fixture(scope="module")
+def recorded(shared):
+    feed = json.loads((shared / "providers/lium/nodes-2026-09-10.json").read_bytes())
+    run = scrape("lium", lambda request: httpx.Response(200, json=feed))
+    return lambda prefix: [row for row in run.rows() if row["instance_name"].startswith(prefix)]
+
+
+@pytest.mark.parametrize(
+    ("node", "expected"),
+    [
+        ("ebdfdbe2", (8, "RTX5090", None, 32, 4.0, 384, False, "JP-13", "JP")),
+        ("45af0308", (1, "RTX5090", None, 32, 0.5, 24, True, "US-MN", "US")),
+        ("6780e503", (8, "A100", "SXM", 80, 9.84, 240, False, "US-VA", "US")),
+    ],
+)
+def test_node_rented_only_whole_is_one_offer(recorded, node, expected):
+    [row] = recorded(node)
+    columns = "gpu_count", "gpu_name", "gpu_variant", "gpu_memory", "native_price", "cpu", "spot", "region", "country"
+    assert values(row, *columns) == expected
+    assert values(row, "stock", "tier") == ("in_stock", None)
+    assert json.loads(row["provider_data"]) == {"rent_url": f"https://lium.io/browse-pods/{row['instance_name']}"}
+
+
+def test_shared_node_has_an_offer_for_each_count_with_its_share(recorded):
+    rows = recorded("f092246d")
+    assert [row["stock"] for row in rows] == ["in_stock"] * 5 + ["sold_out"] * 3
+    assert values(rows[0], "gpu_count", "gpu_memory", "native_price", "cpu") == (1, 141, 3.99, 24)
+    assert rows[0]["memory"] == pytest.approx(249.36, abs=0.005)
+    assert values(rows[4], "gpu_count", "native_price", "cpu") == (5, 19.95, 120)
+
+
+def test_rented_nodes_are_asked_for():
+    [request] = poll(NODE).requests
+    assert request.url == "https://lium.io/api/public/v1/nodes?include_rented=true"
+
+
+def test_small_host_keeps_four_gigabytes():
+    assert values(poll(NODE).one(gpu_count=2), "memory", "disk_size", "gpu_memory") == (100, 1000, 180)
+
+
+@pytest.mark.parametrize("state", [{"available_gpu_count": 0}, {"available_gpu_count": 1}, {"available_now": False}])
+def test_node_with_fewer_free_gpus_than_its_minimum_is_sold_out(state):
+    assert stock(poll(NODE | state)) == dict.fromkeys((2, 3, 4), "sold_out")
+
+
+def test_no_minimum_means_the_whole_node():
+    assert stock(poll(NODE | {"min_rentable_gpu_count": None})) == {4: "in_stock"}
+
+
+def test_count_below_a_raised_minimum_sells_out_at_todays_price():
+    run = poll(NODE | {"min_rentable_gpu_count": 3, "price_per_gpu_hour": 6}, after=poll(NODE))
+    assert stock(run) == {2: "sold_out", 3: "in_stock", 4: "in_stock"}
+    assert values(run.one(gpu_count=2), "native_price", "listed") == (12, False)
+
+
+def test_fields_that_move_at_every_poll_change_nothing():
+    moving = {"uptime_minutes": 7, "disk_free_gb": 12, "reliability_score": 90, "network_upload_mbps": 800}
+    assert len(poll(NODE).rows()) == 3
+    assert poll(NODE | moving).rows() == poll(NODE).rows()
+
+
+def test_missing_sizes_and_country_are_unknown():
+    row = poll(NODE | dict.fromkeys(("cpu_count", "ram_gb", "disk_gb", "country_code"))).one(gpu_count=4)
+    assert values(row, "cpu", "memory", "disk_size", "country", "region") == (None,) * 5
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"price_per_gpu_hour": None},
+        {"available_gpu_count": None},
+        {"tier": None},
+        {"gpu_model": "unknown"},
+        {"gpu_count": 10**9},
+        {"min_rentable_gpu_count": 5},
+    ],
+)
+def test_node_that_lacks_what_an_offer_needs_is_skipped_by_id(fault):
+    run = poll(NODE, NODE | {"id": "node-b"} | fault)
+    assert [skip.instance_name for skip in run.poll.skipped] == ["node-b"]
+    assert {row["instance_name"] for row in run.rows()} == {"node-a"}
+
+
+def test_cut_or_empty_feed_is_a_failure():
+    assert "lists 1 nodes and counts 2" in poll(NODE, count=2).poll.failed["nodes"]
+    assert "lists 0 nodes" in poll().poll.failed["nodes"]
+
+
+def test_stale_feed_is_reported():
+    assert poll(NODE, generated_at=AT - timedelta(minutes=2)).poll.notes == []
+    [note] = poll(NODE, generated_at=AT - timedelta(hours=3)).poll.notes
+    assert note == "the feed is stale: Lium last rebuilt it at 2026-12-01T09:00:00+00:00"
