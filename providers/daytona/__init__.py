@@ -1,0 +1,142 @@
+"""Daytona: sandboxes priced by component. It has no instance types, so each offer is for an assumed shape."""
+
+from typing import Any, Self
+
+from pydantic import Field, NonNegativeFloat, model_validator
+
+from gpuhunt_catalog.model.listing import SIZED_AT_LAUNCH, TYPICAL_SPECS, Stock
+from gpuhunt_catalog.scrape import (
+    CamelRecord,
+    Key,
+    Listing,
+    OpenPart,
+    Provider,
+    Scrape,
+    ScrapeError,
+    parse_gpu,
+    stock_of,
+)
+
+MOST_GPUS = 8
+# For each GPU. These are gpuhunt 0.1.34's defaults, so that the two catalogs' prices can be compared.
+CPU, RAM, DISK = 8, 100, 256
+_SMALLER_RAM = {"RTX-4090": 50, "RTX-5090": 50}
+
+
+class GpuRate(CamelRecord):
+    """For one GPU alone."""
+
+    type: str
+    on_demand_price_per_hour: NonNegativeFloat | None = None
+    spot_price_per_hour: NonNegativeFloat | None = None
+
+    @model_validator(mode="after")
+    def _has_a_price(self) -> Self:
+        if not (self.on_demand_price_per_hour or self.spot_price_per_hour):
+            raise ValueError("neither onDemandPricePerHour nor spotPricePerHour gives a price")
+        return self
+
+
+class ResourceRates(CamelRecord):
+    vcpu_per_hour: NonNegativeFloat
+    memory_per_hour: NonNegativeFloat = Field(alias="memoryGiBPerHour")
+    disk_per_hour: NonNegativeFloat = Field(alias="diskGiBPerHour")
+
+
+class Resources(CamelRecord):
+    on_demand: ResourceRates
+    spot: ResourceRates
+
+
+class RateCard(CamelRecord):
+    gpus: list[Any]
+    resources: Resources
+
+
+class ApiKey(CamelRecord):
+    organization_id: str = Field(pattern=r"^[\w-]+$")
+
+
+class Capacity(CamelRecord):
+    """Free GPUs in the whole fleet. The two counts overlap."""
+
+    gpu_type: str
+    available_on_demand: int
+    available_spot: int
+
+
+class Fleet(CamelRecord):
+    capacity: list[Any]
+
+
+def scrape(scrape: Scrape) -> None:
+    key = scrape.key("DAYTONA_API_KEY")
+    if not key:
+        scrape.note("stock is unknown without DAYTONA_API_KEY")
+    with scrape.part("gpus", stock_feed=bool(key)) as part:
+        reply = scrape.api("https://billing.app.daytona.io").get("/gpu-pricing")
+        card = reply.parse(RateCard)
+        if not card.gpus:
+            raise ScrapeError(f"{reply.label}: the rate card lists no GPUs")
+        fleet = _fleet(scrape, part, key) if key else None
+        unread = {skip.instance_name for skip in part.skipped}
+        for rate in part.records(GpuRate, card.gpus, name="type"):
+            # A capacity record that could not be read is no sell-out.
+            if fleet is None or rate.type in fleet or not unread & {rate.type, None}:
+                _add(part, rate, card.resources, fleet)
+
+
+def _fleet(scrape: Scrape, part: OpenPart, key: str) -> dict[str, Capacity]:
+    api = scrape.api("https://app.daytona.io/api", headers={"Authorization": f"Bearer {key}"})
+    organization = scrape.secret(api.get("/api-keys/current").parse(ApiKey).organization_id)
+    items = api.get(f"/organizations/{organization}/gpu-capacity").parse(Fleet).capacity
+    return {capacity.gpu_type: capacity for capacity in part.records(Capacity, items, name="gpuType")}
+
+
+def _stock(fleet: dict[str, Capacity] | None, gpu_type: str, spot: bool, count: int) -> Stock:
+    if fleet is None:
+        return "unknown"
+    free = fleet.get(gpu_type)
+    return stock_of(free is not None and count <= (free.available_spot if spot else free.available_on_demand))
+
+
+def _add(part: OpenPart, rate: GpuRate, resources: Resources, fleet: dict[str, Capacity] | None) -> None:
+    gpu = parse_gpu(rate.type)
+    if gpu is None:
+        part.skip(rate.type, "names no GPU model")
+        return
+    ram = _SMALLER_RAM.get(rate.type, RAM)
+    markets = (
+        (False, rate.on_demand_price_per_hour, resources.on_demand),
+        (True, rate.spot_price_per_hour, resources.spot),
+    )
+    for spot, gpu_price, rates in markets:
+        if not gpu_price:
+            continue
+        price = gpu_price + CPU * rates.vcpu_per_hour + ram * rates.memory_per_hour + DISK * rates.disk_per_hour
+        for count in range(1, MOST_GPUS + 1):
+            part.add(
+                Listing(
+                    instance_name=rate.type,
+                    gpu_count=count,
+                    region="earth",  # Daytona's one region for GPUs.
+                    spot=spot,
+                    price=price * count,
+                    stock=_stock(fleet, rate.type, spot, count),
+                    gpu=gpu,
+                    cpu=CPU * count,
+                    memory=ram * count,
+                    disk_size=DISK * count,
+                    flags=(TYPICAL_SPECS, SIZED_AT_LAUNCH),
+                )
+            )
+
+
+PROVIDER = Provider(
+    title="Daytona",
+    scrape=scrape,
+    reports_stock="with a key",
+    checked_against="examples only",
+    keys=(Key("DAYTONA_API_KEY", required=False, gives="stock"),),
+    private_fields=("name", "value", "userId"),  # Of the key's own record.
+)

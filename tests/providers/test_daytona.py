@@ -1,0 +1,112 @@
+import json
+
+import httpx
+import pytest
+
+from tests.support.scraping import scrape, values
+
+# Replies that do not come from `shared` are made up.
+KEY = {"DAYTONA_API_KEY": "made-up-key"}
+ORGANIZATION = "made-up-organization"
+RATES = {"vcpuPerHour": 0.1, "memoryGiBPerHour": 0.01, "diskGiBPerHour": 0}
+H100 = {"type": "H100", "onDemandPricePerHour": 4, "spotPricePerHour": 2}
+H200 = H100 | {"type": "H200"}
+FREE = {"gpuType": "H100", "availableOnDemand": 3, "availableSpot": 2}
+
+
+def card(*gpus):
+    return {"gpus": gpus, "resources": {"onDemand": RATES, "spot": RATES}}
+
+
+def poll(pricing, capacity=None, **more):
+    replies = {
+        "/gpu-pricing": pricing,
+        "/api/api-keys/current": {"organizationId": ORGANIZATION, "userId": "made-up-user"},
+        f"/api/organizations/{ORGANIZATION}/gpu-capacity": {"capacity": capacity},
+    }
+    keys = {} if capacity is None else KEY
+    return scrape("daytona", lambda request: httpx.Response(200, json=replies[request.url.path]), keys=keys, **more)
+
+
+def in_stock(run, name, spot):
+    return [row["gpu_count"] for row in run.rows(instance_name=name, spot=spot, stock="in_stock")]
+
+
+@pytest.fixture(scope="module")
+def examples(shared):
+    pricing, fleet = (
+        json.loads((shared / f"providers/daytona/gpu-{name}.example.json").read_bytes())
+        for name in ("pricing", "capacity")
+    )
+    return poll(pricing, fleet["capacity"])
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "spot", "expected"),
+    [
+        ("H100", 1, False, (6.000848, 8, 100, 256, "H100", 80)),
+        ("H100", 1, True, (3.455872, 8, 100, 256, "H100", 80)),
+        ("RTX-4090", 2, False, (4.461696, 16, 100, 512, "RTX4090", 24)),
+    ],
+)
+def test_price_is_for_the_whole_assumed_shape(examples, name, count, spot, expected):
+    row = examples.one(instance_name=name, gpu_count=count, spot=spot)
+    assert values(row, "native_price", "cpu", "memory", "disk_size", "gpu_name", "gpu_memory") == expected
+    assert values(row, "region", "country", "flags") == ("earth", None, "sized-at-launch typical-specs")
+
+
+def test_each_market_has_its_own_stock(examples):
+    assert in_stock(examples, "RTX-PRO-6000", False) == [1, 2]
+    assert len(examples.rows(instance_name="RTX-PRO-6000", stock="sold_out")) == 6 + 8
+
+
+def test_every_type_in_the_example_is_a_known_gpu(examples):
+    assert len(examples.rows()) == 8 * 8 * 2
+    assert all(row["gpu_memory"] for row in examples.rows())
+    assert {row["instance_name"] for row in examples.rows(gpu_vendor="amd")} == {"MI355X"}
+
+
+def test_counts_are_not_added_and_a_type_that_the_fleet_lacks_is_sold_out():
+    run = poll(card(H100, H200), [FREE])
+    assert (in_stock(run, "H100", False), in_stock(run, "H100", True)) == ([1, 2, 3], [1, 2])
+    assert {row["stock"] for row in run.rows(instance_name="H200")} == {"sold_out"}
+
+
+def test_without_a_key_stock_is_unknown_and_ids_are_the_same():
+    keyless, keyed = poll(card(H100)), poll(card(H100), [FREE])
+    assert {row["stock"] for row in keyless.rows()} == {"unknown"}
+    assert [row["id"] for row in keyless.rows()] == [row["id"] for row in keyed.rows()]
+    assert [run.poll.parts["gpus"].stock_feed for run in (keyless, keyed)] == [False, True]
+    assert keyless.poll.notes == ["stock is unknown without DAYTONA_API_KEY"]
+
+
+@pytest.mark.parametrize(("missing", "spot"), [("onDemandPricePerHour", True), ("spotPricePerHour", False)])
+def test_market_with_no_gpu_rate_has_no_offers(missing, spot):
+    assert [row["spot"] for row in poll(card(H100 | {missing: None})).rows()] == [spot] * 8
+
+
+@pytest.mark.parametrize("odd", [{"gpuType": "H200", "availableOnDemand": "many"}, None])
+def test_unreadable_capacity_is_no_sell_out(odd):
+    run = poll(card(H100, H200), [FREE, odd])
+    assert {row["instance_name"] for row in run.rows()} == {"H100"}
+    assert len(run.poll.skipped) == 1
+
+
+@pytest.mark.parametrize(
+    ("pricing", "cause"),
+    [(card(), "lists no GPUs"), (card({"type": "H100"}), "onDemandPricePerHour"), ({"gpus": [H100]}, "resources")],
+)
+def test_rate_card_that_cannot_give_whole_prices_is_a_failure(pricing, cause):
+    assert cause in poll(pricing).poll.failed["gpus"]
+
+
+def test_key_goes_to_the_api_alone_and_the_account_into_no_recording(tmp_path):
+    run = poll(card(H100), [FREE], record=tmp_path)
+    assert {request.url.host for request in run.requests if "authorization" in request.headers} == {"app.daytona.io"}
+    assert "made-up" not in (tmp_path / "daytona.json").read_text()
+
+
+def test_failure_does_not_name_the_organization():
+    cause = poll(card(H100), "broken").poll.failed["gpus"]
+    assert "gpu-capacity" in cause
+    assert ORGANIZATION not in cause
