@@ -1,0 +1,60 @@
+"""Made-up replies of Verda's API."""
+
+from datetime import datetime
+from typing import Any
+
+import httpx
+
+from gpuhunt_catalog.scrape.sample import level
+
+KEYS = ("VERDA_CLIENT_ID", "VERDA_CLIENT_SECRET")
+_LOCATIONS = ("FIN-01", "FIN-02", "FIN-03")
+# Name -> GPU, count, GB of each, vCPUs, RAM, USD an hour, locations.
+_TYPES = {
+    "1B200.30V": ("B200 SXM6", 1, 180, 30, 170, 6.4, _LOCATIONS[2:]),
+    "8H200.141S.176V": ("H200 SXM5", 8, 141, 176, 1360, 36.0, _LOCATIONS[1:]),
+    "8H100.80S.176V": ("H100 SXM5", 8, 80, 176, 1360, 30.4, _LOCATIONS[1:]),
+    "1H100.80S.30V": ("H100 SXM5", 1, 80, 30, 120, 3.8, _LOCATIONS),
+    "1A100.22V": ("A100 SXM4", 1, 80, 22, 120, 2.2, _LOCATIONS),
+    "2A6000.20V": ("RTX A6000", 2, 48, 20, 120, 1.4, _LOCATIONS[:1]),
+    "CPU.8V.32G": ("", 0, 0, 8, 32, 0.1, _LOCATIONS[:2]),
+}
+
+
+def reply(request: httpx.Request, at: datetime) -> httpx.Response:
+    match request.url.path.removeprefix("/v1"):
+        case "/oauth2/token":
+            return httpx.Response(200, json={"access_token": "made-up-access-token", "expires_in": 3600})
+        case "/locations":
+            return httpx.Response(200, json=[{"code": code, "name": code, "country_code": "FI"} for code in _LOCATIONS])
+        case "/instance-availability":
+            spot = request.url.params["is_spot"] == "true"
+            stock = [{"location_code": code, "availabilities": _free(code, spot, at)} for code in _LOCATIONS]
+            return httpx.Response(200, json=stock)
+        case _:
+            return httpx.Response(200, json=[_type(name, at) for name in _TYPES])
+
+
+def _free(location: str, spot: bool, at: datetime) -> list[str]:
+    return [
+        name
+        for name, (_, count, *_, locations) in _TYPES.items()
+        if location in locations and level(name + location, at) > (0.45 if spot else 0.25) + 0.04 * count
+    ]
+
+
+def _type(name: str, at: datetime) -> dict[str, Any]:
+    model, count, vram, vcpus, ram, price, locations = _TYPES[name]
+    price *= 1 + 0.01 * (at.toordinal() % 3) if "H100" in model else 1
+    prices = {"price_per_hour": f"{price:.3f}", "spot_price": f"{price / 2:.3f}"}
+    return prices | {
+        "instance_type": name,
+        "currency": "usd",
+        "location_prices": [{"location_code": code} | prices for code in locations],
+        "manufacturer": "NVIDIA" if count else "AMD",
+        "gpu": {"description": f"{count}x {model} {vram}GB" if count else "", "number_of_gpus": count},
+        "gpu_memory": {"size_in_gigabytes": count * vram},
+        "cpu": {"number_of_cores": vcpus},
+        "memory": {"size_in_gigabytes": ram},
+        "storage": {"description": "dynamic"},
+    }
