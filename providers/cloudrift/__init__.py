@@ -1,0 +1,119 @@
+"""CloudRift: on-demand virtual machines in its partners' data centers. One public call gives prices and stock."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field, NonNegativeInt
+
+from gpuhunt_catalog.scrape import Gpu, Key, Listing, Provider, Record, Scrape, country_code, parse_gpu, stock_of
+
+URL = "https://api.cloudrift.ai/api/v1/instance-types/list"
+API_VERSION = "2025-03-21"
+GB = 2**30
+
+
+class DataCenter(Record):
+    name: str
+    country_code: str | None = None
+
+
+class InstanceType(Record):
+    brand_short: str | None = None  # The GPU, or else the CPU.
+    manufacturer: str | None = None
+    datacenters: list[DataCenter]
+    variants: list[Any]
+
+
+class Variant(Record):
+    name: str
+    cost_per_hour: float  # Cents, for the whole instance.
+    gpu_count: NonNegativeInt | None = None
+    mig_profile: str | None = None
+    vram: int  # Bytes, of one GPU.
+    cpu_count: int
+    dram: int
+    disk: int
+    nodes_per_dc: dict[str, int]  # Installed.
+    available_nodes_per_dc: dict[str, int]
+    volume_types_per_dc: dict[str, list[Any]]
+
+
+class Size(Record):
+    """A variant with the type that it is cut from."""
+
+    type: InstanceType
+    variant: Variant
+
+
+class InstanceTypes(Record):
+    instance_types: list[Any] = Field(min_length=1)  # Sold-out types stay listed, so none at all is a fault.
+
+
+class Envelope(Record):
+    data: InstanceTypes
+
+
+def scrape(scrape: Scrape) -> None:
+    key = scrape.key("CLOUDRIFT_API_KEY")
+    api = scrape.api(URL, headers={"X-API-Key": key} if key else {})
+    question = {
+        # TOML reads a version typed without quotes as a date.
+        "version": str(scrape.options.get("api_version", API_VERSION)),
+        "data": {"selector": {"ByServiceAndLocation": {"services": ["vm"]}}},
+    }
+    with scrape.part("on-demand") as part:
+        types = part.records(InstanceType, api.post(json=question).parse(Envelope).data.instance_types, name=None)
+        sizes = [{"type": kind, "variant": variant} for kind in types for variant in kind.variants]
+        for size in part.records(Size, sizes, name=lambda raw: raw["variant"]["name"]):
+            variant, gpu = size.variant, _gpu(size)
+            count = variant.gpu_count or (1 if variant.mig_profile else 0)
+            if count and not gpu:
+                part.skip(variant.name, "has GPUs, but names no model")
+            elif not count and variant.gpu_count is None and variant.vram:
+                part.skip(variant.name, "has GPU memory, but no GPU count")
+            else:
+                known = [offer for offer in part.known if offer.instance_name == variant.name]
+                part.add(*_offers(size, gpu, count, known))
+
+
+def _gpu(size: Size) -> Gpu | None:
+    card = parse_gpu(size.type.brand_short or "", size.variant.vram / GB, vendor=size.type.manufacturer)
+    if card and size.variant.mig_profile:
+        # The profile ("1g.10gb", "1g.10gb+me") gives the slice's memory; `vram` may be the card's.
+        return parse_gpu(f"{card.name} MIG {size.variant.mig_profile.partition('+')[0]}", vendor=card.vendor)
+    return card
+
+
+def _offers(size: Size, gpu: Gpu | None, count: int, known: list[Listing]) -> Iterator[Listing]:
+    variant = size.variant
+    countries = {offer.region: offer.country for offer in known}
+    countries |= {site.name: country_code(site.country_code) for site in size.type.datacenters}
+    stocked = [site for site, nodes in variant.available_nodes_per_dc.items() if nodes > 0]
+    installed = [*variant.nodes_per_dc, *stocked]
+    for site in dict.fromkeys([*installed, *(offer.region for offer in known if offer.region)]):
+        yield Listing(
+            instance_name=variant.name,
+            gpu_count=count,
+            region=site,
+            price=variant.cost_per_hour / 100,
+            stock=stock_of(site in stocked),
+            gpu=gpu,
+            cpu=variant.cpu_count,
+            memory=variant.dram / GB,
+            disk_size=variant.disk / GB,
+            country=countries.get(site),
+            network_volumes=bool(variant.volume_types_per_dc.get(site)),
+            shared_memory=True,
+            listed=site in installed,
+        )
+
+
+PROVIDER = Provider(
+    title="CloudRift",
+    scrape=scrape,
+    reports_stock="yes",
+    checked_against="the vendor's schema",
+    keys=(Key("CLOUDRIFT_API_KEY", required=False, gives="access, should the list stop being public"),),
+    options=("api_version",),
+    rate=(2, 1),
+)
