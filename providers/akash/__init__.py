@@ -1,0 +1,178 @@
+"""Akash Network: containers on independent hosts, which bid for each order.
+
+An offer is one GPU of one model at one host, priced at a past bid of that host. Free GPUs are summed over a
+host's machines, so nothing says that several can be had together.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from gpuhunt_catalog.model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, SIZED_AT_LAUNCH
+from gpuhunt_catalog.scrape import Api, CamelRecord, Listing, Provider, Scrape, ScrapeError, parse_gpu, stock_of
+
+from .hosts import PERSISTENT_CLASSES, Card, Host
+
+BASE = "https://console-api.akash.network/v1"
+
+
+class Allocation(CamelRecord):
+    allocatable: float
+    allocated: float
+
+
+class Holder(Allocation):
+    owner: str
+
+
+class Holders(CamelRecord):
+    providers: list[Holder] | None = None
+
+
+class Bid(CamelRecord):
+    model_config = ConfigDict(populate_by_name=True)
+
+    hourly_price: float  # USD, for a whole order of one GPU.
+    datetime: str | None
+
+
+class Bidder(CamelRecord):
+    provider: Holder
+    best_bid: Bid
+
+
+class NetworkPrice(CamelRecord):
+    med: float
+
+
+class Model(Card):
+    price: NetworkPrice | None
+    # The lists of hosts come only with `debug=true`, which Akash's schema does not promise.
+    provider_availability: Holders
+    providers_with_best_bid: list[Bidder] | None = None
+
+
+class Models(CamelRecord):
+    models: list[Any] = Field(min_length=1)  # Sold-out models stay listed, so none at all is a fault.
+
+
+class Installed(Allocation):
+    model: str
+    ram: str
+    interface: str
+
+
+class ByVendor(CamelRecord):
+    details: dict[str, list[Installed]]
+
+
+class Inventory(CamelRecord):
+    gpus: ByVendor
+
+
+@dataclass(frozen=True)
+class Supply:
+    """One host's GPUs of one model."""
+
+    card: Card
+    owner: str
+    has_room: bool
+    bid: Bid | None
+
+
+def scrape(scrape: Scrape) -> None:
+    api = scrape.api(BASE)
+    with scrape.part("gpus") as part:
+        raw = api.get("/gpu-prices", {"debug": "true"}).parse(Models).models
+        models = part.records(Model, raw, name=lambda item: Card.model_validate(item).name)
+        hosts = {host.owner: host for host in part.records(Host, api.get("/providers").parse(list[Any]), name=None)}
+        if not hosts:
+            raise ScrapeError("the reply lists no provider, though offline ones stay listed")
+        if all(m.provider_availability.providers is not None and m.providers_with_best_bid is not None for m in models):
+            supplies = [supply for model in models for supply in _bid_for(model)]
+        else:
+            scrape.note("the reply has no bids of single hosts, so prices are the network's medians")
+            supplies = _ask_each_host(scrape, api, models, list(hosts.values()))
+
+        # A bid drops out of the reply after 31 days, which says nothing of the host's stock.
+        last_bids = {
+            (offer.instance_name, offer.native_key): Bid(
+                hourly_price=offer.price, datetime=offer.provider_data.get("bid_at")
+            )
+            for offer in part.known
+        }
+        unpriced = 0
+        for supply in supplies:
+            bid = supply.bid or last_bids.get((supply.card.name, supply.owner))
+            if bid is None:
+                unpriced += 1
+            elif supply.owner not in hosts:
+                part.skip(supply.card.name, "its host is not in the list of providers")
+            elif offer := _offer(supply, hosts[supply.owner], bid):
+                part.add(offer)
+            else:
+                part.skip(supply.card.name, "names no GPU model")
+        if unpriced:
+            scrape.note(f"offers left out for want of a bid to price them: {unpriced}")
+
+
+def _bid_for(model: Model) -> list[Supply]:
+    bids = {bidder.provider.owner: bidder.best_bid for bidder in model.providers_with_best_bid or ()}
+    return [
+        Supply(model, holder.owner, holder.allocatable > holder.allocated, bids.get(holder.owner))
+        for holder in model.provider_availability.providers or ()
+    ]
+
+
+def _ask_each_host(scrape: Scrape, api: Api, models: list[Model], hosts: list[Host]) -> list[Supply]:
+    medians = {model.name: Bid(hourly_price=model.price.med, datetime=None) for model in models if model.price}
+    supplies: list[Supply] = []
+
+    def ask(host: Host) -> None:
+        for vendor, rows in api.get("/gpu", {"provider": host.owner}).parse(Inventory).gpus.details.items():
+            for row in rows:
+                card = Card(vendor=vendor, model=row.model, ram=row.ram, interface=row.interface)
+                supplies.append(Supply(card, host.owner, row.allocatable > row.allocated, medians.get(card.name)))
+
+    with_gpus = [host for host in hosts if host.gpu_models]
+    if not with_gpus:
+        raise ScrapeError("neither reply says which hosts have GPUs (providersWithBestBid, gpuModels)")
+    scrape.each(ask, [host for host in with_gpus if host.is_online])
+    return sorted(supplies, key=lambda supply: (supply.card.name, supply.owner))
+
+
+def _offer(supply: Supply, host: Host, bid: Bid) -> Listing | None:
+    card = supply.card
+    gpu = parse_gpu(f"{card.model} {card.ram}", form=card.interface, vendor=card.vendor)
+    if gpu is None:
+        return None
+    classes = sorted(host.storage_classes(persistent=True) & PERSISTENT_CLASSES)
+    return Listing(
+        instance_name=card.name,
+        gpu_count=1,
+        region=host.region,
+        tier=host.tier,
+        native_key=host.owner,
+        price=bid.hourly_price,
+        # The counts go on including a host for three hours after it went offline.
+        stock=stock_of(supply.has_room and host.is_online),
+        gpu=gpu,
+        cpu_arch=host.cpu_arch,
+        country=host.located_in,
+        network_volumes=bool(classes),
+        shared_memory="ram" in host.storage_classes(persistent=False),
+        flags=(ESTIMATED_PRICE, EXTRAS_MAY_APPLY, SIZED_AT_LAUNCH),
+        provider_data={"gpu": host.selector(card), "storage_classes": classes, "bid_at": bid.datetime},
+    )
+
+
+PROVIDER = Provider(
+    title="Akash Network",
+    scrape=scrape,
+    reports_stock="yes",
+    checked_against="the vendor's schema and server source; figures from a real reply",
+    rate=(5, 1),
+    timeout=60,  # Prices take some 16 s when the server's cache is cold.
+    private_fields=("email", "hostUri", "host", "name", "website", "statusPage", "ipLat", "ipLon", "deployment"),
+)

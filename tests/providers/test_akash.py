@@ -1,0 +1,243 @@
+"""Replies here are constructed, not recorded. The H100 figures are a real reply's, of 2026-09-28."""
+
+import json
+
+import httpx
+import jsonschema
+import pytest
+import yaml
+
+from gpuhunt_catalog.scrape.sample import load_sample
+from tests.support.scraping import AT, scrape, values
+
+H100 = {"vendor": "nvidia", "model": "h100", "ram": "80Gi", "interface": "SXM5"}
+GPU_KEY = "capabilities/gpu/vendor/nvidia/model/h100"
+BID_AT = "2026-09-24T00:00:00.000Z"
+
+
+def model(holdings=None, **card):
+    """`holdings` maps an owner to GPUs allocated, GPUs allocatable and its bid."""
+    holdings = holdings or {"A": (4, 5, 2.04)}
+    holders = {
+        owner: {"owner": owner, "allocated": used, "allocatable": all_} for owner, (used, all_, _) in holdings.items()
+    }
+    bids = [
+        {"provider": holders[owner], "bestBid": {"hourlyPrice": price, "datetime": BID_AT}}
+        for owner, (*_, price) in holdings.items()
+        if price
+    ]
+    return {
+        **H100,
+        **card,
+        "price": {"currency": "USD", "min": 2.04, "med": 2.56, "avg": 2.58, "max": 3.16} if bids else None,
+        "providerAvailability": {"providers": list(holders.values())},
+        "providersWithBestBid": bids,
+    }
+
+
+def host(owner="A", attributes=None, **more):
+    listed = [{"key": key, "value": value, "auditedBy": []} for key, value in (attributes or {}).items()]
+    return {"owner": owner, "isOnline": True, "attributes": listed, "gpuModels": [H100], **more}
+
+
+def poll(models=None, hosts=None, inventories=None, **more):
+    def answer(request):
+        if request.url.path == "/v1/gpu":
+            used = inventories[request.url.params["provider"]]
+            rows = [{"model": "h100", "ram": "80Gi", "interface": "SXM5", "allocatable": 8, "allocated": used}]
+            return httpx.Response(502) if used is None else reply({"gpus": {"details": {"nvidia": rows}}})
+        if request.url.path == "/v1/providers":
+            return reply([host()] if hosts is None else hosts)
+        assert request.url == "https://console-api.akash.network/v1/gpu-prices?debug=true"
+        return reply({"models": [model()] if models is None else models})
+
+    return scrape("akash", answer, **more)
+
+
+def reply(body):
+    return httpx.Response(200, json=body)
+
+
+def data(row):
+    return json.loads(row["provider_data"])
+
+
+def slots(*pairs):
+    return {
+        f"capabilities/storage/{slot}/{name}": value
+        for slot, pair in enumerate(pairs, 7)
+        for name, value in zip(("class", "persistent"), pair, strict=False)
+    }
+
+
+def test_each_host_is_one_offer_of_one_gpu_at_its_own_bid():
+    holdings = {"A": (8, 8, 2.56), "B": (28, 32, 2.56), "C": (4, 5, 2.04), "D": (13, 23, 3.16)}
+    run = poll([model(holdings)], [host(owner) for owner in "ABCD"])
+    assert [values(row, "native_key", "gpu_count", "native_price", "stock") for row in run.rows()] == [
+        ("A", 1, 2.56, "sold_out"),
+        ("B", 1, 2.56, "in_stock"),
+        ("C", 1, 2.04, "in_stock"),
+        ("D", 1, 3.16, "in_stock"),
+    ]
+
+
+def test_price_is_a_dated_bid_for_no_fixed_size():
+    row = poll().one()
+    assert values(row, "instance_name", "gpu_name", "gpu_variant") == ("nvidia-h100-80Gi-SXM5", "H100", "SXM")
+    assert values(row, "gpu_memory", "cpu", "memory", "disk_size", "spot") == (80, None, None, None, False)
+    assert row["flags"] == "estimated-price extras-may-apply sized-at-launch"
+    assert data(row) == {"gpu": {"vendor": "nvidia", "model": "h100"}, "storage_classes": [], "bid_at": BID_AT}
+
+
+def test_offline_host_is_sold_out_whatever_its_count():
+    assert poll(hosts=[host(isOnline=False)]).one()["stock"] == "sold_out"
+
+
+def test_variants_that_share_a_bid_are_two_offers():
+    run = poll([model(), model(interface="PCIe")])
+    assert [row["gpu_variant"] for row in run.rows()] == ["SXM", "PCIe"]
+    assert len({row["id"] for row in run.rows()}) == 2
+
+
+def test_host_that_never_bid_is_left_out_with_a_note():
+    run = poll([model({"A": (0, 8, 2.04), "B": (0, 8, None)})], [host("A"), host("B")])
+    assert run.one()["native_key"] == "A"
+    assert run.poll.notes == ["offers left out for want of a bid to price them: 1"]
+
+
+def test_bid_that_aged_out_of_the_reply_is_no_sell_out():
+    before = poll()
+    assert poll([model({"A": (4, 5, None)})], after=before).rows() == before.rows()
+
+
+def test_vendors_example_has_shared_memory_and_two_persistent_classes(shared):
+    example = yaml.load(
+        (shared / "providers/akash/provider-storage-attributes.example.yaml").read_text(), yaml.BaseLoader
+    )
+    row = poll(hosts=[host(attributes={each["key"]: each["value"] for each in example["attributes"]})]).one()
+    assert values(row, "shared_memory", "network_volumes") == (True, True)
+    assert data(row)["storage_classes"] == ["beta2", "default"]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "shared_memory", "classes"),
+    [
+        (slots(("ram", "false")), True, []),
+        (slots(("beta3", "true"), ("beta1", "true")), False, ["beta1", "beta3"]),
+        (slots(("ram", "true"), ("beta3", "false")), False, []),
+        (slots(("ram",), ("beta3",)), False, []),
+        (slots(("nvme", "true")), False, []),
+    ],
+)
+def test_storage_counts_only_where_one_slot_has_class_and_persistence(attributes, shared_memory, classes):
+    claims = {"featPersistentStorage": True, "featPersistentStorageType": ["nvme"], "hardwareDisk": ["nvme"]}
+    row = poll(hosts=[host(attributes=attributes, **claims)]).one()
+    assert values(row, "shared_memory", "network_volumes") == (shared_memory, bool(classes))
+    assert data(row)["storage_classes"] == classes
+
+
+@pytest.mark.parametrize(
+    ("advertised", "narrowed"),
+    [
+        ({"": "true"}, {}),
+        ({"": "true", "/ram/80Gi": "true"}, {"ram": "80Gi"}),
+        ({"/interface/sxm": "true"}, {"interface": "sxm"}),
+        ({"/ram/80Gi": "true", "/interface/sxm": "true"}, {"ram": "80Gi"}),
+        ({"/ram/80Gi": "true", "/ram/80Gi/interface/sxm": "true"}, {"ram": "80Gi", "interface": "sxm"}),
+        ({"": "true", "/ram/94Gi": "true", "/ram/80Gi/interface/pcie": "true", "/ram/80Gi": "false"}, {}),
+    ],
+)
+def test_selector_is_the_longest_key_advertised_for_this_card(advertised, narrowed):
+    row = poll(hosts=[host(attributes={GPU_KEY + tail: value for tail, value in advertised.items()})]).one()
+    assert data(row)["gpu"] == {"vendor": "nvidia", "model": "h100", **narrowed}
+
+
+@pytest.mark.parametrize(("located", "declared", "country"), [("DE", "US", "DE"), (None, "us", "US"), (None, "", None)])
+def test_located_country_comes_before_the_declared_one(located, declared, country):
+    assert poll(hosts=[host(ipCountryCode=located, country=declared)]).one()["country"] == country
+
+
+@pytest.mark.parametrize(("site", "tier"), [("datacenter", "secure"), ("home", "community"), ("mix", None)])
+def test_region_tier_and_architecture_come_from_attributes(site, tier):
+    attributes = {"location-region": "eu-west", "location-type": site, "capabilities/cpu/arch": "x86-64"}
+    row = poll(hosts=[host(attributes=attributes)]).one()
+    assert values(row, "region", "tier", "cpu_arch") == ("eu-west", tier, "x86")
+
+
+@pytest.mark.parametrize(
+    ("name", "ram", "gpu"),
+    [
+        ("b300", "288Gi", ("B300", "SXM")),
+        ("pro6000se", "96Gi", ("RTXPRO6000", "Server")),
+        ("pro6000we", "96Gi", ("RTXPRO6000", "Workstation")),
+        ("rtx4000sada", "20Gi", ("RTX4000Ada", "SFF")),
+        ("rtx3090ti", "24Gi", ("RTX3090Ti", None)),
+    ],
+)
+def test_akashs_model_names_are_understood(name, ram, gpu):
+    assert values(poll([model(model=name, ram=ram, interface="PCIe")]).one(), "gpu_name", "gpu_variant") == gpu
+
+
+def test_every_card_in_akashs_list_is_known_with_its_memory(shared):
+    cards = [
+        {"vendor": vendor["name"], "model": each["name"], "ram": each["memory_size"], "interface": each["interface"]}
+        for vendor in json.loads((shared / "providers/akash/gpus.json").read_bytes()).values()
+        for each in vendor["devices"].values()
+    ]
+    assert [values(row, "gpu_vendor", "gpu_memory") for row in poll([model(**card) for card in cards]).rows()] == [
+        (card["vendor"], int(card["ram"].removesuffix("Gi"))) for card in cards
+    ]
+
+
+def network_wide():
+    return [H100 | {"price": model()["price"], "providerAvailability": {"total": 2, "available": 1}}]
+
+
+def test_without_debug_fields_each_online_gpu_host_is_asked_and_priced_at_the_median():
+    hosts = [host("A"), host("B"), host("offline", isOnline=False), host("no-gpus", gpuModels=[])]
+    run = poll(network_wide(), hosts, {"A": 3, "B": 8})
+    assert [values(row, "native_price", "stock") for row in run.rows()] == [(2.56, "in_stock"), (2.56, "sold_out")]
+    assert run.one(native_key="A")["id"] == poll().one()["id"]
+    assert data(run.one(native_key="A"))["bid_at"] is None
+    assert "medians" in run.poll.notes[0]
+
+
+@pytest.mark.parametrize(
+    "replies",
+    [
+        {"models": []},
+        {"hosts": []},
+        {"models": network_wide(), "inventories": {"A": None}},
+        {"models": network_wide(), "hosts": [host(gpuModels=None)]},
+    ],
+)
+def test_reply_that_tells_nothing_of_stock_is_a_failure(replies):
+    run = poll(**replies)
+    assert (list(run.poll.parts), list(run.poll.failed)) == ([], ["gpus"])
+    assert "in the scraper" not in run.poll.failed["gpus"]
+
+
+@pytest.mark.parametrize("broken", [model({"A": (None, 8, 1)}, model="t4"), model({"unlisted": (0, 8, 1)}, model="t4")])
+def test_unusable_model_is_skipped_by_name(broken):
+    run = poll([model(), broken])
+    assert [skip.instance_name for skip in run.poll.skipped] == ["nvidia-t4-80Gi-SXM5"]
+    assert run.one()["gpu_name"] == "H100"
+
+
+def test_hosts_addresses_reach_neither_an_offer_nor_a_recording(tmp_path):
+    contact = {"email": "ops@private.example", "hostUri": "https://private.example:8443", "name": "private.example"}
+    run = poll(hosts=[host(attributes={"email": "ops@private.example"}, **contact)], record=tmp_path)
+    assert "private.example" not in str(run.one()) + (tmp_path / "akash.json").read_text()
+
+
+def with_nulls(schema):
+    """OpenAPI 3.0's `nullable`, as JSON Schema says it."""
+    return schema | {"type": [schema["type"], "null"]} if schema.get("nullable") and "type" in schema else schema
+
+
+def test_sample_fits_the_vendors_schema(shared):
+    spec = json.loads((shared / "providers/akash/console-openapi.json").read_bytes(), object_hook=with_nulls)
+    prices, providers = poll().requests
+    for request in (prices, providers):
+        schema = spec["paths"][request.url.path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+        jsonschema.validate(load_sample("akash").reply(request, AT).json(), schema)
