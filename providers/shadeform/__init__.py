@@ -1,0 +1,146 @@
+"""Shadeform: a reseller of some twenty clouds, and the only source of Crusoe's prices."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from pydantic import Field, NonNegativeInt, PositiveFloat
+
+from gpuhunt_catalog.scrape import Key, Listing, OpenPart, Provider, Record, Scrape, country_code, parse_gpu, stock_of
+
+BASE = "https://api.shadeform.ai/v1"
+RENAMED_CLOUDS = {"datacrunch": "verda"}
+
+Places = set[tuple[str, str]]  # Cloud and region.
+
+
+class Configuration(Record):
+    num_gpus: NonNegativeInt
+    gpu_type: str
+    gpu_manufacturer: str | None = None
+    vram_per_gpu_in_gb: float | None = None
+    interconnect: str | None = None
+    vcpus: float
+    memory_in_gb: float
+    storage_in_gb: float
+
+
+class Availability(Record):
+    region: str
+    available: bool
+    display_name: str | None = None  # Starts with the country's code: "NO, Oslo".
+    rental_type: str | None = None
+    hourly_price: str | float | None = None  # Spot only, and in dollars.
+
+    @property
+    def country(self) -> str | None:
+        code = (self.display_name or "").partition(",")[0].strip()
+        return country_code(code) if len(code) == 2 else None
+
+    @property
+    def spot_price(self) -> float | None:
+        try:
+            price = float(self.hourly_price or 0)
+        except ValueError:
+            return None
+        return price if 0 < price < math.inf else None
+
+
+class InstanceType(Record):
+    cloud: str
+    shade_instance_type: str
+    cloud_instance_type: str  # Not unique, even within a cloud.
+    configuration: Configuration
+    hourly_price: PositiveFloat  # Cents, for the whole instance, on demand.
+    deployment_type: str | None = None
+    availability: list[Availability]
+
+
+class InstanceTypes(Record):
+    instance_types: list[Any] = Field(min_length=1)  # Sold-out types stay listed, so none at all is a fault.
+
+
+class VolumeType(Record):
+    cloud: str
+    region: str
+
+
+class VolumeTypes(Record):
+    volume_types: list[VolumeType]
+
+
+def scrape(scrape: Scrape) -> None:
+    key = scrape.key("SHADEFORM_API_KEY")
+    api = scrape.api(BASE, headers={"X-API-KEY": key} if key else {})
+    with scrape.part("instances") as part:
+        raw = api.get("/instances/types").parse(InstanceTypes).instance_types
+        volumes: Places | None = None
+        if key:
+            volumes = {(kind.cloud, kind.region) for kind in api.get("/volumes/types").parse(VolumeTypes).volume_types}
+        else:
+            scrape.note("which regions have volumes is unknown without SHADEFORM_API_KEY")
+        known: dict[tuple[str | None, str], list[Listing]] = {}
+        for offer in part.known:
+            known.setdefault((offer.native_key, offer.instance_name), []).append(offer)
+        for kind in part.records(InstanceType, raw, name="shade_instance_type"):
+            _add(part, kind, volumes, known.get((_cloud(kind), kind.shade_instance_type), []))
+
+
+def _cloud(kind: InstanceType) -> str:
+    return RENAMED_CLOUDS.get(kind.cloud, kind.cloud)
+
+
+def _add(part: OpenPart, kind: InstanceType, volumes: Places | None, known: list[Listing]) -> None:
+    machine = _machine(kind)
+    if machine.gpu_count and not machine.gpu:
+        part.skip(machine.instance_name, f"has GPUs at {machine.cloud}, but names no model")
+        return
+
+    def located(region: str, country: str | None) -> Listing:
+        has_volumes = None if volumes is None else (kind.cloud, region) in volumes
+        return replace(machine, region=region, country=country, network_volumes=has_volumes)
+
+    unnamed = {offer.region: offer.country for offer in known if offer.region and not offer.spot}
+    for entry in kind.availability:
+        offer = replace(located(entry.region, entry.country), stock=stock_of(entry.available))
+        if entry.rental_type in (None, "on_demand"):
+            part.add(offer)
+            unnamed.pop(entry.region, None)
+        elif entry.rental_type == "spot" and entry.spot_price:
+            part.add(replace(offer, spot=True, price=entry.spot_price))
+        elif entry.rental_type == "spot":
+            part.skip(machine.instance_name, f"no spot price at {machine.cloud} in {entry.region}")
+    part.add(*(replace(located(*place), stock="sold_out", listed=False) for place in unnamed.items()))
+
+
+def _machine(kind: InstanceType) -> Listing:
+    """The type on demand, in no region yet."""
+    specs = kind.configuration
+    # `interconnect` says "pcie" for some machines whose very name says otherwise.
+    named_sxm = "sxm" in f"{kind.shade_instance_type} {kind.cloud_instance_type}".lower()
+    form = "sxm" if named_sxm else specs.interconnect or ""
+    gpu = parse_gpu(specs.gpu_type, specs.vram_per_gpu_in_gb, form=form, vendor=specs.gpu_manufacturer)
+    return Listing(
+        instance_name=kind.shade_instance_type,
+        gpu_count=specs.num_gpus,
+        native_key=_cloud(kind),
+        price=kind.hourly_price / 100,
+        gpu=gpu,
+        cpu=specs.vcpus,
+        cpu_arch="arm" if gpu and gpu.name.startswith(("GH", "GB")) else None,
+        memory=specs.memory_in_gb,
+        disk_size=specs.storage_in_gb,
+        cloud=_cloud(kind),
+        shared_memory=True if kind.deployment_type in ("vm", "baremetal") else None,
+        provider_data={"cloud_instance_type": kind.cloud_instance_type, "deployment_type": kind.deployment_type},
+    )
+
+
+PROVIDER = Provider(
+    title="Shadeform",
+    scrape=scrape,
+    reports_stock="yes",
+    checked_against="the vendor's schema; a whole example reply of 2024; figures from real replies",
+    keys=(Key("SHADEFORM_API_KEY", required=False, gives="which regions have volumes"),),
+    rate=(2, 1),
+)

@@ -1,0 +1,176 @@
+"""Replies built here are constructed from the figures of real ones of 2026, not recorded."""
+
+import gzip
+import json
+
+import httpx
+import jsonschema
+import pytest
+
+from gpuhunt_catalog.scrape.sample import load_sample
+from tests.support.scraping import AT, scrape, values
+
+KEYS = {"SHADEFORM_API_KEY": "made-up-key"}
+
+
+def place(region="desmoines-usa-1", available=True, display_name="US, Des Moines, IA", **more):
+    return {"region": region, "available": available, "display_name": display_name, **more}
+
+
+def kind(cloud="massedcompute", name="A6000x2", cents=114, places=None, own_name="own", deployment="vm", **specs):
+    configuration = {"num_gpus": 2, "gpu_type": "A6000", "vram_per_gpu_in_gb": 48, "interconnect": "pcie"}
+    return {
+        "cloud": cloud,
+        "shade_instance_type": name,
+        "cloud_instance_type": own_name,
+        "hourly_price": cents,
+        "deployment_type": deployment,
+        "configuration": configuration | {"vcpus": 14, "memory_in_gb": 96, "storage_in_gb": 512} | specs,
+        "availability": [place()] if places is None else places,
+    }
+
+
+def poll(*types, volumes=(), **more):
+    bodies = {"/v1/instances/types": {"instance_types": types}, "/v1/volumes/types": {"volume_types": volumes}}
+    return scrape("shadeform", lambda request: httpx.Response(200, json=bodies[request.url.path]), **more)
+
+
+@pytest.fixture(scope="module")
+def of_2024(shared):
+    text = gzip.decompress((shared / "providers/shadeform/instance-types-2024-04.json.gz").read_bytes())
+    return poll(*json.loads(text)["instance_types"])
+
+
+def test_whole_reply_gives_an_offer_for_each_availability_entry(of_2024):
+    rows = of_2024.rows()
+    assert len({values(row, "cloud", "instance_name") for row in rows}) == 293
+    assert len({row["cloud"] for row in rows}) == 15
+    assert (len(rows), len({row["id"] for row in rows}), len(of_2024.rows(stock="in_stock"))) == (1275, 1275, 436)
+    assert of_2024.poll.skipped == []
+
+
+def test_datacrunch_goes_by_its_new_name(of_2024):
+    row = of_2024.one(cloud="verda", instance_name="A100_sxm4_80G")
+    assert values(row, "gpu_count", "gpu_name", "gpu_memory", "cpu", "memory") == (1, "A100", 80, 22, 120)
+    assert values(row, "region", "native_price", "stock") == ("FIN-01", 2.03, "sold_out")
+
+
+def test_sold_out_regions_are_offers(of_2024):
+    rows = of_2024.rows(cloud="lambdalabs", instance_name="H100_sxm5x8")
+    assert [values(row, "gpu_count", "gpu_name", "native_price", "stock") for row in rows] == 7 * [
+        (8, "H100", 27.92, "sold_out")
+    ]
+
+
+def test_type_price_is_cents_for_the_whole_instance():
+    row = poll(kind()).one()
+    assert values(row, "gpu_count", "gpu_name", "gpu_memory", "cpu", "memory") == (2, "A6000", 48, 14, 96)
+    assert values(row, "native_price", "country", "stock", "spot") == (1.14, "US", "in_stock", False)
+
+
+def test_spot_entry_has_its_own_price_in_dollars():
+    places = [
+        place("casper-usa-2", False, rental_type="on_demand"),
+        place("casper-usa-2", True, rental_type="spot", hourly_price="4"),
+    ]
+    run = poll(kind("excesssupply", "L40x8_2", 1100, places, gpu_type="L40", num_gpus=8))
+    assert [values(row, "spot", "native_price", "stock", "gpu_count", "gpu_name", "country") for row in run.rows()] == [
+        (False, 11, "sold_out", 8, "L40", "US"),
+        (True, 4, "in_stock", 8, "L40", "US"),
+    ]
+
+
+@pytest.mark.parametrize("price", [None, "0", "-1", "", "ask", "NaN"])
+def test_spot_entry_without_a_price_is_skipped_alone(price):
+    run = poll(kind(places=[place(), place(rental_type="spot", hourly_price=price)]))
+    assert run.one()["spot"] is False
+    assert [skip.instance_name for skip in run.poll.skipped] == ["A6000x2"]
+
+
+def test_unknown_kind_of_rental_is_not_taken_for_on_demand():
+    assert poll(kind(places=[place(available=False), place(rental_type="reserved")])).one()["stock"] == "sold_out"
+
+
+def test_crusoe_is_seen_with_its_prices_and_its_own_type_names():
+    a100 = {"gpu_type": "A100_80G", "vram_per_gpu_in_gb": 80}
+    run = poll(
+        kind("crusoe", "A100_80Gx2", 400, own_name="a100-80gb.2x", **a100),
+        kind("crusoe", "A100_80Gx8", 1840, own_name="a100-80gb-sxm-ib.8x", num_gpus=8, **a100),
+        kind(),
+    )
+    assert {
+        json.loads(row["provider_data"])["cloud_instance_type"]: values(row, "provider", "native_price", "gpu_variant")
+        for row in run.rows(cloud="crusoe")
+    } == {"a100-80gb.2x": ("shadeform", 4, "PCIe"), "a100-80gb-sxm-ib.8x": ("shadeform", 18.4, "SXM")}
+
+
+def test_cloud_is_part_of_the_id_and_its_renaming_is_not():
+    old, new, other = (poll(kind(cloud)).one()["id"] for cloud in ("datacrunch", "verda", "never-heard-of"))
+    assert old == new != other
+
+
+@pytest.mark.parametrize(
+    ("gpu_type", "vram", "interconnect", "gpu"),
+    [
+        ("A100", 40, "sxm4", ("A100", "SXM", 40)),
+        ("A100_80G", 80, "pcie", ("A100", "PCIe", 80)),
+        ("V100", 16, "pcie", ("V100", "PCIe", 16)),
+        ("V100_32G", 32, "pcie", ("V100", "PCIe", 32)),
+        ("H200", 141, "SXM5", ("H200", "SXM", 141)),
+        ("L40S", 0, "pcie", ("L40S", None, 48)),
+    ],
+)
+def test_gpu_has_its_form_and_memory(gpu_type, vram, interconnect, gpu):
+    row = poll(kind(gpu_type=gpu_type, vram_per_gpu_in_gb=vram, interconnect=interconnect)).one()
+    assert values(row, "gpu_name", "gpu_variant", "gpu_memory") == gpu
+
+
+def test_cpu_type_is_an_offer_with_no_gpu():
+    row = poll(kind(gpu_type="CPU", num_gpus=0, gpu_manufacturer="n/a", vram_per_gpu_in_gb=0)).one()
+    assert values(row, "gpu_count", "gpu_name", "gpu_vendor") == (0, None, None)
+
+
+@pytest.mark.parametrize(("text", "country"), [("NO, Oslo", "NO"), ("Georgia, Atlanta", None), (None, None)])
+def test_country_is_the_code_that_starts_the_display_name(text, country):
+    assert poll(kind(places=[place("is-reykjavik-1", display_name=text)])).one()["country"] == country
+
+
+@pytest.mark.parametrize(("deployment", "can_be_set"), [("vm", True), ("baremetal", True), ("container", None)])
+def test_shared_memory_can_be_set_on_a_whole_machine(deployment, can_be_set):
+    assert poll(kind(deployment=deployment)).one()["shared_memory"] is can_be_set
+
+
+def test_key_adds_volumes_and_changes_nothing_else():
+    types = kind(places=[place("a"), place("b")]), kind("hyperstack", places=[place("a")])
+    keyed, keyless = poll(*types, volumes=[{"cloud": "massedcompute", "region": "a"}], keys=KEYS), poll(*types)
+    assert [row["network_volumes"] for row in keyed.rows()] == [True, False, False]
+    assert [row | {"network_volumes": None} for row in keyed.rows()] == keyless.rows()
+    assert [request.headers["x-api-key"] for request in keyed.requests] == 2 * ["made-up-key"]
+    [request] = keyless.requests
+    assert request.url == "https://api.shadeform.ai/v1/instances/types"
+    assert "x-api-key" not in request.headers
+
+
+def test_region_no_longer_named_is_sold_out_at_todays_price():
+    before = poll(kind(places=[place(), place(rental_type="spot", hourly_price="0.5")]))
+    row = poll(kind(cents=120, places=[]), kind("hyperstack", places=[]), after=before).one()
+    assert row["id"] == before.one(spot=False)["id"]
+    assert values(row, "stock", "native_price", "country", "listed") == ("sold_out", 1.2, "US", False)
+
+
+@pytest.mark.parametrize("fault", [{"cents": None}, {"gpu_type": "unknown"}])
+def test_unusable_type_is_skipped_by_name(fault):
+    run = poll(kind(), kind(name="broken", **fault))
+    assert [skip.instance_name for skip in run.poll.skipped] == ["broken"]
+    assert run.one()["instance_name"] == "A6000x2"
+
+
+def test_empty_list_is_a_failure():
+    assert list(poll().poll.failed) == ["instances"]
+
+
+def test_sample_fits_the_vendors_schema(shared):
+    spec = json.loads((shared / "providers/shadeform/openapi.json").read_bytes())
+    for request, name in zip(poll(kind(), keys=KEYS).requests, ("InstanceTypes", "VolumesTypes"), strict=True):
+        body = load_sample("shadeform").reply(request, AT).json()
+        jsonschema.validate(body, spec | {"$ref": f"#/components/schemas/{name}Response"})
