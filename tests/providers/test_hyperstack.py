@@ -1,0 +1,100 @@
+"""The replies here are made up, around values quoted from real ones."""
+
+import json
+
+import httpx
+import jsonschema
+import pytest
+
+from gpuhunt_providers.hyperstack import sample
+from tests.support.scraping import AT, scrape, values
+
+PRICES = {"A100-80G-PCIe": "1.350000000", "A100-80G-PCIe-spot": "1.080000000", "A100-80G-SXM4": "1.600000000"}
+PRICES |= {"H100-80G-PCIe": "2.500000000", "B200-SXM": "0E-9", "some-language-model": None}
+REGIONS = [
+    {"name": name, "country": name[:2], "features": {"volumes": name != "CANADA-2"}}
+    for name in ("CANADA-1", "CANADA-2", "US-1")
+]
+
+
+def flavor(name="n3-A100x2", gpu="A100-80G-PCIe", count=2, **more):
+    sizes = {"cpu": 60, "ram": 240.0, "disk": 100, "ephemeral": 1500}
+    return dict(name=name, region_name="CANADA-1", gpu=gpu, gpu_count=count, stock_available=True, **sizes) | more
+
+
+def poll(*flavors, prices=PRICES):
+    replies = {
+        "/v1/core/flavors": {"status": True, "data": [{"flavors": flavors}]},
+        "/v1/pricebook": [{"name": name, "value": "0.5", "original_value": usd} for name, usd in prices.items()],
+        "/v1/core/regions": {"status": True, "regions": REGIONS},
+    }
+    keys = {"HYPERSTACK_API_KEY": "made-up-key"}
+    return scrape("hyperstack", lambda request: httpx.Response(200, json=replies[request.url.path]), keys=keys)
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        (flavor(), (2, "A100", "PCIe", 80, 2.70, False, "CA", "in_stock")),
+        (flavor("n3-A100x1-spot", "A100-80G-PCIe-spot", 1), (1, "A100", "PCIe", 80, 1.08, True, "CA", "in_stock")),
+        (
+            flavor("n3-A100-SXM4x8", "A100-80G-SXM4", 8, region_name="US-1"),
+            (8, "A100", "SXM", 80, 12.80, False, "US", "in_stock"),
+        ),
+        (
+            flavor("n3-H100x1", "H100-80G-PCIe", 1, stock_available=False),
+            (1, "H100", "PCIe", 80, 2.50, False, "CA", "sold_out"),
+        ),
+    ],
+)
+def test_price_is_the_count_times_the_undiscounted_price_of_the_exact_gpu(record, expected):
+    run = poll(record)
+    columns = ("gpu_count", "gpu_name", "gpu_variant", "gpu_memory", "native_price", "spot", "country", "stock")
+    assert values(run.one(), *columns) == expected
+    assert not run.poll.skipped
+    assert {request.headers["api_key"] for request in run.requests} == {"made-up-key"}
+
+
+def test_disk_is_root_and_ephemeral_together():
+    assert values(poll(flavor()).one(), "cpu", "memory", "disk_size") == (60, 240, 1600)
+    assert poll(flavor(ephemeral=None)).one()["disk_size"] == 100
+
+
+def test_volumes_need_a_region_that_has_them_and_a_flavor_that_takes_them():
+    local = flavor("local", features={"local_storage_only": True})
+    run = poll(flavor(), flavor(region_name="CANADA-2"), flavor(region_name="MARS-1"), local)
+    assert [row["network_volumes"] for row in run.rows()] == [True, False, None, False]
+    assert len({row["id"] for row in run.rows()}) == 4
+
+
+def test_bigroot_flavor_has_stock_of_its_own():
+    run = poll(flavor(), flavor("n3-A100x2-bigroot", stock_available=False))
+    assert [row["stock"] for row in run.rows()] == ["in_stock", "sold_out"]
+
+
+@pytest.mark.parametrize("odd", [{"gpu": "L40"}, {"gpu": "B200-SXM"}, {"gpu": ""}, {"count": 0}, {"cpu": "many"}])
+def test_flavor_without_a_price_or_specs_is_skipped_by_name(odd):
+    run = poll(flavor(), flavor("odd", **odd))
+    assert run.one()["instance_name"] == "n3-A100x2"
+    assert [skip.instance_name for skip in run.poll.skipped] == ["odd"]
+
+
+def test_cpu_flavors_are_left_out_with_a_note():
+    run = poll(flavor(), flavor("n1-cpu-small", "", 0))
+    assert (len(run.rows()), run.poll.skipped) == (1, [])
+    assert "CPU-only" in run.poll.notes[0]
+
+
+def test_empty_flavor_list_or_pricebook_is_a_failure():
+    assert "no GPU flavor" in poll().poll.failed["flavors"]
+    assert "pricebook" in poll(flavor(), prices={}).poll.failed["flavors"]
+
+
+@pytest.mark.parametrize("path", ["/core/flavors", "/core/regions", "/pricebook"])
+def test_sample_fits_the_vendors_schema(shared, path):
+    spec = json.loads((shared / "providers/hyperstack/openapi.json").read_bytes())
+    for price in ("value", "original_value"):  # Real replies have decimal strings where the schema says number.
+        spec["components"]["schemas"]["PricebookModel"]["properties"][price]["type"] = "string"
+    schema = spec["paths"][path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+    body = sample.reply(httpx.Request("GET", spec["servers"][0]["url"] + path), AT).json()
+    jsonschema.validate(body, schema | {"components": spec["components"]})
