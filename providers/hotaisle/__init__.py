@@ -1,0 +1,123 @@
+"""Hot Aisle: AMD virtual machines and bare metal, at one site in the US. It lists only what is free."""
+
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import Field, RootModel
+
+from gpuhunt_catalog.scrape import (
+    Api,
+    Key,
+    Listing,
+    OpenPart,
+    Provider,
+    Record,
+    Scrape,
+    ScrapeError,
+    parse_gpu,
+    stock_of,
+)
+
+BASE = "https://admin.hotaisle.app/api"
+KINDS = {"vm": "virtual_machines", "bm": "bare_metal"}
+
+
+class Team(Record):
+    handle: str
+
+
+class Gpus(Record):
+    count: int
+    model: str | None = None
+    manufacturer: str | None = None
+
+
+class Specs(Record):
+    cpu_cores: int
+    ram_capacity: int  # Bytes.
+    disk_capacity: int  # Bytes.
+    gpus: list[Gpus] | None = None
+
+
+class Shape(Record):
+    specs: Specs = Field(alias="Specs")
+    cents: float | None = Field(None, alias="OnDemandPrice")  # For the whole instance.
+    quantity: int | None = Field(None, alias="Quantity")
+    minimum_minutes: int | None = Field(None, alias="MinimumReservationMinutes")
+
+
+class Available(RootModel[list[Any] | None]):
+    """Null when nothing is free."""
+
+
+def scrape(scrape: Scrape) -> None:
+    api = scrape.api(BASE, headers={"Authorization": f"Token {scrape.key('HOTAISLE_API_TOKEN')}"})
+    team = quote(scrape.key("HOTAISLE_TEAM_HANDLE") or _first_team(scrape, api), safe="")
+    for kind, path in KINDS.items():
+        with scrape.part(kind) as part:
+            items = api.get(f"/teams/{team}/{path}/available/").parse(Available).root or []
+            for shape in part.records(Shape, items, name=partial(_name_in, kind)):
+                _add(part, kind, shape)
+
+
+def _first_team(scrape: Scrape, api: Api) -> str:
+    handles = [scrape.secret(team.handle) for team in api.get("/teams/").parse(list[Team])]
+    if not handles:
+        raise ScrapeError("The key belongs to no team. Create one at Hot Aisle, or set HOTAISLE_TEAM_HANDLE.")
+    return handles[0]
+
+
+def _name(kind: str, gpus: list[Gpus]) -> str:
+    """Shapes have no names of their own. Empty where the GPUs are not all of one named model."""
+    if not gpus:
+        return f"{kind}-cpu"
+    model = gpus[0].model
+    if not model or any(each.model != model for each in gpus):
+        return ""
+    return f"{kind}-{model.lower()}-{sum(each.count for each in gpus)}"
+
+
+def _name_in(kind: str, item: Any) -> str:
+    return _name(kind, [Gpus.model_validate(each) for each in item["Specs"]["gpus"]])
+
+
+def _add(part: OpenPart, kind: str, shape: Shape) -> None:
+    gpus = shape.specs.gpus or []
+    name = _name(kind, gpus)
+    gpu = parse_gpu(gpus[0].model or "", vendor=gpus[0].manufacturer) if gpus else None
+    if not name or (gpus and not gpu):
+        part.skip(None, "a shape whose GPUs are not of one named model")
+        return
+    if not shape.cents:
+        part.skip(name, "no OnDemandPrice")
+        return
+    part.add(
+        Listing(
+            instance_name=name,
+            gpu_count=sum(each.count for each in gpus),
+            native_key=f"{shape.specs.cpu_cores}-cores",
+            price=shape.cents / 100,
+            stock=stock_of(shape.quantity != 0),
+            gpu=gpu,
+            cpu=shape.specs.cpu_cores,
+            memory=shape.specs.ram_capacity / 2**30,
+            disk_size=shape.specs.disk_capacity / 2**30,
+            country="US",
+            shared_memory=True,
+            provider_data={"minimum_minutes": shape.minimum_minutes} if shape.minimum_minutes else {},
+        )
+    )
+
+
+PROVIDER = Provider(
+    title="Hot Aisle",
+    scrape=scrape,
+    reports_stock="yes",
+    checked_against="the vendor's schema; examples",
+    keys=(
+        Key("HOTAISLE_API_TOKEN", aliases=("HOTAISLE_API_KEY",)),
+        Key("HOTAISLE_TEAM_HANDLE", required=False, gives="a team other than the key's first"),
+    ),
+    private_fields=("name", "description"),  # A team's.
+)

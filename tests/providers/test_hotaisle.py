@@ -1,0 +1,104 @@
+"""Replies that are not read from the examples are made up."""
+
+import json
+
+import httpx
+import jsonschema
+import pytest
+
+from gpuhunt_providers.hotaisle import sample
+from tests.support.scraping import AT, scrape, values
+
+KEYS = {"HOTAISLE_API_KEY": "made-up-key"}
+
+
+def shape(cores=13, gpus=({"count": 1, "model": "MI300X"},), **more):
+    specs = {"cpu_cores": cores, "ram_capacity": 224 << 30, "disk_capacity": 1 << 40, "gpus": gpus}
+    return {"OnDemandPrice": 299, "Quantity": 1, "Specs": specs} | more
+
+
+def poll(vms=None, metal=None, teams=({"handle": "secret-team", "name": "Secret Team"},), keys=KEYS, **more):
+    def answer(request):
+        body = {"teams": teams, "virtual_machines": vms, "bare_metal": metal}[
+            request.url.path.removesuffix("available/").split("/")[-2]
+        ]
+        return body if isinstance(body, httpx.Response) else httpx.Response(200, text=json.dumps(body))
+
+    return scrape("hotaisle", answer, keys=keys, **more)
+
+
+def test_examples_give_their_worked_values(shared):
+    folder = shared / "providers/hotaisle"
+    run = poll(*(json.loads((folder / f"{kind}-available.example.json").read_bytes()) for kind in ("vm", "bare-metal")))
+    columns = ("instance_name", "gpu_count", "gpu_name", "gpu_memory", "cpu", "memory", "native_price", "stock")
+    assert values(run.one(part="vm"), *columns) == ("vm-mi300x-1", 1, "MI300X", 192, 13, 240, 1.99, "in_stock")
+    assert values(run.one(part="bm"), *columns) == ("bm-mi300x-8", 8, "MI300X", 192, 104, 2048, 27.12, "in_stock")
+    assert run.one(part="vm")["disk_size"] == 12288
+    assert json.loads(run.one(part="bm")["provider_data"]) == {"minimum_minutes": 480}
+
+
+def test_price_is_in_cents_and_the_site_is_in_the_us():
+    row = poll([shape()]).one()
+    assert values(row, "native_price", "gpu_vendor", "country", "region") == (2.99, "amd", "US", None)
+
+
+def test_null_means_that_nothing_is_free():
+    run = poll()
+    assert (run.rows(), run.poll.failed) == ([], {})
+    assert {name: part.stock_feed for name, part in run.poll.parts.items()} == {"vm": True, "bm": True}
+
+
+def test_quantity_of_zero_is_sold_out():
+    assert poll([shape(Quantity=0)]).one()["stock"] == "sold_out"
+
+
+def test_failed_call_fails_its_own_part_and_does_not_name_the_team():
+    run = poll([shape()], httpx.Response(403, text="Forbidden"))
+    assert (list(run.poll.parts), list(run.poll.failed)) == (["vm"], ["bm"])
+    assert "secret-team" not in run.poll.failed["bm"]
+
+
+def test_shapes_that_differ_in_cores_are_different_offers():
+    assert len({row["id"] for row in poll([shape(8), shape(13)]).rows()}) == 2
+
+
+def test_shape_without_gpus_is_cpu_only():
+    assert values(poll([shape(gpus=None)]).one(), "instance_name", "gpu_count", "gpu_name") == ("vm-cpu", 0, None)
+
+
+@pytest.mark.parametrize(
+    ("odd", "name"),
+    [
+        (shape(8, OnDemandPrice=None), "vm-mi300x-1"),
+        (shape("eight"), "vm-mi300x-1"),
+        (shape(8, [{"count": 1}]), None),
+        (shape(8, [{"count": 1, "model": "MI300X"}, {"count": 1, "model": "MI355X"}]), None),
+    ],
+)
+def test_shape_without_a_price_or_one_gpu_model_is_skipped(odd, name):
+    run = poll([shape(), odd])
+    assert run.one()["cpu"] == 13
+    assert [skip.instance_name for skip in run.poll.skipped] == [name]
+
+
+def test_given_team_is_used_as_one_step_of_the_path():
+    first = poll(keys=KEYS | {"HOTAISLE_TEAM_HANDLE": "my/team?"}).requests[0]
+    assert first.url.raw_path == b"/api/teams/my%2Fteam%3F/virtual_machines/available/"
+    assert first.headers["authorization"] == "Token made-up-key"
+
+
+def test_key_without_a_team_is_told_so():
+    assert "no team" in poll(teams=[]).poll.failed["poll"]
+
+
+def test_recording_names_no_team(tmp_path):
+    poll([shape()], record=tmp_path)
+    assert "secret" not in (tmp_path / "hotaisle.json").read_text().lower()
+
+
+def test_sample_fits_the_vendors_schema(shared, monkeypatch):
+    monkeypatch.setattr(sample, "level", lambda name, at: 1)
+    spec = json.loads((shared / "providers/hotaisle/swagger.json").read_bytes())
+    for path, calls in spec["paths"].items():
+        body = sample.reply(httpx.Request("GET", f"https://{spec['host']}/api{path}"), AT).json()
+        jsonschema.validate(body, calls["get"]["responses"]["200"]["schema"] | {"definitions": spec["definitions"]})
