@@ -1,0 +1,38 @@
+"""Made-up replies of JarvisLabs' API, for an account that pays in rupees."""
+
+from datetime import datetime
+
+import httpx
+
+from gpuhunt_catalog.scrape.sample import level
+
+KEYS = ("JL_API_KEY",)
+# GPU, its GB, region, workload, most GPUs, INR for one GPU.
+_FLEET = (
+    ("L4", 24, "india-noida-01", "container", 2, 42),
+    ("L4", 24, "india-noida-01", "vm", 2, 42),
+    ("A100-80GB", 80, "india-noida-01", "container", 2, 140),
+    ("RTX-PRO6000", 96, "india-chennai-01", "vm", 4, 175),
+    ("H200", 141, "europe-01", None, None, 350),
+)
+
+
+def reply(request: httpx.Request, at: datetime) -> httpx.Response:
+    servers = []
+    for gpu, vram, region, workload, most, rupees in _FLEET:
+        free = int(level(f"jarvislabs/{gpu}/{workload}", at) * 6)
+        server = {
+            "gpu_type": gpu,
+            "region": region,
+            "workload_type": workload,
+            "price_per_hour": rupees,
+            "spot_price": round(rupees * 0.6) if workload else None,
+            "vram": str(vram),
+            "cpus_per_gpu": 24,
+            "ram_per_gpu": 128,
+            "num_free_devices": max(free - 1, 0),
+            "effective_num_free_devices": free,
+        }
+        servers.append(server | ({"num_gpus": str(most)} if most else {}))
+    shape = {"vcpus": 8, "ram_gb": 32, "price": 18, "regions": {"india-noida-01": True, "europe-01": False}}
+    return httpx.Response(200, json={"server_meta": servers, "cpu_meta": {"combinations": [shape]}, "currency": "INR"})
