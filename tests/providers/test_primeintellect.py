@@ -1,0 +1,148 @@
+"""Replies that are not read from the vendor's examples are made up."""
+
+import json
+
+import httpx
+import jsonschema
+import pytest
+
+from gpuhunt_providers.primeintellect import sample
+from tests.support.scraping import AT, scrape, values
+
+
+def machine(name="n3-A100x1", **more):
+    kind = {"cloudId": name, "gpuType": "A100_80GB", "socket": "PCIe", "gpuCount": 1, "security": "secure_cloud"}
+    prices = {"onDemand": 1.35, "currency": "USD"}
+    return kind | {"provider": "hyperstack", "dataCenter": "CANADA-1", "prices": prices} | more
+
+
+def paged(items):
+    return lambda page: (items[(page - 1) * 100 : page * 100], len(items))
+
+
+def poll(gpus, disks=(), **more):
+    """Each list is its items, a function from a page's number to its items and the total, or a status."""
+
+    def answer(request):
+        source = gpus if request.url.path.endswith("/gpus") else disks
+        if isinstance(source, int):
+            return httpx.Response(source)
+        items, total = (source if callable(source) else paged(source))(int(request.url.params["page"]))
+        return httpx.Response(200, json={"items": items, "totalCount": total})
+
+    return scrape("primeintellect", answer, keys={"PRIME_API_KEY": "made-up-key"}, **more)
+
+
+def example(shared, name):
+    return json.loads((shared / "providers/primeintellect" / name).read_bytes())
+
+
+MANY = [machine(f"type-{number}") for number in range(250)]
+
+
+def test_example_of_the_current_path_gives_its_worked_value(shared):
+    run = poll(*(example(shared, f"availability-{kind}-2025-11.json")["items"] for kind in ("gpus", "disks")))
+    row = run.one(instance_name="NVIDIA A100 80GB PCIe", region="US-KS-2", gpu_count=1)
+    assert values(row, "cloud", "gpu_name", "gpu_variant", "gpu_memory") == ("runpod", "A100", "PCIe", 80)
+    assert values(row, "cpu", "memory", "country", "native_price", "stock") == (14, 125, "US", 1.6568, "in_stock")
+    assert (len(run.rows()), run.poll.skipped) == (8, [])
+
+
+def test_legacy_example_gives_its_worked_values(shared):
+    run = poll([item for items in example(shared, "availability-legacy-2025-01.json").values() for item in items])
+    assert (len(run.rows()), run.poll.skipped) == (79, [])
+    pair = run.one(instance_name="n3-A100x2")
+    assert values(pair, "gpu_count", "gpu_memory", "native_price", "country", "flags") == (2, 80, 2.70, "CA", "")
+    eight = run.one(instance_name="gpu_8x_a100_80gb_sxm4", region="us-east-1")
+    assert values(eight, "gpu_count", "gpu_memory", "cpu", "memory", "native_price") == (8, 80, 240, 1800, 14.32)
+    community = run.one(instance_name="NVIDIA A100 80GB PCIe", gpu_count=1, tier="community")
+    assert values(community, "native_price", "region", "country") == (1.2068, None, None)
+    assert {row["flags"] for row in run.rows(cloud="tensordock")} == {"extras-may-apply"}
+
+
+def test_euro_price_stays_in_euros_beside_its_rate():
+    run = poll([machine(prices={"onDemand": 2, "currency": "EUR"})], rates={"EUR": 1.1})
+    assert (values(run.one(), "native_price", "currency"), run.poll.rates) == ((2, "EUR"), {"EUR": 1.1})
+
+
+def test_underlying_cloud_has_our_name_and_the_id_has_primes():
+    run = poll([machine(provider=name) for name in ("datacrunch", "crusoecloud", "dc_new")])
+    assert {row["native_key"]: row["cloud"] for row in run.rows()} == {
+        "datacrunch": "verda",
+        "crusoecloud": "crusoe",
+        "dc_new": "dc_new",
+    }
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"isSpot": True}, {"spot": True, "native_price": 1.35}),
+        ({"isSpot": None}, {"spot": False, "cpu": None, "disk_size": None}),
+        ({"stockStatus": "Unavailable"}, {"stock": "sold_out"}),
+        ({"gpuType": "CPU_NODE"}, {"gpu_count": 0, "gpu_name": None}),
+        ({"gpuCount": 2, "gpuType": "A100_40GB", "gpuMemory": 80}, {"gpu_memory": 40}),
+        ({"prices": {"onDemand": 1, "isVariable": True, "currency": "USD"}}, {"flags": "estimated-price"}),
+        ({"vcpu": {"pricePerUnit": 0.005, "defaultIncludedInPrice": False}}, {"flags": "extras-may-apply"}),
+    ],
+)
+def test_fields_are_read_as_the_vendor_means_them(fields, expected):
+    row = poll([machine(**fields)]).one()
+    assert {name: row[name] for name in expected} == expected
+
+
+def test_price_of_the_other_tier_is_not_borrowed():
+    run = poll([machine(), machine("odd", security="community_cloud")])
+    assert (len(run.rows()), [skip.instance_name for skip in run.poll.skipped]) == (1, ["odd"])
+
+
+def test_offer_listed_twice_keeps_its_cheapest_price_in_stock():
+    cheap, dear = ({"onDemand": usd, "currency": "USD"} for usd in (1, 2))
+    run = poll([machine(prices=cheap, stockStatus="Unavailable"), machine(), machine(prices=dear)])
+    assert values(run.one(), "native_price", "stock") == (1.35, "in_stock")
+
+
+def test_volumes_follow_the_list_of_disks():
+    disks = [{"provider": "hyperstack", "dataCenter": "CANADA-1", "security": "secure_cloud"}]
+    run = poll([machine(), machine(dataCenter="CANADA-2"), machine(dataCenter=None)], disks)
+    assert [row["network_volumes"] for row in run.rows()] == [True, False, None]
+
+
+def test_refused_list_of_disks_leaves_volumes_unknown():
+    run = poll([machine()], 403)
+    assert run.one()["network_volumes"] is None
+    assert "network volumes" in run.poll.notes[0]
+
+
+def test_pages_are_followed_to_the_total():
+    run = poll(MANY)
+    assert (len(run.rows()), run.poll.skipped) == (250, [])
+
+
+@pytest.mark.parametrize(
+    ("pages", "cause"),
+    [
+        (lambda page: (MANY[:100] if page == 1 else [], 250), "empty after 100 of 250"),
+        (lambda page: (MANY[:100], 250), "repeats"),
+        (lambda page: ([MANY[page]], 10**6), "more than 100 pages"),
+    ],
+)
+def test_list_that_cannot_be_read_to_its_end_fails(pages, cause):
+    run = poll(pages)
+    assert run.rows() == []
+    assert cause in run.poll.failed["machines"]
+
+
+@pytest.mark.parametrize(("later", "offers"), [(MANY[1:], 249), ([machine("new"), *MANY[:-1]], 249)])
+def test_list_that_moves_between_pages_sells_nothing_out(later, offers):
+    run = poll(lambda page: paged(MANY if page == 1 else later)(page))
+    assert len(run.rows()) == offers
+    assert [skip.instance_name for skip in run.poll.skipped] == [None]
+
+
+def test_sample_fits_the_vendors_schema(shared):
+    spec = example(shared, "openapi.json")
+    for path, calls in spec["paths"].items():
+        schema = calls["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+        body = sample.reply(httpx.Request("GET", spec["servers"][0]["url"] + path), AT).json()
+        jsonschema.validate(body, schema | {"components": spec["components"]})
