@@ -1,0 +1,98 @@
+"""Seeweb: virtual machines in Italy, priced in euros."""
+
+from typing import Any, Literal
+
+from gpuhunt_catalog.scrape import (
+    Key,
+    Listing,
+    OpenPart,
+    Provider,
+    Record,
+    Scrape,
+    ScrapeError,
+    country_code,
+    parse_gpu,
+    stock_of,
+)
+
+BASE = "https://api.seeweb.it/ecs/v2"
+
+
+class Plans(Record):
+    status: Literal["ok"]
+    plans: list[Any]
+
+
+class Region(Record):
+    location: str
+
+
+class Plan(Record):
+    name: str
+    cpu: float
+    ram: float  # MiB.
+    disk: float
+    gpu: int | None = None
+    gpu_label: str | None = None
+    hourly_price: float  # For the whole instance. The API names no currency; the vendor's site has these in euros.
+    available: bool  # On sale, which says nothing of stock.
+    available_regions: list[Region]
+
+
+class FreeRegion(Record):
+    region: str
+
+
+class FreePlan(Record):
+    name: str
+    region_availables: list[FreeRegion]
+
+
+def scrape(scrape: Scrape) -> None:
+    api = scrape.api(BASE, headers={"X-APITOKEN": scrape.key("ECSAPI_TOKEN")})
+    with scrape.part("plans") as part:
+        plans = part.records(Plan, api.get("/plans").parse(Plans).plans, name="name")
+        if not plans:
+            raise ScrapeError("the reply has no plans, though sold-out ones stay listed")
+        skipped_before = len(part.skipped)
+        free_plans = part.records(FreePlan, api.get("/plans/availables").parse(Plans).plans, name="name")
+        free = {plan.name: {each.region for each in plan.region_availables} for plan in free_plans}
+        unread = {skip.instance_name for skip in part.skipped[skipped_before:]}
+        for plan in plans:
+            # A plan whose stock may be in a record that could not be read is not known to be sold out.
+            if plan.available and (plan.name in free or not unread & {plan.name, None}):
+                _add(part, plan, free.get(plan.name, set()))
+
+
+def _add(part: OpenPart, plan: Plan, free_in: set[str]) -> None:
+    gpu = parse_gpu(plan.gpu_label or "")
+    if bool(gpu) != bool(plan.gpu):
+        part.skip(plan.name, "a GPU plan with no GPU model or count")
+        return
+    for region in plan.available_regions:
+        part.add(
+            Listing(
+                instance_name=plan.name,
+                gpu_count=plan.gpu or 0,
+                region=region.location,
+                price=plan.hourly_price,
+                currency="EUR",
+                stock=stock_of(region.location in free_in),
+                gpu=gpu,
+                cpu=plan.cpu,
+                memory=plan.ram / 1024,
+                disk_size=plan.disk,
+                country=country_code(region.location.partition("-")[0]),  # `it-fr2` is Frosinone, not France.
+                shared_memory=True,
+            )
+        )
+
+
+PROVIDER = Provider(
+    title="Seeweb",
+    scrape=scrape,
+    reports_stock="yes",
+    checked_against="examples only; stock follows the vendor's SDK and is unverified",
+    keys=(Key("ECSAPI_TOKEN", aliases=("SEEWEB_API_TOKEN",)),),
+    private_fields=("hosts",),  # They name the account's own servers.
+)
