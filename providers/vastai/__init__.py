@@ -1,0 +1,96 @@
+"""Vast.ai: a marketplace, read a few slices at a time because each returned row counts against a daily quota."""
+
+from collections import defaultdict
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from gpuhunt_catalog.scrape import Key, Provider, Record, Scrape, ScrapeError
+from gpuhunt_catalog.scrape.records import complaint
+
+from .budget import Budget
+from .offers import Ask, listings_of
+from .search import Market
+from .slices import Band, Slice, Slices
+
+MOST_NAMED = 6  # In a note.
+
+
+def _names(value: Any) -> Any:
+    """Vast's own client takes `RTX_4090`, which its API does not match."""
+    names = value.split(",") if isinstance(value, str) else value
+    if not isinstance(names, list):
+        return value
+    return [" ".join(name.replace("_", " ").split()) if isinstance(name, str) else name for name in names]
+
+
+class Options(Record):
+    daily_rows: int = Field(10_000, gt=0, strict=True)  # Half of the quota, which the owner's own searches share.
+    gpu_names: Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_names)] = Field([])
+    verified_only: bool = False
+
+
+def scrape(scrape: Scrape) -> None:
+    try:
+        options = Options.model_validate(dict(scrape.options))
+    except ValidationError as error:
+        raise ScrapeError(f"The configuration is wrong at providers.vastai.options.{complaint(error)}.") from None
+    budget = Budget(scrape.state, scrape.at, options.daily_rows)
+    if budget.closed_until:
+        scrape.note(f"nothing was asked: the account's quota is used up until {budget.closed_until:%F %R} UTC")
+        return
+    market = Market(scrape, budget, verified_only=options.verified_only)
+    slices = Slices(scrape, options.gpu_names)
+    for band, chosen in slices.choose(budget).items():
+        try:
+            asks, whole = market.search(slices.filters(band, chosen))
+        except ScrapeError:
+            with scrape.part(f"search/{band.name}"):
+                raise
+            if budget.closed_until:
+                break
+        else:
+            _fill(scrape, slices, band, chosen, asks, whole)
+    _note_gaps(scrape, slices, budget)
+
+
+def _fill(scrape: Scrape, slices: Slices, band: Band, chosen: list[Slice], asks: list[Ask], whole: bool) -> None:
+    found: dict[Slice, list[Ask]] = defaultdict(list, {each: [] for each in chosen})
+    for ask in asks:
+        if slices.answers(Slice(ask.gpu_name, band), chosen) and band.least <= ask.num_gpus <= band.most:
+            found[Slice(ask.gpu_name, band)].append(ask)
+    slices.measured({each: len(rows) for each, rows in found.items()}, whole)
+    if whole:
+        for each, rows in found.items():
+            with scrape.part(each.part) as part:
+                part.add(*listings_of(part, rows))
+
+
+def _note_gaps(scrape: Scrape, slices: Slices, budget: Budget) -> None:
+    if left := slices.left():
+        scrape.note(f"left for later polls, with {budget.spent} of {budget.daily} rows spent today: {_some(left)}")
+    if large := [each for each in left if slices.cost(each) > budget.assured]:
+        scrape.note(f"too large for the option daily_rows, and may never be read: {_some(large)}")
+    if unseen := slices.empty_names():
+        scrape.note(f"no offers for {', '.join(unseen)}: sold out, or not Vast's spelling (such as H100 SXM)")
+
+
+def _some(slices: list[Slice]) -> str:
+    more = f" and {len(slices) - MOST_NAMED} more" if slices[MOST_NAMED:] else ""
+    return ", ".join(each.part for each in slices[:MOST_NAMED]) + more
+
+
+PROVIDER = Provider(
+    title="Vast.ai",
+    scrape=scrape,
+    reports_stock="yes",
+    checked_against="recorded replies (fields); the vendor's schema and third parties' reports (filters, limits)",
+    keys=(Key("VAST_API_KEY"),),
+    options=tuple(Options.model_fields),
+    terms="Its terms are reported to forbid automated collection and republishing without a written agreement.",
+    opt_in=True,
+    rate=(10, 60),
+    concurrency=1,
+    drifts=("cpu", "cpu_arch", "memory", "provider_data"),  # They follow a group's cheapest machine.
+    private_fields=("public_ipaddr", "host_id", "hostname", "webpage"),
+)
