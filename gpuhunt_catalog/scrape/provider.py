@@ -16,6 +16,7 @@ class Key:
     required: bool = True
     aliases: tuple[str, ...] = ()  # Other variables that give the same thing, tried in order.
     gives: str = ""  # For an optional key: what it adds, such as "stock".
+    unless: str = ""  # For a required key: another declared key whose presence makes this one unnecessary.
 
     def value(self, environment: Mapping[str, str]) -> str | None:
         values = (environment.get(name, "").strip() for name in (self.name, *self.aliases))
@@ -43,4 +44,5 @@ class Provider:
     private_fields: tuple[str, ...] = ()  # Keys in its JSON replies whose values no recording may hold.
 
     def missing_keys(self, environment: Mapping[str, str]) -> list[str]:
-        return [key.name for key in self.keys if key.required and not key.value(environment)]
+        present = {key.name for key in self.keys if key.value(environment)}
+        return [key.name for key in self.keys if key.required and present.isdisjoint((key.name, key.unless))]
