@@ -1,0 +1,103 @@
+"""Google Compute Engine: the machine types of each zone, priced as sums of SKUs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+from urllib.parse import quote
+
+from gpuhunt_catalog.model.listing import ESTIMATED_PRICE
+from gpuhunt_catalog.scrape import HttpError, Listing, OpenPart, Provider, Scrape, ScrapeError
+
+from . import facts, login
+from .api import PROJECTS, SKUS, AcceleratorType, Inventory, MachineType, list_skus, list_types, region_of
+from .machines import Configuration, configurations, series_of
+from .rates import Rates, Sku
+
+# A poll takes about a hundred requests, and Google's prices can be 12 hours old as it is.
+REFRESH_HOURS = 6
+
+
+def scrape(scrape: Scrape) -> None:
+    hours = scrape.options.get("refresh_hours", REFRESH_HOURS)
+    if isinstance(hours, bool) or not isinstance(hours, int | float) or not 0 <= hours <= 168:
+        raise ScrapeError("providers.gcp.options.refresh_hours must be a number from 0 to 168.")
+    if max(map(scrape.age, scrape.known_parts), default=timedelta.max) < timedelta(hours=hours):
+        scrape.note(f"not asked: its prices were checked less than {hours:g} hours ago")
+        return
+    rates, inventory = _fetch(scrape)
+    listed: set[str] = set()
+    priced: set[str] = set()
+    for region in sorted({*map(region_of, inventory.machines), *inventory.unreachable, *scrape.known_parts}):
+        with scrape.part(region) as part:
+            if region in inventory.unreachable:
+                raise ScrapeError(f"Google could not reach all of {region}")
+            zones = [zone for zone in inventory.machines if region_of(zone) == region]
+            offers: list[Listing] = []
+            for zone in zones:
+                for configuration in _configurations(part, inventory, zone):
+                    listed.add(series_of(configuration.offer.instance_name))
+                    offers += _offers(configuration, zone, rates)
+            if zones and not offers and part.known:
+                raise ScrapeError(f"the SKUs no longer price any machine in {region}")
+            priced |= {series_of(offer.instance_name) for offer in offers}
+            part.add(*offers)
+    if unpriced := sorted(listed - priced):
+        scrape.note(f"left out the series {', '.join(unpriced)}: no SKUs are known to price them")
+    if unknown := _unknown_gpus(inventory):
+        scrape.note(f"left out {', '.join(unknown)}: not in providers/gcp/facts.py")
+
+
+def _fetch(scrape: Scrape) -> tuple[Rates, Inventory]:
+    headers = {"authorization": f"Bearer {scrape.token(lambda: login.log_in(scrape))}"}
+    if not (project := scrape.key(login.PROJECT.name)):
+        raise ScrapeError(f"the service account's key names no project. Set {login.PROJECT.name}.")
+    try:
+        rates = Rates(scrape.records(Sku, list_skus(scrape.api(SKUS, headers=headers)), name=None))
+        return rates, list_types(scrape.api(f"{PROJECTS}/{quote(project, safe='')}", headers=headers))
+    except HttpError as error:
+        # A refusal may name the project by its number.
+        for number in re.findall(rb"project\w*\W{1,3}(\d{6,})", error.reply.content):
+            scrape.secret(number.decode())
+        raise
+
+
+def _configurations(part: OpenPart, inventory: Inventory, zone: str) -> Iterator[Configuration]:
+    accelerators = part.records(AcceleratorType, inventory.accelerators[zone], name=None)
+    on_sale = [kind for kind in accelerators if kind.state == "ACTIVE"]
+    for machine in part.records(MachineType, inventory.machines[zone], name="name"):
+        if machine.state == "ACTIVE":
+            try:
+                yield from configurations(machine, on_sale)
+            except ScrapeError as error:
+                part.skip(machine.name, str(error))
+
+
+def _unknown_gpus(inventory: Inventory) -> list[str]:
+    names = {
+        str(kind.get("name")) for zone in inventory.accelerators.values() for kind in zone if isinstance(kind, dict)
+    }
+    # "-vws" is the same card with a workstation licence.
+    return sorted(name for name in names - {*facts.GPUS, *facts.TPUS} if not name.endswith("-vws"))
+
+
+def _offers(configuration: Configuration, zone: str, rates: Rates) -> Iterator[Listing]:
+    offer, region = configuration.offer, region_of(zone)
+    for spot in (True,) if re.fullmatch(facts.NOT_ON_DEMAND, offer.instance_name) else (False, True):
+        if price := rates.quote(configuration.charges, region, spot):
+            flags = offer.flags if price.firm else (*offer.flags, ESTIMATED_PRICE)
+            country = facts.country_of(region)
+            yield replace(offer, region=region, zone=zone, country=country, spot=spot, price=price.usd, flags=flags)
+
+
+PROVIDER = Provider(
+    title="Google Cloud",
+    scrape=scrape,
+    reports_stock="no",
+    checked_against="the vendor's schema, recorded SKU descriptions and a few recorded rates; no whole reply",
+    keys=(login.CREDENTIALS, login.PROJECT),
+    options=("refresh_hours",),
+    rate=(4, 1),
+    timeout=60,
+    deadline=600,
+)

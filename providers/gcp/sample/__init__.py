@@ -1,0 +1,64 @@
+"""Made-up replies of the Cloud Billing and Compute Engine APIs."""
+
+from datetime import datetime
+from typing import Any
+
+import httpx
+
+KEYS = ("GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_PROJECT")
+_ZONES = ("us-central1-a", "europe-west4-b")
+# Made-up USD an hour in the first region: a core and a GiB of RAM, or one accelerator.
+_FAMILIES = {"N1 Predefined": (0.032, 0.004), "G2": (0.025, 0.003), "A2": (0.032, 0.004), "A3": (0.026, 0.002)}
+_ACCELERATORS = {
+    "Nvidia Tesla T4 GPU": 0.36,
+    "Nvidia L4 GPU": 0.57,
+    "Nvidia Tesla A100 GPU": 2.9,
+    "Nvidia H100 80GB GPU": 9.7,
+    "TpuV5e": 1.25,
+}
+
+
+def reply(request: httpx.Request, at: datetime) -> httpx.Response:
+    if request.url.path.endswith("/skus"):
+        skus = _skus("us-central1", "Americas", 1) + _skus("europe-west4", "Netherlands", 1.1)
+        return httpx.Response(200, json={"skus": skus, "nextPageToken": ""})
+    if request.url.path.endswith("/acceleratorTypes"):
+        kinds = [{"name": "nvidia-tesla-t4", "maximumCardsPerInstance": 4}]
+        return httpx.Response(200, json={"items": {f"zones/{zone}": {"acceleratorTypes": kinds} for zone in _ZONES}})
+    machines = [
+        machine("n1-standard-8", 8, 30),
+        machine("g2-standard-8", 8, 32, "nvidia-l4", 1),
+        machine("a2-highgpu-1g", 12, 85, "nvidia-tesla-a100", 1),
+        machine("a3-highgpu-8g", 208, 1872, "nvidia-h100-80gb", 8, bundledLocalSsds={"partitionCount": 16}),
+        machine("ct5lp-hightpu-4t", 112, 192, "ct5lp", 4),
+    ]
+    last = "pageToken" in request.url.params
+    page = {"items": {f"zones/{_ZONES[last]}": {"machineTypes": machines}}}
+    return httpx.Response(200, json=page if last else page | {"nextPageToken": "made-up"})
+
+
+def machine(name: str, vcpus: int, gb: float, accelerator: str = "", count: int = 0, **more: Any) -> dict[str, Any]:
+    if accelerator:
+        more["accelerators"] = [{"guestAcceleratorType": accelerator, "guestAcceleratorCount": count}]
+    return {"name": name, "guestCpus": vcpus, "memoryMb": round(gb * 1024)} | more
+
+
+def sku(description: str, usd: float, unit: str = "h", region: str = "us-central1") -> dict[str, Any]:
+    units, nanos = divmod(round(usd * 1e9), 10**9)
+    tiers = [{"unitPrice": {"currencyCode": "USD", "units": str(units), "nanos": nanos}}]
+    return {
+        "description": description,
+        "serviceRegions": [region],
+        "pricingInfo": [{"pricingExpression": {"usageUnit": unit, "tieredRates": tiers}}],
+    }
+
+
+def _skus(region: str, place: str, markup: float) -> list[dict[str, Any]]:
+    skus = []
+    for share, before, after in ((markup, "", ""), (0.4, "Spot Preemptible ", " attached to Spot Preemptible VMs")):
+        for family, (core, ram) in _FAMILIES.items():
+            skus.append(sku(f"{before}{family} Instance Core running in {place}", core * share, "h", region))
+            skus.append(sku(f"{before}{family} Instance Ram running in {place}", ram * share, "GiBy.h", region))
+        skus += [sku(f"{n}{after} running in {place}", usd * share, "h", region) for n, usd in _ACCELERATORS.items()]
+        skus.append(sku(f"SSD backed Local Storage{after} in {place}", 0.08 * share, "GiBy.mo", region))
+    return skus

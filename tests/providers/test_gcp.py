@@ -1,0 +1,410 @@
+"""Replies are made up around reported rates: no whole recorded one exists."""
+
+import csv
+import gzip
+import json
+import sys
+from dataclasses import replace
+from datetime import timedelta
+from urllib.parse import parse_qsl
+
+import httpx
+import jsonschema
+import jwt
+import pytest
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.scrape.recording import load_recording
+from gpuhunt_catalog.scrape.run import Origin, run_scraper
+from gpuhunt_catalog.settings import Settings
+from gpuhunt_providers.gcp import PROVIDER, sample
+from gpuhunt_providers.gcp.sample import machine, sku
+from tests.support.scraping import AT, scrape, values
+
+KEYS = {"GOOGLE_APPLICATION_CREDENTIALS": "made-up.json", "GOOGLE_CLOUD_PROJECT": "made-up-project"}
+ZONE = "zones/us-central1-a"
+SPOT = " attached to Spot Preemptible VMs"
+A2 = machine("a2-highgpu-1g", 12, 85, "nvidia-tesla-a100", 1)
+N2 = machine("n2-standard-2", 2, 8)
+
+
+def host(family, core=1, ram=0.001, unit="GiBy.h", **more):
+    return [
+        sku(f"{family} Instance Core running in Iowa", core, **more),
+        sku(f"{family} Instance Ram running in Iowa", ram, unit, **more),
+    ]
+
+
+def ssd(partitions):
+    return {"bundledLocalSsds": {"partitionCount": partitions}}
+
+
+def poll(machines, skus, *, accelerators=None, page=None, **more):
+    """`machines` and `accelerators` are those of one zone, or maps of scopes to them."""
+    accelerators = accelerators or [{"name": "nvidia-l4", "maximumCardsPerInstance": 8}]
+
+    def answer(request):
+        kind = request.url.path.rpartition("/")[2]
+        if kind == "skus":
+            return httpx.Response(200, json={"skus": skus})
+        types = machines if kind == "machineTypes" else accelerators
+        items = {scope: {kind: found} for scope, found in (types if isinstance(types, dict) else {ZONE: types}).items()}
+        extra = page or {}
+        return httpx.Response(200, json=extra | {"items": items | extra.get("items", {})})
+
+    return scrape("gcp", answer, keys=KEYS, **more)
+
+
+REPORTED = [
+    *host("A2", 0.031611, 0.004237),
+    sku("Nvidia Tesla A100 GPU running in Americas", 2.933908),
+    *host("G4", 0.04891, 0.00587),
+    sku("RTX 6000 96GB running in Iowa", 1.09565),
+    sku("1/8 vGPU no lssd running in Iowa", 0.64688),
+    sku("1/8 vGPU no lssd attached to DWS Defined Duration VMs running in Iowa", 0.32344),
+    *host("C4D", 0.0327035, 0.003495578, "GBy.h"),
+    sku("Spot Preemptible A4 Nvidia B200 (1 gpu slice) running in Americas", 4.9542),
+    sku("A4 Nvidia B200 (1 gpu slice) running in Americas", 16),
+]
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        (A2, (3.673385, False, "A100", 1, 40)),
+        (machine("g4-standard-48", 48, 180, "nvidia-rtx-pro-6000", 1), (4.49993, False, "RTXPRO6000", 1, 96)),
+        (machine("c4d-standard-4", 4, 15), (0.187114, False, None, 0, None)),
+        (machine("g4-standard-6", 6, 22, "nvidia-rtx-pro-6000", 1), (0.64688, False, "RTXPRO6000", 0.125, 12)),
+        (machine("g4-standard-24", 24, 90, "nvidia-rtx-pro-6000", 1), (2.58752, False, "RTXPRO6000", 0.5, 48)),
+        (machine("a4-highgpu-8g", 224, 3968, "nvidia-b200", 8, **ssd(32)), (39.6336, True, "B200", 8, 180)),
+    ],
+)
+def test_price_is_the_sum_of_the_machines_skus(record, expected):
+    row = poll([record], REPORTED).one()
+    assert values(row, "native_price", "spot", "gpu_name", "gpu_count", "gpu_memory") == expected
+    assert values(row, "instance_name", "native_key", "flags") == (record["name"], None, "")
+    assert values(row, "region", "zone", "country", "stock") == ("us-central1", "us-central1-a", "US", "unknown")
+
+
+@pytest.mark.parametrize(
+    "look_alike",
+    [
+        "Nvidia Tesla A100 GPU attached to DWS Defined Duration VMs running in Iowa",
+        "DWS Calendar Mode Nvidia Tesla A100 GPU in Iowa",
+        "Reserved Nvidia Tesla A100 GPU in Iowa",
+        "Nvidia Tesla A100 80GB GPU running in Iowa",
+        "DWS Defined Duration A2 Instance Core running in Iowa",
+        "Capacity Optimized A2 Instance Core running in Iowa",
+        "A2 Sole Tenancy Instance Core running in Iowa",
+        "A2 Custom Instance Ram running in Iowa",
+    ],
+)
+def test_look_alike_sku_changes_no_price(look_alike):
+    assert values(poll([A2], [sku(look_alike, 99), *REPORTED]).one(), "native_price", "flags") == (3.673385, "")
+
+
+@pytest.mark.parametrize(
+    ("record", "skus", "usd"),
+    [
+        (machine("e2-micro", 2, 1), host("E2"), 0.251),
+        (machine("e2-medium", 2, 4), host("E2"), 1.004),
+        (machine("f1-micro", 1, 0.6), [sku("Micro Instance with burstable CPU running in Iowa", 0.0076)], 0.0076),
+        (machine("m4-ultramem-224", 224, 1000), host("M4", 9) + host("M4Ultramem224", unit="GBy.h"), 225.073742),
+        (
+            machine("m4n-ultramem-224", 224, 1000),
+            [*host("M4NUltramem224")[:1], sku("M4NUltramem224Instance Ram running in Iowa", 0.01, "GiBy.h")],
+            234,
+        ),
+        (
+            machine("m2-megamem-416", 416, 1000),
+            host("Memory-optimized") + host("Memory Optimized Upgrade Premium for Memory-optimized"),
+            834,
+        ),
+        (
+            machine("c4d-standard-8-lssd", 8, 1000, **ssd(2)),
+            [*host("C4D"), sku("C4D Instance Local SSD running in Iowa", 0.146, "GiBy.mo")],
+            9.15,
+        ),
+        (machine("c3-standard-8-lssd", 8, 1000, **ssd(2)), host("C3"), 9.075),
+        (machine("z3-highmem-8-highlssd", 8, 1000, **ssd(1)), host("Z3"), 9.3),
+        (machine("z3-highmem-192-highlssd-metal", 192, 1000, **ssd(1)), host("Z3"), 193.6),
+        (machine("c4-standard-288-lssd-metal", 288, 1000, **ssd(1)), host("C4"), 289.3),
+        (
+            machine("a3-megagpu-8g", 208, 1000, "nvidia-h100-mega-80gb", 8, **ssd(16)),
+            [*host("A3", 9), *host("A3Plus"), sku("Nvidia H100 80GB Plus GPU running in Iowa", 10)],
+            289.6,
+        ),
+    ],
+)
+def test_each_series_is_billed_in_its_own_way(record, skus, usd):
+    assert poll([record], [*skus, sku("SSD backed Local Storage", 0.073, "GiBy.mo")]).one()["native_price"] == usd
+
+
+def test_price_is_flagged_where_it_is_no_firm_whole():
+    run = poll([N2, machine("c3-standard-4-lssd", 4, 16)], host("N2") + host("N2", 2) + host("C3"))
+    expected = [(4.008, "estimated-price"), (4.016, "extras-may-apply")]
+    assert [values(row, "native_price", "flags") for row in run.rows()] == expected
+
+
+def test_offer_needs_a_machine_type_and_every_sku_in_its_region():
+    zones = {ZONE: [A2], "zones/us-central1-b": [A2], "zones/europe-central2-a": [A2], "zones/us-east1-b": [N2]}
+    partly = [sku(each["description"], 1, region="europe-central2") for each in REPORTED[::2]]
+    unused = [each | {"serviceRegions": ["us-east1", "africa-south1"]} for each in REPORTED]
+    run = poll(zones, REPORTED + partly + unused)
+    assert [row["zone"] for row in run.rows()] == ["us-central1-a", "us-central1-b"]
+    assert (list(run.poll.parts), run.poll.skipped) == (["europe-central2", "us-central1", "us-east1"], [])
+    assert "series n2:" in run.poll.notes[0]
+
+
+def test_region_that_loses_every_price_fails():
+    run = poll([A2], host("Renamed"), after=poll([A2], REPORTED), at=AT + timedelta(days=1))
+    assert "no longer price any machine" in run.poll.failed["us-central1"]
+
+
+def test_small_a3_machines_are_spot_only():
+    gpus = [sku(f"Nvidia H100 80GB GPU{kind} running in Iowa", 3) for kind in ("", SPOT)]
+    machines = [machine(f"a3-highgpu-{n}g", 26 * n, 234 * n, "nvidia-h100-80gb", n) for n in (4, 8)]
+    run = poll(machines, host("A3") + host("Spot Preemptible A3") + gpus)
+    assert [values(row, "gpu_count", "spot") for row in run.rows()] == [(4, True), (8, False), (8, True)]
+
+
+def test_gpus_attach_to_n1_within_their_limits_and_only_in_their_zones():
+    machines = [machine("n1-standard-8", 8, 30), machine("n1-highmem-64", 64, 416), N2]
+    kinds = {"nvidia-tesla-t4": 4, "nvidia-tesla-t4-vws": 4, "nvidia-tesla-v100": 2, "nvidia-tesla-p4": 4}
+    run = poll(
+        {ZONE: machines, "zones/us-central1-b": machines},
+        [
+            *host("N1 Predefined"),
+            *host("N2"),
+            *(sku(f"Nvidia Tesla {g} GPU running in Iowa", 100) for g in ("T4", "V100")),
+        ],
+        accelerators=[{"name": name, "maximumCardsPerInstance": most} for name, most in kinds.items()],
+    )
+    assert [
+        values(r, "native_key", "gpu_count", "gpu_memory", "native_price") for r in run.rows() if r["gpu_count"]
+    ] == [
+        ("nvidia-tesla-t4", 1, 16, 108.03),
+        ("nvidia-tesla-t4", 2, 16, 208.03),
+        ("nvidia-tesla-t4", 4, 16, 408.03),
+        ("nvidia-tesla-v100", 1, 16, 108.03),
+        ("nvidia-tesla-v100", 2, 16, 208.03),
+        ("nvidia-tesla-t4", 4, 16, 464.416),
+    ]
+    assert len(run.rows(gpu_count=0, native_key=None)) == 6
+    assert run.poll.notes == ["left out nvidia-tesla-p4: not in providers/gcp/facts.py"]
+
+
+@pytest.mark.parametrize(
+    ("name", "chips", "billed_as", "expected"),
+    [
+        ("ct5lp-hightpu-4t", 4, "TpuV5e", ("TPUv5e", 16, {"tpu_type": "v5litepod-4"})),
+        ("ct5p-hightpu-4t", 4, "TpuV5p", ("TPUv5p", 95, {"tpu_type": "v5p-8"})),
+        ("ct6e-standard-8t", 8, "TpuV6e", ("TPUv6e", 32, {"tpu_type": "v6e-8"})),
+        ("tpu7x-standard-4t", 4, "TPU7x", ("TPU7x", 192, {})),
+    ],
+)
+def test_tpu_is_priced_by_the_chip_with_its_host_included(name, chips, billed_as, expected):
+    skus = [sku(f"{billed_as} running in Iowa", 2.7), sku(f"{billed_as}{SPOT} running in Iowa", 1)]
+    on_demand, spot = poll([machine(name, 112, 192, name.split("-")[0], chips)], skus).rows()
+    assert (*values(spot, "gpu_name", "gpu_memory"), json.loads(spot["provider_data"])) == expected
+    assert (on_demand["native_price"], spot["native_price"], spot["gpu_count"]) == (2.7 * chips, chips, chips)
+
+
+def test_unusable_machine_is_skipped_by_name_and_never_sold_as_cpu_only():
+    odd = [machine("a2-nextgpu-1g", 12, 85, "nvidia-r100", 1), machine("a2-highgpu-2g", 24, 170), {"name": "a2-odd"}]
+    retired = machine("c4d-standard-4", 4, 15, deprecated={"state": "DEPRECATED"})
+    run = poll([A2, retired, *odd], REPORTED)
+    assert run.one()["instance_name"] == "a2-highgpu-1g"
+    assert {skip.instance_name for skip in run.poll.skipped} == {record["name"] for record in odd}
+
+
+def test_arm_is_known_by_its_field_or_its_series():
+    machines = [N2, machine("t2a-standard-1", 1, 4), machine("q9-standard-1", 1, 4, architecture="ARM64")]
+    rows = poll(machines, host("N2") + host("T2A Arm") + host("Q9")).rows()
+    assert [row["cpu_arch"] for row in rows] == ["x86", "arm", "arm"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [{"unreachables": ["zones/us-east1-c"]}, {"items": {"zones/us-east1-c": {"warning": {"code": "UNREACHABLE"}}}}],
+)
+def test_unreachable_zone_fails_its_region_alone(page):
+    run = poll({ZONE: [A2], "zones/us-east1-b": [A2]}, REPORTED, page=page)
+    assert (list(run.poll.parts), list(run.poll.failed)) == (["us-central1"], ["us-east1"])
+
+
+def test_empty_or_endless_list_fails_the_poll():
+    assert "no machine types" in poll([], REPORTED).poll.failed["poll"]
+    assert "no SKU" in poll([A2], []).poll.failed["poll"]
+    assert "do not end" in poll([A2], REPORTED, page={"nextPageToken": "again"}).poll.failed["poll"]
+
+
+def test_google_is_asked_again_only_after_some_hours():
+    first = poll({ZONE: [A2], "zones/us-east1-b": [A2]}, REPORTED)
+    soon = poll([A2], REPORTED, after=first, at=AT + timedelta(hours=5))
+    assert (soon.requests, dict(soon.poll.parts), dict(soon.poll.failed)) == ([], {}, {})
+    assert "less than 6 hours ago" in soon.poll.notes[0]
+    later = poll([A2], REPORTED, after=first, at=AT + timedelta(hours=6))
+    assert (list(later.poll.parts), later.rows(part="us-east1")) == (["us-central1", "us-east1"], [])
+    assert len(poll([A2], REPORTED, after=first, options={"refresh_hours": 0}).rows()) == 1
+    assert "must be a number" in poll([A2], REPORTED, options={"refresh_hours": "6h"}).poll.failed["poll"]
+
+
+def test_refusal_names_neither_the_project_nor_its_number(tmp_path):
+    message = "API has not been used in project 123456789012 (made-up-project)"
+    run = scrape("gcp", lambda _: httpx.Response(403, json={"error": {"message": message}}), keys=KEYS, record=tmp_path)
+    text = run.poll.failed["poll"] + (tmp_path / "gcp.json").read_text()
+    assert "has not been used" in run.poll.failed["poll"]
+    assert "123456789012" not in text and "made-up-project" not in text
+
+
+@pytest.fixture(scope="module")
+def key():
+    return rsa.generate_private_key(65537, 2048)
+
+
+@pytest.fixture
+def account(key):
+    pem = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return {"client_email": "robot@example.com", "private_key": pem.decode(), "project_id": "project-of-the-key"}
+
+
+def log_in(serve, credentials, environment=None, **more):
+    def answer(request):
+        if request.url == "https://oauth2.googleapis.com/token":
+            return httpx.Response(200, json={"access_token": "granted-token"})
+        return httpx.Response(200, json=sample.reply(request, AT).json() | {"selfLink": str(request.url)})
+
+    server = serve(answer)
+    origin = Origin(environment={"GOOGLE_APPLICATION_CREDENTIALS": credentials} | (environment or {}))
+    provider = replace(PROVIDER, rate=(100, 1))
+    done = run_scraper("gcp", provider, now(), settings=Settings(api_root=server.url), origin=origin, **more)
+    return done.poll, server.requests
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8", "utf-8-sig", "utf-16"])
+def test_service_account_logs_in_and_its_recording_replays_without_it(serve, key, account, tmp_path, encoding):
+    credentials = json.dumps(account, indent=2)
+    if encoding:
+        (tmp_path / "key").write_text(credentials, encoding, newline="\r\n")
+        credentials = str(tmp_path / "key")
+    done, (login, *_, last) = log_in(serve, credentials, record=tmp_path)
+    form = dict(parse_qsl(login.content.decode()))
+    claims = jwt.decode(form["assertion"], key.public_key(), ["RS256"], audience=str(login.url))
+    assert (form["grant_type"], claims["iss"]) == ("urn:ietf:params:oauth:grant-type:jwt-bearer", "robot@example.com")
+    assert [scope.rpartition("/")[2] for scope in claims["scope"].split()] == [
+        "cloud-billing.readonly",
+        "compute.readonly",
+    ]
+    assert last.url.path == "/compute/v1/projects/project-of-the-key/aggregated/machineTypes"
+    assert last.headers["authorization"] == "Bearer granted-token"
+
+    text = (tmp_path / "gcp.json").read_text()
+    assert not [secret for secret in ("project-of-the-key", "robot", "granted-token", "PRIVATE") if secret in text]
+    recording = load_recording(tmp_path, "gcp")
+    replayed = run_scraper("gcp", PROVIDER, AT, origin=Origin(recording.transport(), recording.environment())).poll
+    assert (len(done.listings), replayed.listings) == (32, done.listings)
+
+
+def test_named_project_wins_and_stays_one_segment_of_the_path(serve, account):
+    _, requests = log_in(serve, json.dumps(account), {"GOOGLE_CLOUD_PROJECT": "other/project?"})
+    assert requests[-1].url.raw_path.startswith(b"/compute/v1/projects/other%2Fproject%3F/aggregated/")
+
+
+def test_unusable_credentials_are_named(serve, account, tmp_path):
+    for credentials, cause in {
+        str(tmp_path / "absent.json"): "neither JSON nor a readable file: No such file",
+        json.dumps(account)[:-30]: "must give a service account's JSON key",
+        json.dumps({"type": "authorized_user"}): "must give a service account's JSON key",
+        json.dumps(account | {"private_key": account["private_key"][:900]}): "private_key in",
+        json.dumps(account | {"project_id": None}): "Set GOOGLE_CLOUD_PROJECT",
+    }.items():
+        assert cause in log_in(serve, credentials)[0].failed["poll"]
+    assert PROVIDER.missing_keys({}) == ["GOOGLE_APPLICATION_CREDENTIALS"]
+
+
+def test_missing_extra_is_named(serve, account, monkeypatch):
+    monkeypatch.setitem(sys.modules, "google.auth", None)
+    assert 'pip install ".[gcp]"' in log_in(serve, json.dumps(account))[0].failed["poll"]
+
+
+def table(shared, name, delimiter=","):
+    data = (shared / "providers/gcp" / name).read_bytes()
+    text = (gzip.decompress(data) if name.endswith(".gz") else data).decode()
+    return list(csv.DictReader(text.splitlines(), delimiter=delimiter))
+
+
+def recorded(shared, name):
+    return json.loads((shared / "providers/gcp" / name).read_bytes())
+
+
+def test_recorded_skus_price_an_a2(shared):
+    assert poll([A2], recorded(shared, "skus-a2-2023-03.json")["skus"]).one()["native_price"] == 3.673385
+
+
+def test_recorded_refusal_is_quoted(shared):
+    run = scrape("gcp", lambda _: httpx.Response(400, json=recorded(shared, "error-bad-key.json")), keys=KEYS)
+    assert "API key not valid" in run.poll.failed["poll"]
+
+
+def test_recorded_descriptions_give_one_sku_for_each_charge_of_each_recorded_machine(shared):
+    rows = [row for row in table(shared, "sku-descriptions-2022-08.csv.gz") if row["sku_region"] == "europe-west1"]
+    # Each gets a made-up rate of its own, so a second match would flag the offer.
+    skus = [sku(row["sku_name"], 1 + n / 1000, region="europe-west1") for n, row in enumerate(rows)]
+    machines = recorded(shared, "machine-types-europe-west1-b-2021.json")["items"]
+    run = poll({"zones/europe-west1-b": machines}, skus)
+    names = {each["name"] for each in machines if "deprecated" not in each}
+    assert {row["instance_name"] for row in run.rows(spot=False, flags="", country="BE")} == names
+    assert {row["instance_name"] for row in run.rows(spot=True, flags="")} == {n for n in names if n[:2] != "m2"}
+
+
+def test_every_reported_gpu_machine_with_a_sku_gives_its_gpus(shared):
+    facts = table(shared, "gpu-machine-types.csv")
+    names = {name for fact in facts for name in fact["gpu_sku_names"].split("|") if name}
+    skus = [sku(f"{name}{SPOT} running in Iowa", 1) for name in names]
+    for family in {fact["core_ram_sku_family"] for fact in facts}:
+        skus += host(f"Spot Preemptible {family}")
+    machines = [
+        machine(f["machine_type"], int(f["vcpus"]), 100, f["guestAcceleratorType"], max(int(float(f["gpu_count"])), 1))
+        for f in facts
+    ]
+    run = poll(machines, skus)
+    assert {r["instance_name"]: values(r, "gpu_name", "gpu_count", "gpu_memory") for r in run.rows()} == {
+        f["machine_type"]: (f["gpu_model"], float(f["gpu_count"]), float(f["vram_gb_per_device"]))
+        for f in facts
+        if f["gpu_sku_names"]
+    }
+    assert (run.poll.skipped, run.poll.notes) == ([], ["left out the series a4x: no SKUs are known to price them"])
+
+
+def test_every_listed_region_has_a_country(shared):
+    regions = {row["ZONE"] for row in table(shared, "machine-types-by-region-2026-08.csv.gz", ";")}
+    run = poll({f"zones/{r}-a": [N2] for r in regions}, [s | {"serviceRegions": list(regions)} for s in host("N2")])
+    assert {row["region"] for row in run.rows() if row["country"]} == regions
+
+
+def test_sample_fits_the_vendors_schemas(shared):
+    schemas = (
+        recorded(shared, "spec-cloudbilling-v1.json")["schemas"] | recorded(shared, "spec-compute-v1.json")["schemas"]
+    )
+
+    def strict(node):
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return strict(schemas[node["$ref"]])
+        closed = {"additionalProperties": False} if "properties" in node else {}
+        return closed | {name: strict(value) for name, value in node.items()}
+
+    replies = {
+        "skus": "ListSkusResponse",
+        "machineTypes": "MachineTypeAggregatedList",
+        "acceleratorTypes": "AcceleratorTypeAggregatedList",
+    }
+    requests = scrape("gcp", lambda request: sample.reply(request, AT), keys=KEYS).requests
+    assert len(requests) == 4
+    for request in requests:
+        schema = strict(schemas[replies[request.url.path.rpartition("/")[2]]])
+        jsonschema.Draft7Validator(schema).validate(sample.reply(request, AT).json())
