@@ -1,0 +1,237 @@
+"""AWS EC2, from the keyless feeds behind its pricing pages. A part is one market and one region."""
+
+import hashlib
+import math
+import re
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import Field, FiniteFloat
+
+from gpuhunt_catalog.model.times import iso
+from gpuhunt_catalog.scrape import CamelRecord, Listing, OpenPart, Provider, Record, Scrape, ScrapeError
+
+from .ec2 import KEYS
+from .learning import KnownTypes
+from .machines import Machine
+from .regions import COUNTRIES, is_public
+
+LOCATIONS = "https://b0.p.awsstatic.com/locations/1.0/aws/current/locations.json"
+ON_DEMAND = "https://b0.p.awsstatic.com/pricing/2.0/meteredUnitMaps/ec2/USD/current/ec2-ondemand-without-sec-sel"
+SPOT = "https://website.spot.ec2.aws.a2z.com/spot.json"
+
+CPU_FAMILIES = {"General purpose", "Compute optimized", "Memory optimized", "Storage optimized", "Micro instances"}
+NO_FACTS = "the table of machine types lacks it"
+# Of 21,000 spot prices, some move every few minutes.
+FROZEN_AFTER = timedelta(hours=6)
+FROZEN_POLLS = 3
+
+
+class Location(Record):
+    code: str
+    type: str
+
+
+class Manifest(Record):
+    published: str = Field(alias="hawkFilePublicationDate", min_length=1)
+
+
+class RegionAttributes(Record):
+    locations: list[str] = Field(alias="Location", min_length=1)
+
+
+class Metadata(CamelRecord):
+    manifest: Manifest
+    region_attributes: RegionAttributes
+
+
+class PriceFile(Record):
+    manifest: Manifest
+    regions: dict[str, dict[str, Any]]
+
+
+class OnDemandPrice(Record):
+    name: str = Field(alias="Instance Type", min_length=1)
+    family: str = Field(alias="Instance Family")
+    price: FiniteFloat
+    vcpus: str = Field("", alias="vCPU")
+    memory: str = Field("", alias="Memory")
+
+
+class SpotColumn(Record):
+    name: str
+    prices: dict[str, str]
+
+
+class SpotPrice(CamelRecord):
+    size: str = Field(min_length=1)
+    value_columns: list[SpotColumn]
+
+
+class SpotGroup(Record):
+    sizes: list[Any]
+
+
+class SpotRegion(CamelRecord):
+    region: str
+    instance_types: list[SpotGroup]
+
+
+class SpotConfig(Record):
+    regions: list[Any] = Field(min_length=1)
+
+
+class SpotFile(Record):
+    config: SpotConfig
+
+
+def scrape(scrape: Scrape) -> None:
+    types = KnownTypes(scrape)
+    markets: dict[str, Callable[[Scrape, KnownTypes], None]] = {"spot": _poll_spot, "on-demand": _poll_on_demand}
+    for market, poll in markets.items():
+        try:
+            poll(scrape, types)
+        except ScrapeError:
+            # The market's regions stay as they are, and the other market is still polled.
+            with scrape.part(market):
+                raise
+    types.report()
+
+
+def _poll_on_demand(scrape: Scrape, types: KnownTypes) -> None:
+    api = scrape.api(ON_DEMAND)
+    metadata = api.get("/metadata.json").parse(Metadata)
+    locations = api.get(LOCATIONS).parse(dict[str, Location])
+    priced = metadata.region_attributes.locations
+    titles = {
+        place.code: title
+        for title in priced
+        if (place := locations.get(title)) and place.type == "AWS Region" and is_public(place.code)
+    }
+    if not titles:
+        raise ScrapeError("the list of locations names none of the price list's regions")
+    # Remembered, so that a region's new types can be learned while its file is not fetched.
+    lacking: dict[str, list[str]] = scrape.state.setdefault("lacking", {})
+
+    def fill(region: str) -> None:
+        with scrape.part(f"on-demand/{region}") as part:
+            types.meet(region, lacking.get(region, ()))
+            if part.unchanged(f"{metadata.manifest.published} {types.version}"):
+                return
+            file = api.get(f"/{quote(titles[region], safe='')}/Linux/index.json").parse(PriceFile)
+            if not (items := file.regions.get(titles[region])):
+                raise ScrapeError(f"the price file has no rows for {titles[region]}")
+            rows = [row for row in part.records(OnDemandPrice, items.values(), name="Instance Type") if row.price > 0]
+            lacking[region] = types.meet(region, [row.name for row in rows])
+            # The file's own date: a cache may still serve the list before the one that the metadata names.
+            part.stamp = f"{file.manifest.published} {types.version}"
+            for row in rows:
+                _add(part, types, row.name, region, row.price, spot=False, otherwise=row)
+
+    scrape.each(fill, titles)
+    if unplaced := [title for title in priced if title not in locations]:
+        scrape.note(f"no on-demand prices for {', '.join(unplaced)}: AWS's list of locations lacks the name")
+    else:
+        _close_others(scrape, "on-demand", titles)
+
+
+def _poll_spot(scrape: Scrape, types: KnownTypes) -> None:
+    file = scrape.api(SPOT).get().parse(SpotFile)
+    if _is_frozen(scrape, file):
+        return
+    regions = scrape.records(SpotRegion, file.config.regions, name=None)
+    sizes: dict[str, list[Any]] = {}
+    for entry in regions:
+        if is_public(entry.region):
+            sizes.setdefault(entry.region, []).extend(size for group in entry.instance_types for size in group.sizes)
+    if not sizes:
+        raise ScrapeError("the spot file names no public region")
+    # The largest regions know the most types, so EC2 is asked there first.
+    for region in sorted(sizes, key=lambda region: -len(sizes[region])):
+        with scrape.part(f"spot/{region}") as part:
+            prices = _linux_prices(part, sizes[region])
+            types.meet(region, prices)
+            for name, price in prices.items():
+                _add(part, types, name, region, price, spot=True)
+    if len(regions) == len(file.config.regions):
+        _close_others(scrape, "spot", sizes)
+
+
+def _linux_prices(part: OpenPart, items: list[Any]) -> dict[str, float]:
+    prices: dict[str, float] = {}
+    for row in part.records(SpotPrice, items, name="size"):
+        text = next((column.prices.get("USD", "") for column in row.value_columns if column.name == "linux"), "")
+        if text.startswith("N/A"):
+            continue
+        try:
+            price = float(text)  # The smallest are written as 7.0E-4.
+        except ValueError:
+            price = math.nan
+        if not math.isfinite(price):
+            part.skip(row.size, "valueColumns has no Linux price in USD")
+        elif price > 0:
+            prices[row.size] = min(price, prices.get(row.size, price))
+    if not prices:
+        raise ScrapeError("the spot file has no Linux price for the region")
+    return prices
+
+
+def _is_frozen(scrape: Scrape, file: SpotFile) -> bool:
+    """The file has no date, and AWS has left an earlier one to answer with old prices for years."""
+    digest = hashlib.sha256(file.model_dump_json().encode()).hexdigest()[:16]
+    if scrape.state.get("spot", {}).get("digest") != digest:
+        scrape.state["spot"] = {"digest": digest, "since": iso(scrape.at), "polls": 0}
+    seen = scrape.state["spot"]
+    seen["polls"] += 1
+    if scrape.at - datetime.fromisoformat(seen["since"]) < FROZEN_AFTER:
+        return False
+    frozen: bool = seen["polls"] >= FROZEN_POLLS
+    outcome = "spot offers are left to age until it does" if frozen else "its prices may be stale"
+    scrape.note(f"the spot file has not changed since {seen['since']}: {outcome}")
+    return frozen
+
+
+def _close_others(scrape: Scrape, market: str, regions: Collection[str]) -> None:
+    for name in scrape.known_parts:
+        if name.startswith(f"{market}/") and name.removeprefix(f"{market}/") not in regions:
+            with scrape.part(name):
+                pass
+
+
+def _add(
+    part: OpenPart,
+    types: KnownTypes,
+    name: str,
+    region: str,
+    price: float,
+    *,
+    spot: bool,
+    otherwise: OnDemandPrice | None = None,
+) -> None:
+    if types.is_withdrawn(name):
+        return
+    if listing := types.get(name) or (otherwise and _from_price_row(otherwise)):
+        part.add(replace(listing, region=region, country=COUNTRIES.get(region), spot=spot, price=price))
+    else:
+        part.skip(name, NO_FACTS)
+
+
+def _from_price_row(row: OnDemandPrice) -> Listing | None:
+    """A price row says enough of a new CPU-only type, though not its architecture."""
+    memory = re.fullmatch(r"(\d+(?:\.\d+)?) GiB", row.memory.replace(",", ""))
+    if row.family not in CPU_FAMILIES or not memory or not row.vcpus.isdecimal():
+        return None
+    return Machine(name=row.name, vcpus=int(row.vcpus), memory_mib=round(float(memory[1]) * 1024)).listing()
+
+
+PROVIDER = Provider(
+    title="AWS",
+    scrape=scrape,
+    reports_stock="no",
+    checked_against="recorded replies",
+    keys=KEYS,
+    timeout=30,
+)

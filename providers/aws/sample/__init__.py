@@ -1,0 +1,59 @@
+"""Made-up replies in the shape of AWS's price feeds. No price here is a quote."""
+
+from datetime import datetime
+from typing import Any
+
+import httpx
+
+from gpuhunt_catalog.scrape.sample import level
+
+MANIFEST = {"hawkFilePublicationDate": "2026-01-05T09:00:00Z"}
+REGIONS = {"US East (N. Virginia)": ("us-east-1", 1.0), "EU (Stockholm)": ("eu-north-1", 1.07)}  # With a price factor.
+TYPES = {  # Family, vCPUs, GiB, price.
+    "p5.48xlarge": ("GPU instance", 192, 2048, 56.0),
+    "p4d.24xlarge": ("GPU instance", 96, 1152, 22.5),
+    "g6e.xlarge": ("GPU instance", 4, 32, 1.9),
+    "g6.xlarge": ("GPU instance", 4, 16, 0.82),
+    "g6f.large": ("GPU instance", 2, 8, 0.21),
+    "g4dn.xlarge": ("GPU instance", 4, 16, 0.54),
+    "m7i.large": ("General purpose", 2, 8, 0.11),
+    "c7g.xlarge": ("Compute optimized", 4, 8, 0.15),
+}
+
+
+def reply(request: httpx.Request, at: datetime) -> httpx.Response:
+    body: dict[str, Any]
+    match request.url.path.split("/"):
+        case [*_, "locations.json"]:
+            body = {title: {"code": code, "type": "AWS Region"} for title, (code, _) in REGIONS.items()}
+        case [*_, "metadata.json"]:
+            body = {"manifest": MANIFEST, "regionAttributes": {"Location": list(REGIONS)}}
+        case [*_, title, "Linux", "index.json"] if title in REGIONS:
+            body = {"manifest": MANIFEST, "regions": {title: _on_demand(title)}}
+        case [*_, "spot.json"]:
+            body = {"config": {"regions": [_spot(code, factor, at) for code, factor in REGIONS.values()]}}
+        case _:
+            return httpx.Response(404)
+    return httpx.Response(200, json=body)
+
+
+def _on_demand(title: str) -> dict[str, Any]:
+    return {
+        f"{name} {title} Linux": {
+            "Instance Type": name,
+            "Instance Family": family,
+            "vCPU": str(vcpus),
+            "Memory": f"{memory} GiB",
+            "price": f"{price * REGIONS[title][1]:.10f}",
+        }
+        for name, (family, vcpus, memory, price) in TYPES.items()
+    }
+
+
+def _spot(region: str, factor: float, at: datetime) -> dict[str, Any]:
+    sizes = []
+    for name, (*_, price) in TYPES.items():
+        share = 0.42 - 0.08 * level(f"aws/{region}/{name}", at)
+        column = {"name": "linux", "prices": {"USD": f"{price * factor * share:.4f}"}}
+        sizes.append({"size": name, "valueColumns": [column]})
+    return {"region": region, "instanceTypes": [{"type": "generalCurrentGen", "sizes": sizes}]}
