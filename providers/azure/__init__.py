@@ -1,0 +1,136 @@
+"""Azure virtual machines, from the keyless retail price list.
+
+The part `gpu` holds every region's GPU sizes, and is polled each time. The CPU-only sizes take some 150 pages
+of a throttled API, so each region is a part `cpu/REGION`, polled daily as time allows.
+"""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from gpuhunt_catalog.model.times import iso
+from gpuhunt_catalog.scrape import Listing, OpenPart, Provider, Scrape, ScrapeError
+
+from .regions import COUNTRIES, is_public
+from .retail import Price, PriceList, ThrottledError, current_prices, size_of
+from .sizes import GPU_PREFIX, listings
+
+# Under a day, or a daily schedule would find a region due only every other day.
+CPU_EVERY = timedelta(hours=23)
+# The API cannot list its regions, but nearly all of them price some generation of this size.
+COMMON_SIZE = "Standard_D2s_v"
+PLACEHOLDER_BELOW = 0.015  # An unreleased size is priced at about a cent.
+
+
+def scrape(scrape: Scrape) -> None:
+    full = scrape.options.get("full", False)
+    if not isinstance(full, bool):
+        raise ScrapeError("providers.azure.options.full must be true or false, without quotes.")
+    price_list = PriceList(scrape)
+    regions: set[str] = set()
+    with scrape.part("gpu") as part:
+        items = price_list.fetch(f"contains(armSkuName, '{GPU_PREFIX}')")
+        prices = [price for price in _prices(scrape, part, items) if price.size.startswith(GPU_PREFIX)]
+        regions = {price.region for price in prices}
+        for size in sorted(_fill(part, prices)):
+            part.skip(size, "the tables of sizes lack its specs or its GPU")
+    if scrape.want.covers(0):
+        _poll_cpu(scrape, price_list, regions | _priced_regions(scrape, price_list), full=full)
+
+
+def _priced_regions(scrape: Scrape, price_list: PriceList) -> set[str]:
+    known = scrape.state.get("regions", {})
+    if not known or scrape.at - datetime.fromisoformat(known["at"]) >= CPU_EVERY:
+        try:
+            items = price_list.fetch(f"contains(armSkuName, '{COMMON_SIZE}')")
+            names = {item.get("armRegionName") for item in items if isinstance(item, dict)}
+            if not (public := sorted(name for name in names if isinstance(name, str) and is_public(name))):
+                raise ScrapeError("the reply names no region")
+            known = scrape.state["regions"] = {"at": iso(scrape.at), "names": public}
+        except ScrapeError as error:
+            scrape.note(f"could not look for new regions: {error}")
+    return set(known.get("names", ()))
+
+
+def _poll_cpu(scrape: Scrape, price_list: PriceList, priced: set[str], *, full: bool) -> None:
+    known = {name.removeprefix("cpu/") for name in scrape.known_parts if name.startswith("cpu/")}
+    ages = {region: scrape.age(f"cpu/{region}") for region in sorted(priced | known)}
+    due = sorted((region for region in ages if ages[region] >= CPU_EVERY), key=ages.__getitem__, reverse=True)
+    lacking: set[str] = set()
+    cause = "for want of time"
+    while due and (full or scrape.has_spare_time):
+        region = due[0]
+        try:
+            items = price_list.fetch(f"armRegionName eq '{region}'")
+        except ThrottledError:
+            cause = "as Azure is throttling requests"
+            break
+        except ScrapeError:
+            with scrape.part(f"cpu/{region}"):
+                raise
+        else:
+            with scrape.part(f"cpu/{region}") as part:
+                # A region is gone only when the other queries do not name it either.
+                if items or not priced or region in priced:
+                    prices = [price for price in _prices(scrape, part, items) if price.region == region]
+                    lacking |= _fill(part, [price for price in prices if not price.size.startswith(GPU_PREFIX)])
+        due.pop(0)
+    if due:
+        scrape.note(
+            f"CPU prices of {len(due)} of {len(ages)} regions are left for the next polls {cause}. "
+            'To fetch all at once, set deadline = "30m" and options.full = true under [providers.azure]'
+        )
+    if lacking:
+        # Hundreds of previews and retired sizes are priced, which is too many to report one by one.
+        scrape.note(f"left out sizes without a GPU that the table lacks: {len(lacking)}, such as {min(lacking)}")
+
+
+def _prices(scrape: Scrape, part: OpenPart, items: list[Any]) -> list[Price]:
+    return [
+        price
+        for price in current_prices(part.records(Price, items, name=size_of), scrape.at)
+        if is_public(price.region)
+    ]
+
+
+def _fill(part: OpenPart, prices: list[Price]) -> set[str]:
+    """Add the offers, and give the sizes that the tables lack."""
+    if not prices:
+        raise ScrapeError("the price list has no Linux price for this part")
+    sizes = listings()
+    offers = [_offer(sizes[price.size], price) for price in prices if price.size in sizes]
+    unreleased = {(offer.instance_name, offer.region) for offer in offers if not offer.spot and _is_placeholder(offer)}
+    part.add(*(o for o in offers if not _is_placeholder(o) and (o.instance_name, o.region) not in unreleased))
+    return {price.size for price in prices} - sizes.keys()
+
+
+def _offer(size: Listing, price: Price) -> Listing:
+    return replace(
+        size,
+        region=price.region,
+        country=COUNTRIES.get(price.region),
+        spot=price.spot,
+        price=price.retail_price,
+        currency=price.currency_code,
+    )
+
+
+def _is_placeholder(offer: Listing) -> bool:
+    """Only a small CPU-only machine, spot or burstable, really costs a cent."""
+    small = not offer.gpu_count and (offer.cpu or 0) < 8
+    return offer.price < PLACEHOLDER_BELOW and not (
+        small and (offer.spot or offer.instance_name.startswith("Standard_B"))
+    )
+
+
+PROVIDER = Provider(
+    title="Azure",
+    scrape=scrape,
+    reports_stock="no",
+    checked_against="recorded price rows, in made-up pages",
+    options=("full",),
+    rate=(5, 1),
+    concurrency=1,
+    # Room for one of Azure's 60-second waits early in a poll, and for none later.
+    deadline=75,
+)

@@ -1,0 +1,71 @@
+"""Facts about Azure's sizes, which the price list lacks: `sizes.csv` from Resource SKUs, `gpus.csv` from the docs."""
+
+import csv
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+
+from gpuhunt_catalog.model.listing import CpuArch
+from gpuhunt_catalog.scrape import Listing, Record, parse_gpu
+
+TABLE = Path(__file__).with_name("sizes.csv")
+GPU_TABLE = Path(__file__).with_name("gpus.csv")
+GPU_PREFIX = "Standard_N"
+FPGA_PREFIX = "Standard_PB"
+
+
+class Size(Record):
+    """A row of `sizes.csv`."""
+
+    name: str
+    vcpus: int
+    memory_gb: float
+    arch: CpuArch | None = None
+    local_disk_gb: int = 0
+    reports_gpus: bool = False
+
+    @property
+    def has_accelerator(self) -> bool:
+        """Resource SKUs reports no GPUs for several sizes that have them."""
+        return self.reports_gpus or self.name.startswith((GPU_PREFIX, FPGA_PREFIX))
+
+
+def _rows(path: Path) -> Iterator[dict[str, str]]:
+    for row in csv.DictReader(line for line in path.read_text("utf-8-sig").splitlines() if not line.startswith("#")):
+        yield {column: cell for column, cell in row.items() if cell}
+
+
+def read_table(path: Path = TABLE) -> dict[str, Size]:
+    return {size.name: size for size in map(Size.model_validate, _rows(path))}
+
+
+def read_gpus() -> dict[str, dict[str, str]]:
+    return {row["name"]: row for row in _rows(GPU_TABLE)}
+
+
+@cache
+def listings() -> dict[str, Listing]:
+    """Each size that can be described in full, with no place or price yet."""
+    gpus = read_gpus()
+    return {
+        name: _listing(size, gpus.get(name))
+        for name, size in read_table().items()
+        if name in gpus or not size.has_accelerator
+    }
+
+
+def _listing(size: Size, gpu: dict[str, str] | None) -> Listing:
+    return Listing(
+        instance_name=size.name,
+        price=0,
+        gpu=parse_gpu(gpu["card"]) if gpu else None,
+        gpu_count=float(Fraction(gpu["count"])) if gpu else 0,
+        cpu=size.vcpus,
+        cpu_arch=size.arch,
+        memory=size.memory_gb,
+        network_volumes=True,
+        shared_memory=True,
+        # The OS disk is a managed disk of any size, so this is no bound on `disk_size`.
+        provider_data={"local_disk_gb": size.local_disk_gb} if size.local_disk_gb else {},
+    )

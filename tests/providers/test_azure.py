@@ -1,0 +1,391 @@
+"""Azure. The pages are made up, and so are their rows except in the tests that take `shared`.
+
+`retail_api`, `westeurope_items` and `flapping_polls` also serve tests of the merge.
+"""
+
+import csv
+import gzip
+import json
+import re
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import httpx
+import pytest
+from click.testing import CliRunner
+
+from gpuhunt_catalog.scrape import Api, Scrape
+from gpuhunt_catalog.scrape.run import Origin, run_scraper
+from gpuhunt_catalog.scrape.session import Memory, Want
+from gpuhunt_catalog.settings import Settings
+from gpuhunt_providers.azure import PROVIDER, retail, update_table
+from gpuhunt_providers.azure.regions import COUNTRIES, is_public
+from gpuhunt_providers.azure.sizes import listings, read_table
+from tests.support.scraping import AT, scrape, values
+
+HOUR = timedelta(hours=1)
+T4, D2 = "Standard_NC4as_T4_v3", "Standard_D2s_v5"
+SPECS = ("cpu", "memory", "gpu_count", "gpu_name", "gpu_variant", "gpu_memory")
+REMAINING, RETRY_AFTER = "x-ms-ratelimit-remaining-retailprices-requests", "x-ms-ratelimit-retailprices-retry-after"
+_TERM = re.compile(r"(\w+) eq '([^']*)'|contains\((\w+), '([^']*)'\)( eq false)?")
+
+
+def retail_api(items, *, page_rows=1000, links=True, headers=None):
+    """Answers as the retail prices API would if it held `items`: filtered, and in pages."""
+
+    def answer(request):
+        assert "$top" not in request.url.params
+        found = items
+        for term in request.url.params["$filter"].split(" and "):
+            field, value, text_field, text, negated = _TERM.fullmatch(term).groups()
+            if field:
+                found = [row for row in found if row[field.replace("priceType", "type")] == value]
+            else:
+                found = [row for row in found if (text in row[text_field]) != bool(negated)]
+        end = int(request.url.params.get("$skip", 0)) + page_rows
+        page, link = found[end - page_rows : end], None
+        if links and end < len(found):
+            link = str(request.url.copy_set_param("$skip", end)).replace(".com/", ".com:443/", 1)
+        return httpx.Response(200, json={"Items": page, "NextPageLink": link, "Count": len(page)}, headers=headers)
+
+    return answer
+
+
+def item(size, price=1.0, region="westeurope", *, spot=False, **fields):
+    title = f"{size} Spot" if spot else size
+    return {
+        "armSkuName": size,
+        "armRegionName": region,
+        "serviceName": "Virtual Machines",
+        "productName": "Virtual Machines Some Series",
+        "skuName": title,
+        "meterName": title,
+        "type": "Consumption",
+        "unitOfMeasure": "1 Hour",
+        "currencyCode": "USD",
+        "retailPrice": price,
+        "effectiveStartDate": "2020-01-01T00:00:00Z",
+    } | fields
+
+
+def recorded(shared, name):
+    data = (shared / "providers/azure" / name).read_bytes()
+    text = (gzip.decompress(data) if name.endswith(".gz") else data).decode()
+    return json.loads(text) if ".json" in name else list(csv.DictReader(text.splitlines()))
+
+
+def westeurope_items(shared):
+    """The recorded rows of one region as the API's items."""
+    kept = ("skuId", "meterId", "type", "productName", "skuName", "meterName", "unitOfMeasure")
+    return [
+        item(row["armSkuName_inferred"], float(row["retailPrice"]), **{name: row[name] for name in kept})
+        for row in recorded(shared, "westeurope-consumption-2026-08-20.csv.gz")
+    ]
+
+
+def flapping_polls(shared):
+    """(time, items) of a whole poll, then of the five recorded ones in which rows vanished and came back."""
+    items, events = westeurope_items(shared), recorded(shared, "westeurope-flapping-rows.csv")
+    times = sorted({event["poll_time"] for event in events})
+    polls, missing = [(datetime.fromisoformat(times[0]) - 6 * HOUR, items)], set()
+    for time in times:
+        for event in events:
+            if event["poll_time"] == time:
+                (missing.add if event["event"] == "removed" else missing.discard)((event["skuId"], event["meterId"]))
+        present = [row for row in items if (row["skuId"], row["meterId"]) not in missing]
+        polls.append((datetime.fromisoformat(time), present))
+    return polls
+
+
+def regions_of(*regions):
+    return [item(T4), *(item(D2, 0.1, region) for region in regions)]
+
+
+def poll(*items, **more):
+    return scrape("azure", retail_api([*items, item("Standard_NC8as_T4_v3"), item(D2)]), **more)
+
+
+def prices(run, size):
+    return {row["spot"]: row["native_price"] for row in run.rows(instance_name=size)}
+
+
+def cpu_regions(run):
+    return [part.removeprefix("cpu/") for part in run.poll.parts if part != "gpu"]
+
+
+def test_recorded_region_gives_the_worked_values(shared):
+    run = scrape("azure", retail_api(westeurope_items(shared)))
+    for size, specs, on_demand, spot in [
+        ("Standard_ND96isr_H100_v5", (96, 1900, 8, "H100", "SXM", 80), 127.816, 23.620397),
+        ("Standard_NCC40ads_H100_v5", (40, 320, 1, "H100", "NVL", 94), 8.9, 1.64472),
+        ("Standard_NV6ads_A10_v5", (6, 55, 0.1667, "A10", None, 4), 0.59, 0.109032),
+        ("Standard_D4ads_v5", (4, 16, 0, None, None, None), 0.25, 0.0462),
+    ]:
+        assert prices(run, size) == {False: on_demand, True: spot}
+        assert values(run.one(instance_name=size, spot=True), *SPECS) == specs
+    assert prices(run, "Standard_B1ls") == {False: 0.006}
+    rows = run.rows()
+    assert not run.poll.failed
+    assert len({row["id"] for row in rows}) == len(rows) > 2500
+    assert all(bool(row["gpu_count"]) == row["instance_name"].startswith("Standard_N") for row in rows)
+    columns = ("zone", "tier", "native_key", "disk_size", "stock", "country", "network_volumes", "shared_memory")
+    assert {values(row, *columns) for row in rows} == {(None, None, None, None, "unknown", "NL", True, True)}
+
+
+def test_recorded_items_fit_the_model_and_give_no_reservation(shared):
+    items = recorded(shared, "retail-first-page-items-2026-08-22.json.gz")
+    page = httpx.Response(200, json={"Items": [row for row in items if row["serviceName"] == "Virtual Machines"]})
+    run = scrape("azure", lambda request: page, at=datetime(2026, 8, 22, tzinfo=UTC), want=Want(min_gpus=1))
+    row = run.one(instance_name="Standard_NC48ads_A100_v4", region="eastus2")
+    assert values(row, *SPECS, "spot", "native_price") == (48, 440, 2, "A100", "PCIe", 80, False, 7.346)
+    assert all("tables of sizes" in skip.reason for skip in run.poll.skipped)
+    assert {row["armRegionName"] for row in page.json()["Items"] if is_public(row["armRegionName"])} <= COUNTRIES.keys()
+
+
+def test_flapping_rows_come_back_as_the_same_offers(shared):
+    polls = flapping_polls(shared)
+    assert [len(polls[0][1]) - len(items) for _, items in polls] == [0, 66, 44, 0, 136, 0]
+    whole, worst, last = (scrape("azure", retail_api(polls[n][1]), at=polls[n][0]) for n in (0, 4, 5))
+    assert set(worst.poll.listings["id"].to_pylist()) < set(whole.poll.listings["id"].to_pylist())
+    assert last.poll.listings == whole.poll.listings
+    assert not any(part.stock_feed for part in worst.poll.parts.values())
+
+
+def test_gpu_table_agrees_with_the_recorded_facts(shared):
+    for row in recorded(shared, "gpu-sizes.csv"):
+        size = listings()[row["armSkuName"]]
+        memory = 186 if row["gpu_model"] == "GB200" else float(row["vram_gb_per_device"])
+        assert (size.gpu.name, size.gpu.vendor) == (row["gpu_model"].removesuffix("NVL"), row["gpu_vendor"].lower())
+        assert (round(size.gpu_count, 4), size.gpu.memory * min(size.gpu_count, 1)) == (float(row["gpu_count"]), memory)
+        assert (size.cpu, size.memory) == (int(row["vcpus"]), float(row["memory_gib"]))
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [
+        ("Standard_ND128isr_NDR_GB200_v6", (128, 4, "GB200", 186, "arm")),
+        ("Standard_ND96is_MI300X_v5", (96, 8, "MI300X", 192, "x86")),
+        ("Standard_NG8ads_V620_v1", (8, 0.25, "V620", 8, "x86")),
+        ("Standard_NV4ads_V710_v5", (4, 0.1667, "V710", 4, "x86")),
+        ("Standard_ND96asr_v4", (96, 8, "A100", 40, "x86")),
+        ("Standard_E8-2ds_v5", (2, 0, None, None, "x86")),
+        ("Standard_D4ps_v5", (4, 0, None, None, "arm")),
+    ],
+)
+def test_sizes_that_resource_skus_misdescribes_have_their_true_specs(size, expected):
+    row = poll(item(size)).one(instance_name=size)
+    assert values(row, "cpu", "gpu_count", "gpu_name", "gpu_memory", "cpu_arch") == expected
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"productName": "Virtual Machines NCCadsv5 Srs Win"},
+        {"productName": "Dadsv5 Series Cloud Services"},
+        {"productName": "Dadsv5 Series CloudServices"},
+        {"productName": "Dsv5 Series DedicatedHost"},
+        {"skuName": "NC4as T4 v3 Low Priority"},
+        {"type": "DevTestConsumption"},
+        {"type": "Reservation"},
+        {"unitOfMeasure": "1 Month"},
+        {"serviceName": "HDInsight"},
+        {"retailPrice": 0},
+        {"retailPrice": 0.01},
+        {"armRegionName": "usgovtexas"},
+        {"armRegionName": "attdallas1"},
+        {"armRegionName": "eastus2euap"},
+        {"armRegionName": "x' or '1"},
+        {"effectiveStartDate": "2027-01-01T00:00:00Z"},
+        {"effectiveEndDate": "2026-08-31T23:59:00Z"},
+    ],
+    ids=str,
+)
+def test_rows_that_are_no_linux_price_are_dropped_without_a_skip(fields):
+    unfiltered = [item(T4, **fields), item("Standard_NC8as_T4_v3"), item(D2)]
+    run = scrape("azure", lambda request: httpx.Response(200, json={"Items": unfiltered}))
+    assert [row["instance_name"] for row in run.rows()] == [D2, "Standard_NC8as_T4_v3"]
+    assert (list(run.poll.skipped), dict(run.poll.failed)) == ([], {})
+
+
+def test_product_name_meter_region_and_trailing_space_do_not_matter():
+    run = poll(item(f"{T4} ", 0.6, productName="NCas T4 Series Linux", isPrimaryMeterRegion=False))
+    assert prices(run, T4) == {False: 0.6}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_latest_price_in_force_wins_once(order):
+    starts = {0.4: "2025-01", 0.6: "2026-06", 0.2: "2027-01"}
+    rows = [item(T4, price, effectiveStartDate=f"{month}-01T00:00:00Z") for price, month in starts.items()]
+    assert poll(*rows[::order], *rows).one(instance_name=T4)["native_price"] == 0.6
+
+
+def test_a_cent_is_a_price_only_for_a_small_spot_or_burstable_machine():
+    run = poll(
+        item("Standard_B1ls", 0.006),
+        item("Standard_D2ps_v5", 0.009, spot=True),
+        item("Standard_D4s_v5", 0.01),
+        item("Standard_D4s_v5", 0.002, spot=True),
+        item("Standard_D64s_v5", 0.01, spot=True),
+    )
+    assert {row["instance_name"] for row in run.rows(gpu_count=0)} == {D2, "Standard_B1ls", "Standard_D2ps_v5"}
+
+
+def test_unknown_sizes_are_reported_and_never_published():
+    gpus, others = ["Standard_ND96is_noIB_H100_v5", "Standard_NP10s"], ["Standard_D2s_v99", "Standard_PB6s"]
+    run = poll(*(item(size, spot=spot) for size in gpus + others for spot in (False, True)))
+    assert len(run.rows()) == 2
+    assert [(skip.part, skip.instance_name) for skip in run.poll.skipped] == [("gpu", size) for size in gpus]
+    assert run.poll.notes == ["left out sizes without a GPU that the table lacks: 2, such as Standard_D2s_v99"]
+
+
+def test_a_malformed_row_is_skipped_by_name():
+    run = poll(item(f"{T4} ", "ask"), item("Standard_NC6s_v3"))
+    assert {skip.instance_name for skip in run.poll.skipped} == {T4}
+    assert len(run.rows()) == 3
+
+
+@pytest.mark.parametrize("links", [True, False])
+def test_paging_reaches_the_end_even_if_the_link_stops_early(links):
+    items = [item(T4)] * 1000 + [item("Standard_NC6s_v3")] * 1000 + [item("Standard_NC12s_v3")]
+    run = scrape("azure", retail_api(items, links=links), want=Want(min_gpus=1))
+    assert (len(run.rows()), len(run.requests)) == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("second_page", "cause"),
+    [
+        ({"Error": "Too many requests"}, "Items"),
+        ({"Items": [], "NextPageLink": f"{retail.URL}?$skip=1"}, "does not end"),
+        ({"Items": [], "NextPageLink": "https://elsewhere.example/?$skip=2"}, "leads away"),
+    ],
+)
+def test_a_lost_page_fails_its_part(second_page, cause):
+    whole = retail_api([item(T4), item("Standard_NC6s_v3")], page_rows=1)
+
+    def answer(request):
+        return httpx.Response(200, json=second_page) if "$skip" in request.url.params else whole(request)
+
+    run = scrape("azure", answer, want=Want(min_gpus=1))
+    assert cause in run.poll.failed["gpu"]
+    assert not run.rows()
+
+
+def test_an_empty_price_list_is_a_failure_for_every_part():
+    first = scrape("azure", retail_api(regions_of("westeurope")))
+    run = scrape("azure", retail_api([]), at=AT + 24 * HOUR, after=first)
+    assert (list(run.poll.failed), dict(run.poll.parts)) == (["cpu/westeurope", "gpu"], {})
+
+
+def test_a_region_that_no_query_names_is_completed_with_no_rows():
+    first = scrape("azure", retail_api(regions_of("eastus", "westeurope")))
+    run = scrape("azure", retail_api(regions_of("westeurope")), at=AT + 24 * HOUR, after=first)
+    assert (cpu_regions(run), run.rows(region="eastus")) == (["eastus", "westeurope"], [])
+
+
+def test_gpu_prices_are_polled_each_time_and_cpu_prices_daily():
+    answer = retail_api(regions_of("westeurope", "brandnew"))
+    first = scrape("azure", answer)
+    assert first.one(region="brandnew")["country"] is None
+    soon = scrape("azure", answer, at=AT + 22 * HOUR, after=first)
+    assert (list(soon.poll.parts), len(soon.requests), list(soon.poll.notes)) == (["gpu"], 1, [])
+    assert cpu_regions(scrape("azure", answer, at=AT + 24 * HOUR, after=first)) == ["brandnew", "westeurope"]
+
+
+def test_stalest_regions_go_first_and_the_rest_are_left_with_a_note(monkeypatch):
+    answer = retail_api(regions_of("eastus", "uksouth", "westeurope", "westus"))
+    parts = {}
+    for region, days in {"eastus": 2, "uksouth": 3, "westeurope": 4}.items():
+        earlier = scrape("azure", answer, at=AT - 24 * days * HOUR).memory()
+        parts[f"cpu/{region}"] = earlier.parts[f"cpu/{region}"]
+    turns = iter([True, True, False])
+    monkeypatch.setattr(Scrape, "has_spare_time", property(lambda self: next(turns)))
+    origin = Origin(httpx.MockTransport(answer), {})
+    polled = run_scraper("azure", PROVIDER, AT, memory=Memory(parts=parts), origin=origin).poll
+    assert (list(polled.parts), dict(polled.failed)) == (["cpu/westeurope", "cpu/westus", "gpu"], {})
+    assert "2 of 4 regions are left for the next polls" in polled.notes[0]
+
+
+def test_a_full_run_does_not_stop_for_time(monkeypatch):
+    monkeypatch.setattr(Scrape, "has_spare_time", False)
+    answer = retail_api(regions_of("eastus", "westeurope"))
+    assert cpu_regions(scrape("azure", answer)) == []
+    assert cpu_regions(scrape("azure", answer, options={"full": True})) == ["eastus", "westeurope"]
+    assert "true or false" in scrape("azure", answer, options={"full": "no"}).poll.failed["poll"]
+
+
+@pytest.mark.parametrize(("remaining", "waits"), [("9", []), ("0", [45])])
+def test_the_wait_in_a_good_reply_counts_only_when_the_allowance_is_used_up(monkeypatch, remaining, waits):
+    paused = []
+    monkeypatch.setattr(Api, "pause", lambda self, seconds: paused.append(seconds))
+    scrape("azure", retail_api([item(T4)], headers={REMAINING: remaining, RETRY_AFTER: "45"}), want=Want(min_gpus=1))
+    assert paused == waits
+
+
+@pytest.mark.parametrize("status", [200, 429])
+def test_a_wait_past_the_deadline_leaves_regions_for_later_and_fails_nothing(serve, status):
+    whole = retail_api(regions_of("eastus", "uksouth", "westeurope"))
+
+    def answer(request):
+        if "uksouth" not in request.url.params["$filter"]:
+            return whole(request)
+        return httpx.Response(status, content=whole(request).content, headers={REMAINING: "0", RETRY_AFTER: "80"})
+
+    polled = run_scraper("azure", PROVIDER, AT, settings=Settings(api_root=serve(answer).url)).poll
+    assert list(polled.parts) == ["cpu/eastus", *["cpu/uksouth"] * (status == 200), "gpu"]
+    assert not polled.failed
+    assert "throttling" in polled.notes[0]
+
+
+def test_recorded_resource_skus_give_rows_of_the_bundled_table(shared, tmp_path):
+    reply = json.dumps(recorded(shared, "resource-skus-northeurope.json.gz"))
+    command = [sys.executable, "-m", update_table.__name__, "-", "--table", tmp_path / "t.csv", "--date", "2026-06-02"]
+    subprocess.run(command, input=reply, text=True, check=True)
+    written, bundled = read_table(tmp_path / "t.csv"), read_table()
+    assert len(written) == 174
+    assert written == {name: bundled[name] for name in written}
+    assert written["Standard_HC44-16rs"].vcpus == 16
+    assert "Updated 2026-06-02" in (tmp_path / "t.csv").read_text()
+
+
+def sku(name, **capabilities):
+    listed = [{"name": key, "value": value} for key, value in capabilities.items()]
+    return {"resourceType": "virtualMachines", "name": name, "capabilities": listed}
+
+
+def update(tmp_path, content, *options):
+    (tmp_path / "reply.json").write_bytes(content)
+    arguments = [str(tmp_path / "reply.json"), "--table", str(tmp_path / "t.csv"), *options]
+    return CliRunner().invoke(update_table.main, arguments)
+
+
+OLD_TABLE = "name,vcpus,memory_gb\nOld,2,4\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_update_keeps_other_sizes_unless_told_and_names_what_it_cannot_use(tmp_path, encoding):
+    (tmp_path / "t.csv").write_text(OLD_TABLE)
+    skus = [sku("Standard_Z1", vCPUs="4", MemoryGB="8", GPUs="1"), sku("Standard_Z2", MemoryGB="8")]
+    reply = json.dumps(skus).encode(encoding)
+    output = update(tmp_path, reply).output
+    assert "names their GPU: Standard_Z1." in output
+    assert "vCPUs or memory: Standard_Z2." in output
+    assert list(read_table(tmp_path / "t.csv")) == ["Old", "Standard_Z1"]
+    update(tmp_path, reply, "--drop-missing")
+    assert list(read_table(tmp_path / "t.csv")) == ["Standard_Z1"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"ResourceType  Locations", "--output json"),
+        (b'[{"resourceType": "disks"}]', "no virtual machines"),
+        (b'[{"resourceType": "virtualMachines"}]', "new shape at name"),
+        (json.dumps([sku("Standard_Z1")]).encode(), "vCPUs and MemoryGB"),
+    ],
+)
+def test_a_bad_reply_leaves_the_table_alone(tmp_path, content, cause):
+    (tmp_path / "t.csv").write_text(OLD_TABLE)
+    result = update(tmp_path, content, "--drop-missing")
+    assert (result.exit_code, (tmp_path / "t.csv").read_text()) == (1, OLD_TABLE)
+    assert cause in result.output
