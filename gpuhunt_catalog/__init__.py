@@ -1,0 +1,49 @@
+"""Every GPU offer ever seen, with its price, its stock and its chance of being there now.
+
+from gpuhunt_catalog import Catalog
+
+for offer in Catalog().query(gpu="H100:8", region="europe", network_volume=True):
+    print(offer.provider, offer.region, offer.price, offer.chance)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .model.errors import CatalogError, NotFoundError, StoreError, UsageError
+
+if TYPE_CHECKING:
+    from .catalog.api import Catalog, Version
+    from .catalog.changes import Changes
+    from .catalog.results import Offers, Source
+    from .model.offer import Change, Offer
+else:
+    # Imported on first use, so that a program pays only for what it calls.
+    _MODULES = {
+        "Catalog": "catalog.api",
+        "Change": "model.offer",
+        "Changes": "catalog.changes",
+        "Offer": "model.offer",
+        "Offers": "catalog.results",
+        "Source": "catalog.results",
+        "Version": "catalog.api",
+    }
+
+    def __getattr__(name):
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+__all__ = [
+    "Catalog",
+    "CatalogError",
+    "Change",
+    "Changes",
+    "NotFoundError",
+    "Offer",
+    "Offers",
+    "Source",
+    "StoreError",
+    "UsageError",
+    "Version",
+]

@@ -82,8 +82,10 @@ class Settings(_Section):
     cache_dir: str = ""
     api_root: str = ""
     volumes_file: str = ""
+    poll: list[str] = field(default_factory=list)  # Empty: every provider that can run.
     interval: Duration = timedelta(hours=1)
     jitter: Duration = timedelta(minutes=2)
+    timeout: Duration = timedelta(seconds=15)  # How long a reader waits for the store.
     keep_versions: Duration = timedelta(days=7)
     guards: Guards = Guards()
     s3: S3 = S3()
@@ -93,7 +95,7 @@ class Settings(_Section):
     launch: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # Engine -> GPU vendor -> flags.
 
     def __post_init__(self) -> None:
-        _require(self.interval > timedelta(0), "interval must be above 0")
+        _require(min(self.interval, self.timeout) > timedelta(0), "interval and timeout must be above 0")
         for currency, rate in self.rates.items():
             _require(bool(re.fullmatch("[A-Z]{3}", currency)) and rate > 0, "write a rate as EUR = 1.08")
 

@@ -152,6 +152,7 @@ _TABLE = {
         V620 32 - - PROV620
         V710 24,+28 - - PROV710
         RX7900XTX 24 - - 7900XTX
+        U30 8
         VU9P - - - VIRTEXULTRASCALEVU9P
         VU47P - - - VIRTEXULTRASCALEVU47P
     """,

@@ -15,8 +15,9 @@ class Gpu:
     memory: float | None = None  # GB of one GPU, or of one MIG slice.
 
     @property
-    def known(self) -> bool:
-        return self.name in FAMILIES
+    def on_grace(self) -> bool:
+        """Whether it comes joined to NVIDIA's Arm CPU."""
+        return self.name.startswith(("GH", "GB"))
 
 
 _BRANDS = {vendor: vendor for vendor in VENDORS} | {
@@ -69,6 +70,7 @@ class Spelling:
     variant: str | None
     vendor: str | None
     memory: float | None
+    ignored: tuple[str, ...] = ()  # Words after the family's name that meant nothing.
 
 
 def read_spelling(text: str) -> Spelling:
@@ -82,9 +84,9 @@ def read_spelling(text: str) -> Spelling:
         rest = pattern.sub(" ", rest)
     vendor = next((_BRANDS[word] for word in rest.split() if word in _BRANDS), None)
     words = [word for word in re.findall(r"[a-z\d]+", rest) if word not in _BRANDS]
-    family = _find_family(words)
+    family, used = _find_family(words)
     name = family.name if family else "".join(words).upper()
-    return Spelling(family, name, variant, vendor, float(size[1]) if size else None)
+    return Spelling(family, name, variant, vendor, float(size[1]) if size else None, tuple(words[used:]))
 
 
 @lru_cache(maxsize=4096)
@@ -133,15 +135,15 @@ def _variant_in(words: str) -> str | None:
     return next((variant for variant, pattern in _VARIANT_WORDS.items() if pattern.search(words)), None)
 
 
-def _find_family(words: list[str]) -> Family | None:
+def _find_family(words: list[str]) -> tuple[Family | None, int]:
     """Look the words up, dropping from the end those that describe ("Blackwell") and do not name ("Ti")."""
-    while words:
-        if family := _BY_SPELLING.get("".join(words).upper()):
-            return family
-        if not words[-1].isalpha() or len(words[-1]) < 3 or words[-1] in ("ada", "super", "ultra"):
+    for used in range(len(words), 0, -1):
+        if family := _BY_SPELLING.get("".join(words[:used]).upper()):
+            return family, used
+        last = words[used - 1]
+        if not last.isalpha() or len(last) < 3 or last in ("ada", "super", "ultra"):
             break
-        words = words[:-1]
-    return None
+    return None, len(words)
 
 
 def _nominal(family: Family, reported: float | None) -> float | None:

@@ -1,5 +1,6 @@
 """An offer as a scraper reports it, and the identity that follows from that."""
 
+import base64
 import hashlib
 import json
 from collections.abc import Mapping
@@ -61,7 +62,9 @@ def offer_id(provider: str, listing: Listing) -> str:
         bool(listing.spot),
         listing.native_key or None,
     ]
-    return hashlib.sha256(json.dumps(identity, separators=(",", ":")).encode()).hexdigest()[:16]
+    digest = hashlib.sha256(json.dumps(identity, separators=(",", ":")).encode()).digest()
+    # Not hexadecimal, which a spreadsheet would now and then take for a number.
+    return base64.b32encode(digest[:10]).decode().lower()[:12]
 
 
 def stock_of(available: bool) -> Stock:

@@ -124,10 +124,11 @@ _VERBATIM = (
     *("instance_name", "gpu_count", "region", "zone", "tier", "spot", "native_key", "currency", "stock"),
     *("cpu", "cpu_arch", "memory", "disk_size", "country", "cloud", "network_volumes", "shared_memory"),
 )
+_CONVERTED = ("native_price", "gpu_name", "gpu_variant", "gpu_vendor", "gpu_memory", "flags", "provider_data")
 
 
-def listings_of(table: pa.Table) -> list[Listing]:
-    """Stored offers or a poll's rows, as the listings that would give them."""
+def listings_of(table: pa.Table, wanted: pa.ChunkedArray) -> list[Listing]:
+    """Stored offers, as the listings that would give them."""
     return [
         Listing(
             **{name: row[name] for name in _VERBATIM},
@@ -135,9 +136,8 @@ def listings_of(table: pa.Table) -> list[Listing]:
             gpu=_whole_gpu(row),
             flags=tuple(row["flags"].split()),
             provider_data=json.loads(row["provider_data"]),
-            listed=row.get("listed", True),
         )
-        for row in table.to_pylist()
+        for row in table.select([*_VERBATIM, *_CONVERTED]).filter(wanted).to_pylist()
     ]
 
 

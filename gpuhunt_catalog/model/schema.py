@@ -5,7 +5,7 @@ import pyarrow as pa
 FORMAT = 2
 TIME = pa.timestamp("ms", tz="UTC")
 WEEK_HOURS = 168
-NOT_OBSERVED, WAS_SOLD_OUT, WAS_IN_STOCK = b".01"  # In this order: the greatest wins within an hour.
+NOT_OBSERVED, WAS_SOLD_OUT, WAS_IN_STOCK = b".ny"  # In this order: the greatest wins within an hour.
 
 
 def _column(name: str, kind: pa.DataType, description: str) -> pa.Field:
@@ -63,7 +63,7 @@ TRACKED = (
     _column(
         "week",
         pa.string(),
-        "168 clock hours up to `stock_checked_at`: `1` in stock, `0` sold out, `.` unseen.",
+        "168 clock hours up to `stock_checked_at`: `y` in stock, `n` sold out, `.` unseen.",
     ),
 )
 EVENT = (
@@ -73,6 +73,22 @@ EVENT = (
     _column("previous_price", pa.float64(), "On `repriced`: the price before, in `previous_currency`."),
     _column("previous_currency", pa.string(), "On `repriced`: the currency before."),
     _column("fields", pa.string(), "On `changed`: the columns that differ, separated by spaces."),
+)
+POLLS = pa.schema(
+    [
+        _column("sequence", pa.int64(), "Counts a provider's versions from 1."),
+        _column("version", pa.string(), "The version's name."),
+        _column("poll_id", pa.string(), "Random; by it a publisher recognises its own version."),
+        _column("source", pa.string(), "`poll`, `import` or `rollback`."),
+        _column("observed_at", TIME, "When the poll began."),
+        _column("published_at", TIME, "When the version was written."),
+        _column("parts", pa.string(), "A JSON array of the parts that were complete."),
+        _column("failed", pa.string(), "A JSON object: part to cause."),
+        _column("rates", pa.string(), "A JSON object: currency to USD for one unit."),
+        _column("changes", pa.string(), "A JSON object: kind of change to count."),
+        _column("offers", pa.int64(), "Offers not retired."),
+        _column("in_stock", pa.int64(), "Those of them in stock."),
+    ]
 )
 
 STATE = pa.schema([*IDENTITY, *REPORTED, *LIFE])

@@ -16,6 +16,7 @@ class Key:
     required: bool = True
     aliases: tuple[str, ...] = ()  # Other variables that give the same thing, tried in order.
     gives: str = ""  # For an optional key: what it adds, such as "stock".
+    secret: bool = True  # False for a setting, such as a profile's name, that ordinary text may hold too.
     unless: str = ""  # For a required key: another declared key whose presence makes this one unnecessary.
 
     def value(self, environment: Mapping[str, str]) -> str | None:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,10 @@ MAX_RECORDING_BYTES = 512 << 20
 _KEPT_HEADERS = ("content-type", "x-total-count", "retry-after")
 
 
+class NotRecordedError(ScrapeError):
+    """The scraper asked for something that the recorded poll did not."""
+
+
 class Exchange(BaseModel):
     method: str
     url: str
@@ -31,6 +34,7 @@ class Exchange(BaseModel):
 class Recording(BaseModel):
     observed_at: AwareDatetime
     keys: list[str]  # The names of those that were set.
+    state: dict[str, Any] = {}  # The scraper's, as the poll found it.
     exchanges: list[Exchange]
 
     def environment(self) -> dict[str, str]:
@@ -43,7 +47,7 @@ class Recording(BaseModel):
         def answer(request: httpx.Request) -> httpx.Response:
             found = replies.get((request.method, str(request.url), request.content.decode()))
             if found is None:
-                raise ScrapeError(f"the recording has no reply to {request.method} {request.url}")
+                raise NotRecordedError(f"the recording has no reply to {request.method} {request.url}")
             return httpx.Response(found.status, headers=found.headers, content=found.reply.encode())
 
         return httpx.MockTransport(answer)
@@ -66,8 +70,7 @@ def load_recording(directory: Path, provider: str) -> Recording:
 
 def save_recording(
     path: Path,
-    at: datetime,
-    keys: list[str],
+    start: Recording,
     exchanges: Iterable[tuple[httpx.Request, Reply]],
     redact: Callable[[str], str],
     private_fields: Collection[str],
@@ -86,7 +89,7 @@ def save_recording(
     kept.sort(key=lambda exchange: (exchange.url, exchange.request))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(Recording(observed_at=at, keys=keys, exchanges=kept).model_dump_json(indent=1), "utf-8")
+        path.write_text(start.model_copy(update={"exchanges": kept}).model_dump_json(indent=1), "utf-8")
     except OSError as error:
         raise CatalogError(f"Cannot write the recording {path}: {error.strerror}.") from None
 
@@ -94,6 +97,8 @@ def save_recording(
 def _clean_body(content: bytes, redact: Callable[[str], str], private_fields: Collection[str]) -> str:
     def clean(value: Any) -> Any:
         if isinstance(value, dict):
+            if isinstance(value.get("key"), str) and value["key"] in private_fields:  # One of a list of attributes.
+                return {k: v if k == "key" else _blank(v) for k, v in value.items()}
             return {redact(k): _blank(v) if k in private_fields else clean(v) for k, v in value.items()}
         if isinstance(value, list):
             return [clean(item) for item in value]

@@ -20,7 +20,7 @@ from .http import Client, HttpError, ScrapeError, UnreachableError
 from .pacing import Pace
 from .provider import Provider
 from .rates import ecb_rates
-from .recording import save_recording
+from .recording import NotRecordedError, Recording, save_recording
 from .session import Memory, Scrape, Want, describe
 
 WHOLE_POLL = "poll"
@@ -32,6 +32,7 @@ class Origin:
 
     transport: httpx.BaseTransport | None = None
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
+    state: Mapping[str, Any] | None = None  # A recording's, in place of the store's, which then stays as it is.
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,11 @@ def run_scraper(
     record: Path | None = None,
 ) -> Scraped:
     """Never raises for the provider's faults: they become the poll's failed parts."""
-    own = settings.provider(name)
+    own, memory = settings.provider(name), memory or Memory()
     keys = {key.name: value for key in provider.keys if (value := key.value(origin.environment))}
-    secrets = secrets_in(os.environ) | {value: f"{REDACTED}-{key}" for key, value in keys.items()}
+    secrets = secrets_in(os.environ) | {
+        keys[key.name]: f"{REDACTED}-{key.name}" for key in provider.keys if key.secret and key.name in keys
+    }
 
     def clean(text: str) -> str:
         return redact(text, dict(secrets))
@@ -85,7 +88,7 @@ def run_scraper(
         at=at,
         environment=origin.environment,
         secrets=secrets,
-        memory=memory or Memory(),
+        memory=memory,
         options=own.options,
         want=want,
     )
@@ -97,9 +100,14 @@ def run_scraper(
     client.close()
     if record:
         exchanges = client.exchanges or []
-        save_recording(record / f"{name}.json", at, list(keys), exchanges, clean, provider.private_fields)
+        start = Recording(observed_at=at, keys=list(keys), state=dict(memory.state), exchanges=[])
+        save_recording(record / f"{name}.json", start, exchanges, clean, provider.private_fields)
 
     complete, errors = dict(sorted(scrape._complete.items())), scrape._errors
+    # A poll may have left parts for later, and its replay has the time to ask for them.
+    if complete and (unasked := sorted(part for part in errors if isinstance(errors[part], NotRecordedError))):
+        errors = {part: error for part, error in errors.items() if part not in unasked}
+        scrape.note(f"not in the recording: {', '.join(unasked)}")
     listings = pa.concat_tables([empty(LISTINGS), *(table for _, table in complete.values())])
     poll = Poll(
         provider=name,

@@ -1,7 +1,8 @@
 """Made-up replies, for the demo and the contract tests.
 
 A provider's `sample` package has `reply(request, at)`, which answers as its API would at that time, and
-optionally `KEYS`, the names of the keys to pretend are set.
+optionally `KEYS`, the names of the keys to pretend are set, and `EVERY_HOURS`, how often the demo polls it
+(otherwise once).
 """
 
 import random
@@ -25,6 +26,7 @@ _RATES = """<!-- Made up. --><Envelope xmlns="http://www.ecb.int/vocabulary/2002
 @dataclass(frozen=True)
 class Sample:
     environment: dict[str, str]
+    every_hours: int | None
     _reply: Callable[[httpx.Request, datetime], httpx.Response]
 
     def reply(self, request: httpx.Request, at: datetime) -> httpx.Response:
@@ -39,7 +41,8 @@ def load_sample(provider: str) -> Sample | None:
     if not hasattr(package, "__path__") or not find_spec(f"{package.__name__}.sample"):
         return None
     module = import_module(f"{package.__name__}.sample")
-    return Sample({name: f"made-up-{name.lower()}" for name in getattr(module, "KEYS", ())}, module.reply)
+    keys = {name: f"made-up-{name.lower()}" for name in getattr(module, "KEYS", ())}
+    return Sample(keys, getattr(module, "EVERY_HOURS", None), module.reply)
 
 
 def level(name: str, at: datetime) -> float:

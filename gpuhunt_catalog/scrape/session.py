@@ -107,7 +107,18 @@ class OpenPart(_Reader):
     def known(self) -> list[Listing]:
         """The offers that earlier polls left in this part, less the retired."""
         offers = self._memory.offers
-        return listings_of(offers.filter(pc.and_not(pc.equal(offers["part"], self.name), offers["retired"])))
+        return listings_of(offers, pc.and_not(pc.equal(offers["part"], self.name), offers["retired"]))
+
+    def known_as(self, instance_name: str) -> list[Listing]:
+        """Those of `known` that have this name."""
+        return self._known_by_name.get(instance_name, [])
+
+    @cached_property
+    def _known_by_name(self) -> dict[str, list[Listing]]:
+        named: dict[str, list[Listing]] = {}
+        for offer in self.known:
+            named.setdefault(offer.instance_name, []).append(offer)
+        return named
 
     def unchanged(self, stamp: str) -> bool:
         """Note the provider's stamp. If it is the last poll's, the part is confirmed with no rows: add none."""
@@ -153,7 +164,8 @@ class Scrape(_Reader):
         """The value of a declared key, or "" for an optional one that is not set."""
         key = next(key for key in self._provider.keys if key.name == name)
         value = key.value(self._environment) or ""
-        if not (value.isascii() and (value.isprintable() or ("\n" in value and value[0] in "{-"))):
+        # What is neither a file's path nor its content goes into a header.
+        if not (value.isascii() and value.isprintable()) and not value.startswith(("/", "~", ".", "{", "-----")):
             raise ScrapeError(f"{name} holds a character that no key has. Copy it again.")
         return value
 
@@ -198,8 +210,8 @@ class Scrape(_Reader):
 
     def each(self, work: Callable[[T], None], items: Iterable[T]) -> None:
         """Run `work` on each item, side by side within the provider's limits."""
-        with ThreadPoolExecutor(1 if self.offline else self._provider.concurrency) as pool:
-            list(pool.map(work, items))
+        with ThreadPoolExecutor(self._provider.concurrency) as pool:
+            list((map if self.offline else pool.map)(work, items))
 
     @property
     def known_parts(self) -> list[str]:

@@ -11,8 +11,8 @@ KEYS = (
     Key("AWS_ACCESS_KEY_ID", required=False, gives="machine types newer than the bundled table"),
     Key("AWS_SECRET_ACCESS_KEY", required=False),
     Key("AWS_SESSION_TOKEN", required=False),
-    Key("AWS_PROFILE", required=False),
-    Key("AWS_ENDPOINT_URL_S3", required=False, aliases=("AWS_ENDPOINT_URL",)),
+    Key("AWS_PROFILE", required=False, secret=False),
+    Key("AWS_ENDPOINT_URL_S3", required=False, aliases=("AWS_ENDPOINT_URL",), secret=False),
 )
 MOST_NAMES = 200  # EC2's limit on a filter's values.
 MOST_PAGES = 50

@@ -72,7 +72,7 @@ def scrape(scrape: Scrape) -> None:
             elif not count and variant.gpu_count is None and variant.vram:
                 part.skip(variant.name, "has GPU memory, but no GPU count")
             else:
-                known = [offer for offer in part.known if offer.instance_name == variant.name]
+                known = part.known_as(variant.name)
                 part.add(*_offers(size, gpu, count, known))
 
 

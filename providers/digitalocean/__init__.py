@@ -92,11 +92,8 @@ def scrape(scrape: Scrape) -> None:
             scrape.note("network volumes are unknown: the token lacks the scope regions:read")
             regions = []
         volumes = {region.slug: "storage" in region.features for region in regions}
-        known: dict[str, set[str | None]] = {}
-        for offer in part.known:
-            known.setdefault(offer.instance_name, set()).add(offer.region)
         for size in sizes:
-            _add(part, size, volumes, known.get(size.slug, set()))
+            _add(part, size, volumes, {offer.region for offer in part.known_as(size.slug)})
 
 
 def _list(api: Api, name: str) -> list[Any]:

@@ -116,7 +116,7 @@ def _add_gpus(part: OpenPart, server: Server, currency: str) -> None:
 def _add_cpus(part: OpenPart, shape: CpuShape, currency: str) -> None:
     name = _cpu_name(shape.vcpus, shape.ram_gb)
     free = {region for region, has in shape.regions.items() if has and shape.available}
-    known = {offer.region for offer in part.known if offer.instance_name == name and offer.region}
+    known = {offer.region for offer in part.known_as(name) if offer.region}
     # A region's "false" may mean that the shape is not sold there, so an offer begins when first seen in stock.
     for region in sorted(free | known):
         part.add(

@@ -51,7 +51,7 @@ def scrape(scrape: Scrape) -> None:
             if kind.specs.gpus and not gpu:
                 part.skip(kind.name, "has GPUs, but names no model")
             else:
-                part.add(*_offers(entry, gpu, [offer for offer in part.known if offer.instance_name == kind.name]))
+                part.add(*_offers(entry, gpu, part.known_as(kind.name)))
 
 
 def _offers(entry: Entry, gpu: Gpu | None, known: list[Listing]) -> Iterator[Listing]:
@@ -63,7 +63,7 @@ def _offers(entry: Entry, gpu: Gpu | None, known: list[Listing]) -> Iterator[Lis
     countries = {offer.region: offer.country for offer in known} | stocked
     # The reply names a region only while it has stock. A type never seen in one is an offer with no place.
     placeless = not any(countries)
-    on_grace = gpu is not None and gpu.name.startswith(("GH", "GB"))
+    on_grace = gpu is not None and gpu.on_grace
     for region, country in (countries or {None: None}).items():
         yield Listing(
             instance_name=kind.name,

@@ -54,11 +54,8 @@ def scrape(scrape: Scrape) -> None:
             raise ScrapeError(f"{reply.label}: the feed lists {len(feed.nodes)} nodes and counts {feed.count}")
         if scrape.at - feed.generated_at > STALE:
             scrape.note(f"the feed is stale: Lium last rebuilt it at {feed.generated_at.isoformat('T', 'seconds')}")
-        known: dict[str, list[Listing]] = {}
-        for offer in part.known:
-            known.setdefault(offer.instance_name, []).append(offer)
         for node in part.records(Node, feed.nodes, name="id"):
-            _add(part, node, known.get(node.id, []))
+            _add(part, node, part.known_as(node.id))
 
 
 def _add(part: OpenPart, node: Node, known: list[Listing]) -> None:

@@ -69,12 +69,9 @@ class Survey:
         with self._scrape.part(name) as part:
             answer = self._ask(part, tier, int(count))
             self._answers.append(answer)
-            known: dict[str, dict[str | None, Listing]] = {}
-            for offer in part.known:
-                known.setdefault(offer.instance_name, {})[offer.region] = offer
             for kind in answer.types:
                 if int(count) <= kind.ceilings[tier]:
-                    _add(part, kind, tier, int(count), answer.volumes, known.get(kind.id, {}))
+                    _add(part, kind, tier, int(count), answer.volumes)
 
     def _parts(self, counts: Iterable[int]) -> list[str]:
         return [f"{tier}/{n}" for n in counts for tier in TIERS if self._scrape.want.covers(n, tier)]
@@ -86,7 +83,6 @@ def _add(
     tier: str,
     count: int,
     volumes: Mapping[str, bool | None],
-    known: Mapping[str | None, Listing],
 ) -> None:
     gpu = parse_gpu(kind.id, kind.memory, form=kind.name, vendor=kind.vendor)
     if gpu is None:
@@ -95,6 +91,7 @@ def _add(
         part.skip(kind.id, f"sold in the {tier} tier, but with no price")
         return
     price = kind.price * count
+    known = {offer.region: offer for offer in part.known_as(kind.id)}
 
     def listing(region: str | None, stock: Stock, level: str | None, listed: bool = True) -> Listing:
         last = known.get(region)
@@ -110,7 +107,7 @@ def _add(
             gpu=gpu,
             cpu=kind.cpu if reported else cpu,
             memory=kind.ram if reported else ram,
-            cpu_arch=None if gpu.name.startswith(("GH", "GB")) else "x86",
+            cpu_arch=None if gpu.on_grace else "x86",
             country=country_of(region) if region else None,
             network_volumes=volumes.get(region) if region else False,
             shared_memory=False,

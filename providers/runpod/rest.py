@@ -141,7 +141,7 @@ def _add_cpu_pods(api: Api, volumes: Mapping[str, bool | None], part: OpenPart, 
         if flavor.availability != "NONE" and not any(sites.values()):
             part.skip(name, "in stock, but in no data center that the reply names")
             continue
-        known = {offer.region for offer in part.known if offer.instance_name == name and offer.region}
+        known = {offer.region for offer in part.known_as(name) if offer.region}
         for site in known | {site for site, level in sites.items() if level}:
             part.add(
                 Listing(

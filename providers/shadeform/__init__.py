@@ -79,11 +79,9 @@ def scrape(scrape: Scrape) -> None:
             volumes = {(kind.cloud, kind.region) for kind in api.get("/volumes/types").parse(VolumeTypes).volume_types}
         else:
             scrape.note("which regions have volumes is unknown without SHADEFORM_API_KEY")
-        known: dict[tuple[str | None, str], list[Listing]] = {}
-        for offer in part.known:
-            known.setdefault((offer.native_key, offer.instance_name), []).append(offer)
         for kind in part.records(InstanceType, raw, name="shade_instance_type"):
-            _add(part, kind, volumes, known.get((_cloud(kind), kind.shade_instance_type), []))
+            known = [offer for offer in part.known_as(kind.shade_instance_type) if offer.native_key == _cloud(kind)]
+            _add(part, kind, volumes, known)
 
 
 def _cloud(kind: InstanceType) -> str:
@@ -127,7 +125,7 @@ def _machine(kind: InstanceType) -> Listing:
         price=kind.hourly_price / 100,
         gpu=gpu,
         cpu=specs.vcpus,
-        cpu_arch="arm" if gpu and gpu.name.startswith(("GH", "GB")) else None,
+        cpu_arch="arm" if gpu and gpu.on_grace else None,
         memory=specs.memory_in_gb,
         disk_size=specs.storage_in_gb,
         cloud=_cloud(kind),

@@ -87,7 +87,7 @@ def scrape(scrape: Scrape) -> None:
         with scrape.part(name, stock_feed=keyed is not None) as part:
             stock = keyed.get("/instance-availability", {"is_spot": spot}).parse(Availabilities).root if keyed else None
             for kind in types:
-                known = [offer for offer in part.known if offer.instance_name == kind.instance_type]
+                known = part.known_as(kind.instance_type)
                 part.add(*_offers(kind, spot, stock, countries, known))
 
 
@@ -151,7 +151,7 @@ def _offers(
             stock=stock,
             gpu=gpu,
             cpu=kind.cpu.number_of_cores,
-            cpu_arch="arm" if gpu and gpu.name.startswith(("GH", "GB")) else None,
+            cpu_arch="arm" if gpu and gpu.on_grace else None,
             memory=kind.memory.size_in_gigabytes,
             disk_size=disk,
             country=region and (countries.get(region) or last_country.get(region) or COUNTRIES.get(region[:3])),

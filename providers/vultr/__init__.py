@@ -143,9 +143,6 @@ def _deployable(scrape: Scrape, regions: Iterable[str]) -> dict[str, list[str]]:
 def _fill(
     part: OpenPart, plans: list[Plan], regions: Mapping[str, Region], deployable: Mapping[str, list[str]]
 ) -> None:
-    known: dict[tuple[str, bool], set[str | None]] = {}
-    for offer in part.known:
-        known.setdefault((offer.instance_name, offer.spot), set()).add(offer.region)
     for plan in plans:
         gpu, count = _gpus(plan) if plan.has_gpu else (None, 0)
         if plan.has_gpu and not (gpu and count):
@@ -156,7 +153,7 @@ def _fill(
             if sold and not plan.price(spot):
                 part.skip(plan.id, f"sold {'as spot' if spot else 'on demand'}, but with no price")
             elif sold:
-                before = known.get((plan.id, spot), set())
+                before = {offer.region for offer in part.known_as(plan.id) if offer.spot == spot}
                 # A sold-out plan that has not been seen in any region is one offer with no region.
                 named: set[str | None] = {*free} if free or any(before) else {None}
                 for place in named | before:
@@ -202,7 +199,7 @@ def _offer(
         stock=stock_of(free),
         gpu=gpu,
         cpu=plan.cpu,
-        cpu_arch="arm" if gpu and gpu.name.startswith(("GH", "GB")) else None,
+        cpu_arch="arm" if gpu and gpu.on_grace else None,
         memory=plan.ram / 1024,
         disk_size=plan.disk * plan.disk_count,
         country=country_code(region.country) if region else None,

@@ -10,6 +10,7 @@ import httpx
 from gpuhunt_catalog.scrape.sample import level
 
 KEYS = ("RUNPOD_API_KEY",)
+EVERY_HOURS = 1
 _FLEET = json.loads((files(__package__) / "fleet.json").read_bytes())
 
 
@@ -26,7 +27,7 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
         return httpx.Response(200, json={"gpus": gpus})
     flavor = {
         "id": "cpu5c",
-        "vcpu": {"min": 2, "max": 4},
+        "vcpu": {"min": 2, "max": 2},
         "ramGbPerVcpu": 2,
         "price": {"securePerVcpu": 0.035},
     }
@@ -46,7 +47,7 @@ def _gpu(row: list[Any], cloud: str, count: int, at: datetime) -> dict[str, Any]
         "secure": True,
         "community": bool(community),
         "price": {"secure": secure + raised, "community": community or 0.5},
-        "maxCount": {"secure": most, "community": 2},
+        "maxCount": {"secure": most, "community": 1},
         "availability": "LOW" if free else "NONE",
     }
     if free:

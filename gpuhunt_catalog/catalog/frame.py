@@ -1,0 +1,142 @@
+"""Snapshots as one set of columns, and their rows as offers seen at a given time."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import fields
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..ledger.forecast import chance
+from ..model.offer import FrozenDict, Offer
+from ..model.schema import COUNTERS, WEEK_HOURS
+from ..model.times import HOUR_MS, from_ms, to_ms
+from ..query.columns import Columns, Numbers, Rows
+from ..query.engine import order_by
+from .snapshot import Snapshot
+
+FIELDS = tuple(field.name for field in fields(Offer))
+TEXTS = (
+    *("id", "provider", "cloud", "instance_name", "native_key", "region", "zone", "country", "tier", "currency"),
+    *("gpu_name", "gpu_variant", "gpu_vendor", "cpu_arch", "stock"),
+)
+AMOUNTS = ("gpu_count", "gpu_memory", "cpu", "memory", "disk_size")
+PRICES = ("price", "price_per_gpu", "native_price")
+BOOLEANS = ("spot", "network_volumes", "shared_memory", "retired")
+TIMES = ("first_seen", "last_in_stock", "checked_at")
+
+# Some parts of a price list are polled only daily.
+_PRICE_STALE_AFTER_MS = timedelta(days=3) / timedelta(milliseconds=1)
+_NO_DATA = FrozenDict()
+
+
+class Frame:
+    """What does not depend on the time of asking, and so serves many queries."""
+
+    def __init__(self, snapshots: Sequence[Snapshot], kinds: Sequence[str]) -> None:
+        self.snapshots = [snapshot for snapshot in snapshots for _ in kinds]  # One for each table.
+        self.columns = columns = Columns([snapshot.tables[kind] for snapshot in snapshots for kind in kinds])
+        self.gpus = {name for snapshot in snapshots for name in snapshot.gpus}
+        self.regions = {name for snapshot in snapshots for name in snapshot.regions}
+        self._orders: dict[str, Rows] = {}
+
+        rates = self._by_value("currency", [{"USD": 1.0, **snapshot.rates} for snapshot in self.snapshots])
+        price, count = columns.number("native_price") * rates, columns.number("gpu_count")
+        columns.derive("price", price.round(6))
+        columns.derive("price_per_gpu", (price / np.where(count > 0, count, np.nan)).round(6))
+        checks = [{name: to_ms(check.checked_at) for name, check in each.parts.items()} for each in self.snapshots]
+        own = columns.number("last_checked")
+        columns.derive("checked_at", np.where(np.isnan(own), self._by_value("part", checks), own))
+        columns.derive("stock_known", np.where(columns.text("stock").among({"unknown"}), np.nan, 1))
+        self.in_stock = columns.text("stock").among({"in_stock"})
+
+    def order(self, column: str) -> Rows:
+        if column not in self._orders:
+            self._orders[column] = order_by(self.columns, column)
+        return self._orders[column]
+
+    @cached_property
+    def live(self) -> Numbers:
+        parts = self._by_value("part", [dict.fromkeys(snapshot.live_parts, 1.0) for snapshot in self.snapshots])
+        return np.where(self.columns.is_null("last_checked"), parts, np.nan)
+
+    @cached_property
+    def fresh_until(self) -> Numbers:
+        limits = np.array([snapshot.stale_after.total_seconds() * 1000 for snapshot in self.snapshots])
+        limit = limits[self.columns.table_of_row]
+        limit = np.where(self.columns.is_null("stock_known"), np.maximum(limit, _PRICE_STALE_AFTER_MS), limit)
+        until: Numbers = self.columns.number("checked_at") + limit
+        return until
+
+    def _by_value(self, column: str, maps: Sequence[dict[str, Any]]) -> Numbers:
+        """For each row, what its own table's map says of its value."""
+        text = self.columns.text(column)
+        grid = np.array([[each.get(value, np.nan) for value in text.values] for each in maps], np.float64)
+        found: Numbers = grid.reshape(len(maps), len(text.values))[self.columns.table_of_row, text.codes]
+        return found
+
+
+class View:
+    def __init__(self, frame: Frame, now: datetime) -> None:
+        self.frame = frame
+        self.columns = frame.columns
+        self.now = now
+        self._now_ms = to_ms(now)
+        self._chances: Numbers | None = None
+
+    def chances(self) -> Numbers:
+        if self._chances is None:
+            self._chances = self._chances_of(slice(None))
+        return self._chances
+
+    def _chances_of(self, rows: Rows | slice) -> Numbers:
+        number = self.columns.number
+        counters = np.array([number(field.name)[rows] for field in COUNTERS])
+        hours = (self._now_ms - number("stock_checked_at")[rows]) / HOUR_MS
+        chances: Numbers = chance(counters, self.frame.in_stock[rows], hours) * number("stock_known")[rows]
+        return chances.round(4)
+
+    def offers(self, rows: Rows) -> list[Offer]:
+        values = self.values(rows)
+        return list(map(Offer, *(values[name] for name in FIELDS)))
+
+    def values(self, rows: Rows) -> dict[str, list[Any]]:
+        """Each of an offer's fields, for these rows."""
+        text, number = self.columns.text, self.columns.number
+
+        def numbers(name: str) -> list[float]:
+            return number(name)[rows].tolist()  # type: ignore[no-any-return]
+
+        # NaN is the one value that differs from itself.
+        values = {name: text(name).take(rows) for name in TEXTS}
+        values |= {name: [v if v == v else None for v in numbers(name)] for name in PRICES}
+        values |= {name: [None if v != v else v if v % 1 else int(v) for v in numbers(name)] for name in AMOUNTS}
+        values |= {name: [v == 1 if v == v else None for v in numbers(name)] for name in BOOLEANS}
+        for name in TIMES:
+            times = {ms: from_ms(ms) for ms in set(numbers(name)) if ms == ms}
+            values[name] = list(map(times.get, numbers(name)))
+        weeks = [
+            self._week(week, ms) if week and stock != "unknown" else None
+            for week, ms, stock in zip(
+                text("week").take(rows), numbers("stock_checked_at"), values["stock"], strict=True
+            )
+        ]
+        return values | {
+            "flags": [tuple(flags.split()) for flags in text("flags").take(rows)],
+            "provider_data": [
+                _NO_DATA if data == "{}" else FrozenDict(json.loads(data)) for data in text("provider_data").take(rows)
+            ],
+            "chance": [v if v == v else None for v in self._chances_of(rows).tolist()],
+            "week": weeks,
+            "hours_in_stock": [week and week.count("y") for week in weeks],
+            "hours_observed": [week and WEEK_HOURS - week.count(".") for week in weeks],
+            "stale": (self.frame.fresh_until[rows] < self._now_ms).tolist(),
+            "live": (self.frame.live[rows] == 1).tolist(),
+            "version": [self.frame.snapshots[table].version for table in self.columns.table_of_row[rows].tolist()],
+        }
+
+    def _week(self, week: str, ends: float) -> str:
+        """The stored week ends at its last poll, and this one now."""
+        return week[max(self._now_ms // HOUR_MS - int(ends) // HOUR_MS, 0) :].ljust(WEEK_HOURS, ".")

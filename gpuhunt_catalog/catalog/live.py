@@ -1,0 +1,96 @@
+"""Asking providers again for just what a query needs. Nothing is published."""
+
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import timedelta
+
+from ..ledger.guards import set_aside
+from ..ledger.merge import merge
+from ..model.errors import CatalogError
+from ..model.poll import PartCheck
+from ..model.times import now
+from ..query.conditions import words
+from ..query.filters import Question
+from ..scrape.registry import load_provider, provider_names
+from ..scrape.run import run_scraper
+from ..scrape.session import Memory, Want
+from ..settings import Settings
+from .snapshot import Snapshot, by_kind, whole
+
+DEADLINE = timedelta(seconds=30)  # Someone is waiting.
+
+
+def ask_live(
+    settings: Settings, question: Question, held: Mapping[str, Snapshot | None]
+) -> dict[str, tuple[Snapshot | None, str | None]]:
+    """For each provider asked: its catalog with the reply merged in (None if nothing came), and any failure."""
+    names = list(held) if question.providers is not None else _worth_asking(question, held)
+    tiers = words(question.given.get("tier", []), "tier")
+    want = Want(*question.counts, tiers[0].lower() if len(tiers) == 1 else None)
+
+    def ask(name: str) -> tuple[Snapshot | None, str | None]:
+        try:
+            return _ask(settings, name, held[name] or _blank(name), want)
+        except CatalogError as error:
+            return None, str(error)
+
+    with ThreadPoolExecutor(max(len(names), 1)) as pool:
+        return dict(zip(names, pool.map(ask, names), strict=True))
+
+
+def _worth_asking(question: Question, held: Mapping[str, Snapshot | None]) -> list[str]:
+    """Those that report stock and have had the GPU. A price list would say the same again, slowly."""
+    providers = {name: load_provider(name) for name in held if name in provider_names()}
+    names = [name for name, provider in providers.items() if provider.reports_stock != "no" and not provider.opt_in]
+    wanted = {choice.name for choice in question.gpus}
+    sellers = [name for name in names if (snapshot := held[name]) and wanted & set(snapshot.gpus)]
+    return sellers if sellers and None not in wanted else names
+
+
+def _ask(settings: Settings, name: str, snapshot: Snapshot, want: Want) -> tuple[Snapshot | None, str | None]:
+    if snapshot.sample:
+        raise CatalogError("sample data is never mixed with live replies")
+    provider = load_provider(name)
+    if missing := provider.missing_keys(os.environ):
+        raise CatalogError(f"it needs {' and '.join(missing)}")
+    own = settings.provider(name)
+    hurried = replace(settings, providers={name: replace(own, deadline=min(own.deadline or DEADLINE, DEADLINE))})
+    offers = whole(snapshot)
+    # Without the parts' times and stamps, so that the scraper takes nothing as recent enough.
+    scraped = run_scraper(
+        name, provider, now(), settings=hurried, memory=Memory(offers), last_rates=snapshot.rates, want=want
+    )
+    poll = set_aside(scraped.poll)
+    error = "; ".join(dict.fromkeys(poll.failed.values())) or None
+    if not poll.parts:
+        return None, error
+    merged = merge(offers, snapshot.parts, poll, snapshot.sequence + 1).offers
+    return replace(
+        snapshot,
+        parts={**snapshot.parts, **dict.fromkeys(poll.parts, PartCheck(poll.observed_at))},
+        rates={**snapshot.rates, **poll.rates},
+        tables=by_kind(merged),
+        regions={
+            *snapshot.regions,
+            *(n for c in ("region", "zone") for n in merged[c].unique().drop_null().to_pylist()),
+        },
+        gpus={*snapshot.gpus, *merged["gpu_name"].unique().drop_null().to_pylist()},
+        failed=poll.failed,
+        live_parts=tuple(poll.parts),
+    ), error
+
+
+def _blank(name: str) -> Snapshot:
+    return Snapshot(
+        provider=name,
+        version=None,
+        sequence=0,
+        parts={},
+        rates={},
+        tables={},
+        regions=(),
+        gpus=(),
+        stale_after=timedelta(hours=3),
+    )

@@ -1,0 +1,40 @@
+"""What exists, by GPU model and by data center."""
+
+import pandas as pd
+
+MODEL = ["gpu_name", "gpu_variant", "gpu_memory"]
+
+
+def _summary(offers: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """For each group, its cheapest offer (one not sold out, if it has any) and its counts."""
+    offers = offers[offers["gpu_count"] > 0].assign(
+        in_stock=lambda each: (each["stock"] == "in_stock").astype(int),
+        sold_out=lambda each: each["stock"] == "sold_out",
+        stock_unknown=lambda each: (each["stock"] == "unknown").astype(int),
+        network_volumes=lambda each: each["network_volumes"].astype("boolean"),
+    )
+    ranked = offers.sort_values(["sold_out", "price_per_gpu"], kind="stable")
+    groups = ranked.groupby(keys, dropna=False, sort=False)
+    return ranked.assign(
+        offers=groups["id"].transform("size"),
+        in_stock=groups["in_stock"].transform("sum"),
+        stock_unknown=groups["stock_unknown"].transform("sum"),
+        chance=groups["chance"].transform("max"),
+        network_volumes=groups["network_volumes"].transform("max"),
+        hours_in_stock=groups["hours_in_stock"].transform("max").astype("Int64"),
+        hours_observed=groups["hours_observed"].transform("max").astype("Int64"),
+    ).drop_duplicates(keys)
+
+
+def gpus(offers: pd.DataFrame) -> pd.DataFrame:
+    cheapest = ["price_per_gpu", "provider", "region", "tier", "spot", "stock"]
+    summary = _summary(offers, MODEL)[[*MODEL, "gpu_vendor", *cheapest, "offers", "in_stock", "stock_unknown"]]
+    return summary.sort_values(MODEL, ignore_index=True)
+
+
+def regions(offers: pd.DataFrame) -> pd.DataFrame:
+    keys = ["provider", "region", "gpu_name"]
+    summary = _summary(offers[offers["region"].notna()], keys)
+    counts = ["offers", "in_stock", "stock_unknown", "chance", "hours_in_stock", "hours_observed"]
+    columns = ["provider", "region", "country", "network_volumes", "gpu_name", "price_per_gpu", *counts]
+    return summary[columns].sort_values(keys, ignore_index=True)

@@ -1,0 +1,108 @@
+"""The answer to a query."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, overload
+
+import pyarrow as pa
+
+from ..model.offer import Offer
+from ..model.schema import TIME
+from ..query.columns import Rows
+from ..query.explain import all_sold_out, explain, reading
+from ..query.filters import Question
+from .frame import AMOUNTS, BOOLEANS, FIELDS, PRICES, TIMES, View
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_BATCH = 1024
+_TYPES = {
+    **dict.fromkeys((*AMOUNTS, *PRICES, "chance"), pa.float64()),
+    **dict.fromkeys((*BOOLEANS, "stale", "live"), pa.bool_()),
+    **dict.fromkeys(TIMES, TIME),
+    **dict.fromkeys(("hours_in_stock", "hours_observed"), pa.int64()),
+    "flags": pa.list_(pa.string()),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """How one provider took part in an answer."""
+
+    provider: str
+    version: str | None = None
+    checked_at: datetime | None = None
+    age: timedelta | None = None
+    stale: bool = False
+    error: str | None = None  # Why it could not be read, or asked live.
+    missing: bool = False  # Its offers are not in the answer.
+    cached: bool = False  # The store could not be read, and an earlier copy answered.
+    live: bool = False
+    sample: bool = False
+    failed_parts: tuple[str, ...] = ()  # Of its last poll. Their offers are older than the rest.
+
+
+class Offers(Sequence[Offer]):
+    """The matching offers, in order. Each is built only when it is read."""
+
+    def __init__(
+        self, view: View, rows: Rows, matches: Rows, question: Question, sources: Mapping[str, Source]
+    ) -> None:
+        self._view = view
+        self._rows = rows
+        self._question = question
+        self._matches = matches
+        self.total = len(matches)  # Before any limit.
+        self.sources = sources
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> Offer: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Offers": ...
+    def __getitem__(self, index: int | slice) -> "Offer | Offers":
+        if isinstance(index, slice):
+            return Offers(self._view, self._rows[index], self._matches, self._question, self.sources)
+        return self._view.offers(self._rows[[index]])[0]
+
+    def __iter__(self) -> Iterator[Offer]:
+        for start in range(0, len(self._rows), _BATCH):
+            yield from self._view.offers(self._rows[start : start + _BATCH])
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} offers from {', '.join(self.sources) or 'no provider'}>"
+
+    @property
+    def as_of(self) -> datetime:
+        """The time that ages and chances are reckoned to."""
+        return self._view.now
+
+    @property
+    def pin(self) -> dict[str, str]:
+        """The version of each provider that answered, for `Catalog(pin=...)` or `changes(since=...)`."""
+        return {name: source.version for name, source in self.sources.items() if source.version}
+
+    def to_arrow(self) -> pa.Table:
+        """`provider_data` is JSON text."""
+        values = self._view.values(self._rows)
+        values["provider_data"] = list(map(json.dumps, values["provider_data"]))
+        return pa.table({name: pa.array(values[name], _TYPES.get(name, pa.string())) for name in FIELDS})
+
+    def to_pandas(self) -> "pd.DataFrame":
+        frame: pd.DataFrame = self.to_arrow().to_pandas()
+        return frame
+
+    def explain(self) -> str:
+        """How `gpu` was read, what each filter removed, and for an empty result the nearest misses."""
+        lines = [reading(self._question)] if "gpu" in self._question.given else []
+        lines += [f"{name} is left out: {source.error}" for name, source in self.sources.items() if source.missing]
+        lines += explain(self._view, self._question, self._view.frame.order("price"), self._view.offers)
+        return "\n".join(lines)
+
+    def _sold_out(self) -> list[str]:
+        return all_sold_out(self._view, self._matches, self._view.offers)

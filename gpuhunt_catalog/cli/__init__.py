@@ -1,0 +1,75 @@
+"""The `catalog` command. Each subcommand's module is imported only when it runs."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ..model.errors import CatalogError, UsageError, did_you_mean
+from .output import say
+
+_SECTIONS = {
+    "Find a GPU": {
+        "query": "List the offers that fit, with price, stock and chance.",
+        "gpus": "Each GPU model: its lowest price, and how much is in stock.",
+        "regions": "Each GPU model in each data center, with volume support.",
+        "providers": "The clouds that can be polled, and the keys that they need.",
+    },
+    "Look back": {
+        "history": "Price and stock over time, for one offer or a filter.",
+        "diff": "What differs between two versions or times.",
+        "versions": "The published versions.",
+    },
+    "Keep the catalog": {
+        "demo": "Make a sample catalog, without network or keys.",
+        "collect": "Poll the providers, and publish a version of each.",
+        "schedule": "Keep collecting, each provider at its own interval.",
+        "status": "How each provider's last poll went.",
+        "verify": "Check every hash, and that the history replays to the head.",
+        "rollback": "Publish an earlier catalog as a new version.",
+        "prune": "Remove old versions' files. The history stays.",
+    },
+}
+_COMMANDS = {name: summary for section in _SECTIONS.values() for name, summary in section.items()}
+
+
+class _Catalog(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            if ctx.resilient_parsing or cmd_name.startswith("-"):
+                return None
+            ctx.fail(f'No command is called "{cmd_name}".{did_you_mean(cmd_name, _COMMANDS)}')
+        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('import', 'import_')}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(9), summary) for name, summary in commands.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CatalogError as error:
+            say(f"Error: {error}")
+            ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except KeyboardInterrupt:
+            # A commit is safe to cut at any point, and Python would wait for every poll's thread.
+            say("Interrupted.")
+            os._exit(130)
+
+
+@click.group(cls=_Catalog, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="gpuhunt-catalog")
+def main() -> None:
+    """Every GPU offer ever seen, with its price, its stock and its chance of being there now.
+
+    Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.
+    """
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="replace")

@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from ..model.errors import UsageError
+from ..model.times import parse_time
+from ..publish.collect import Choice, Run, choose, collect
+from ..publish.submit import Mode, Outcome
+from ..scrape.recording import recorded_providers
+from ..settings import load_settings
+from ..store.store import Store
+from .options import format_option, store_options
+from .outcomes import summarise
+from .output import say
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command("collect")
+@click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
+@click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
+@click.option("--force", is_flag=True, help="Publish what a guard would hold.")
+@click.option("--record", type=_FOLDER, metavar="DIR", help="Save the replies, without keys or addresses.")
+@click.option("--replay", type=_FOLDER, metavar="DIR", help="Answer from saved replies, as of when they were saved.")
+@click.option("--observed-at", metavar="TIME", help="The time to give the poll.")
+@format_option
+@store_options
+def command(
+    providers: tuple[str, ...],
+    dry_run: bool,
+    force: bool,
+    record: Path | None,
+    replay: Path | None,
+    observed_at: str | None,
+    form: str,
+    store: str | None,
+    config: str | None,
+) -> None:
+    """Poll the providers, merge what they say into the catalog, and publish a version of each.
+
+    With no PROVIDER, polls every one that needs no key or has its key set.
+    """
+    if record and replay:
+        raise UsageError("--record and --replay do not go together.")
+    settings = load_settings(store, config)
+    names = [name.lower() for name in providers]
+    choice = Choice(names or recorded_providers(replay), {}) if replay else choose(settings, names)
+    run = Run(Mode(dry_run=dry_run, force=force), parse_time(observed_at) if observed_at else None, record, replay)
+
+    console = Console(stderr=True)
+    columns = SpinnerColumn(finished_text=" "), TextColumn("{task.description}"), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        tasks = {name: progress.add_task(f"{name:16} polling", total=1) for name in choice.ready}
+
+        def done(outcome: Outcome) -> None:
+            progress.update(tasks[outcome.provider], completed=1, description=f"{outcome.provider:16} {outcome.result}")
+
+        outcomes = collect(Store.open(settings), settings, choice.ready, run, done)
+    if choice.waiting:
+        say("Not polled:\n" + "\n".join(f"  {name:16} {need}" for name, need in choice.waiting.items()))
+    raise SystemExit(summarise(outcomes, form))

@@ -1,0 +1,38 @@
+import shlex
+from dataclasses import replace
+
+import click
+from rich.console import Console
+from rich.progress import Progress
+
+from ..catalog.api import Catalog
+from ..publish.demo import HOURS, plan_demo, run_demo
+from ..settings import Settings, data_path
+from ..store.store import Store
+from .offer_table import print_offers
+from .options import SAMPLE_WARNING
+from .output import count, say
+
+
+@click.command("demo")
+@click.option("--store", metavar="PLACE", help="Default: a store of its own, whatever $CATALOG_STORE says.")
+def command(store: str | None) -> None:
+    """Make a sample catalog, without network or keys: the real scrapers, merge and store, over made-up replies."""
+    target = Store.open(replace(Settings(), store=store or str(data_path("demo"))))
+    polls = plan_demo(target)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Polling made-up clouds", total=len(polls))
+        run_demo(target, polls, lambda: progress.advance(task))
+
+    offers = Catalog(target.url, refresh=None).query(gpu="H100:8", region="europe", network_volume=True, limit=6)
+    say(f"Ran {count(len(polls), 'poll')} of {len(offers.sources)} clouds, over {HOURS} hours.\n{SAMPLE_WARNING}\n")
+    say("$ catalog query --gpu H100:8 --region europe --network-volume")
+    print_offers(list(offers), offers.as_of)
+    place = shlex.quote(target.url)
+    say(
+        "\nNext:\n"
+        f"  catalog query --gpu A100 --region EU-RO-1 --store {place}\n"
+        f"  catalog history --gpu H100:8 --region EU-NL-1 --store {place}\n"
+        f"  catalog site demo-site --open --store {place}"
+    )

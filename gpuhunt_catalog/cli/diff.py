@@ -1,0 +1,34 @@
+from collections import Counter
+from typing import Any
+
+import click
+
+from .change_table import print_changes, tally
+from .options import filter_options, format_option, open_catalog, reader_options
+from .output import PARTIAL, say
+from .sources import report_loaded
+
+
+@click.command("diff")
+@click.argument("old", required=False)
+@click.argument("new", required=False)
+@click.option("--limit", type=click.IntRange(0), help="Default: 40 in a table, otherwise all.")
+@filter_options
+@format_option
+@reader_options
+def command(old: str | None, new: str | None, limit: int | None, form: str, **options: Any) -> None:
+    """What differs between two versions or times. NEW defaults to the head, and OLD to the version before it.
+
+    \b
+      catalog diff 2d 1d --gpu H100
+      catalog diff 3 7 --provider runpod
+    """
+    catalog, filters = open_catalog(options)
+    changes = catalog.diff(old, new, **filters)
+    status = report_loaded(catalog)
+    for provider, error in changes.errors.items():
+        say(f"Warning: {provider} may be left out. {error}")
+    print_changes(changes, form, limit, timed=False)
+    if changes and form == "table":
+        say(f"In all: {tally(Counter(changes.to_arrow()['change'].to_pylist()))}.")
+    raise SystemExit(PARTIAL if changes.errors else status)

@@ -1,0 +1,39 @@
+from typing import Any
+
+import click
+
+from ..catalog.past import timelines
+from .change_table import print_changes
+from .options import filter_options, format_option, open_catalog, reader_options
+from .output import PARTIAL, say, width
+from .plot import plot
+from .sources import report_loaded
+
+
+@click.command("history")
+@click.argument("offer_id", required=False)
+@click.option("--since", metavar="TIME", help="A time, 3d, or a version to resume after. Default: the beginning.")
+@click.option("--until", metavar="TIME", help="Default: now.")
+@click.option("--limit", type=click.IntRange(0), help="The latest changes only. Default: 40 in a table, otherwise all.")
+@filter_options
+@format_option
+@reader_options
+def command(
+    offer_id: str | None, since: str | None, until: str | None, limit: int | None, form: str, **options: Any
+) -> None:
+    """Price and stock over time, for one offer (its id, or the start of it) or for those that pass the filters.
+
+    \b
+      catalog history --gpu H100:8 --region EU-NL-1 --since 7d
+    """
+    catalog, filters = open_catalog(options)
+    changes = catalog.changes(since, until, id=offer_id, **filters)
+    status = report_loaded(catalog)
+    for provider, error in changes.errors.items():
+        say(f"Warning: {provider}'s history may be incomplete. {error}")
+    if form == "table" and (offer_id or filters.keys() - {"provider"}):
+        for line in plot(timelines(catalog._reader, since, until, offer_id, filters), width()):
+            click.echo(line)
+        click.echo()
+    print_changes(changes, form, limit, timed=True)
+    raise SystemExit(PARTIAL if changes.errors else status)

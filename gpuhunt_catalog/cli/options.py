@@ -1,0 +1,110 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from ..model.errors import CatalogError, UsageError, did_you_mean
+from ..settings import load_settings
+from .output import say
+
+if TYPE_CHECKING:
+    from ..catalog.api import Catalog
+    from ..store.store import Store
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+SAMPLE_WARNING = "SAMPLE DATA: these offers are made up, by `catalog demo`."
+
+_store = click.option(
+    "--store",
+    metavar="PLACE",
+    help="A directory, s3://bucket/prefix or https://. Default: $CATALOG_STORE, or your data directory.",
+)
+config_option = click.option("--config", metavar="FILE", help="A TOML file. Default: $CATALOG_CONFIG.")
+format_option = click.option(
+    "--format", "form", type=click.Choice(["table", "json", "csv"], case_sensitive=False), default="table"
+)
+_offline = click.option("--offline", is_flag=True, help="Answer from the cache, without asking a remote store.")
+_pin = click.option("--pin", multiple=True, metavar="PROVIDER=VERSION", help="Read these versions and no others.")
+
+
+def store_options(command: F) -> F:
+    return _store(config_option(command))
+
+
+def reader_options(command: F) -> F:
+    return _offline(_pin(store_options(command)))
+
+
+def filter_options(command: F) -> F:
+    from ..query.filters import OPTIONS, flag
+
+    for name, option in reversed(OPTIONS.items()):
+        if option.form == "switch":
+            names = "/".join(filter(None, [flag(name), option.metavar]))
+            command = click.option(names, name, is_flag=True, default=None, help=option.help)(command)
+        else:
+            command = click.option(
+                flag(name),
+                metavar=option.metavar,
+                multiple=option.form == "repeated",
+                help=option.help,
+                shell_complete=_complete if name in ("gpu", "region", "provider") else None,
+            )(command)
+    return command
+
+
+def open_catalog(options: dict[str, Any]) -> tuple["Catalog", dict[str, Any]]:
+    """Takes `reader_options` out of a command's options, and gives the rest as filters."""
+    from ..catalog.api import Catalog
+
+    pins = [pin.strip() for each in options.pop("pin") for pin in each.split(",")]
+    if wrong := [pin for pin in pins if "=" not in pin]:
+        raise UsageError(f'"{wrong[0]}" is no pin. Write PROVIDER=VERSION, as `catalog versions` lists them.')
+    catalog = Catalog(
+        options.pop("store"),
+        config=options.pop("config"),
+        offline=options.pop("offline"),
+        pin=dict(pin.split("=", 1) for pin in pins) or None,
+        refresh=None,
+    )
+    return catalog, {name: value for name, value in options.items() if value is not None and value != ()}
+
+
+def stored_providers(store: "Store", named: Iterable[str]) -> list[str]:
+    """Those named, which the store must have, or else all of its own."""
+    index = store.index()
+    if index is None:
+        raise CatalogError(f"There is no catalog at {store.url}. Run `catalog collect` to make one.")
+    if index.sample:
+        say(SAMPLE_WARNING)
+    for name in (name for name in named if name not in index.providers):
+        hint = did_you_mean(name, index.providers) or f" It has {', '.join(index.providers)}."
+        raise UsageError(f'{store.url} has no provider called "{name}".{hint}')
+    return list(named or index.providers)
+
+
+def _complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    """From our tables and the heads on this machine: a key press never waits for a network."""
+    from ..model.gpu_table import FAMILIES
+    from ..model.places import COUNTRY_NAMES, GROUPS
+
+    countries = [name.lower().replace(" ", "-") for name in COUNTRY_NAMES.values()]
+    names = {"gpu": [*FAMILIES], "region": [*GROUPS, *countries], "provider": []}[parameter.name or ""]
+    with suppress(CatalogError):
+        for provider, (gpus, regions) in _names_in_heads(context.params).items():
+            names += {"gpu": gpus, "region": regions, "provider": [provider]}[parameter.name or ""]
+    before, comma, last = typed.rpartition(",")
+    fitting = {name for name in names if name.isprintable() and name.lower().startswith(last.lower())}
+    return [before + comma + name for name in sorted(fitting)]
+
+
+def _names_in_heads(options: Mapping[str, Any]) -> dict[str, tuple[Iterable[str], Iterable[str]]]:
+    from ..catalog.shelves import Shelves
+
+    shelves = Shelves(load_settings(options.get("store"), options.get("config")), offline=True, pin=None, refresh=None)
+    holdings = (shelf.holding for shelf in shelves.get(shelves.names(), ()))
+    return {each.snapshot.provider: (each.snapshot.gpus, each.snapshot.regions) for each in holdings if each}

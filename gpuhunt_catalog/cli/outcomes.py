@@ -1,0 +1,103 @@
+"""The summary that ends a collection or an import."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..catalog.changes import Changes, shown
+from ..model.offer import gpu_label
+from ..publish.submit import Outcome
+from .change_table import print_changes, tally, what_happened, where
+from .output import PARTIAL, Cell, count, one_line, print_records, print_table, safe_message, say
+
+_SKIPS_SHOWN = 3
+_JOB_SUMMARY_CHANGES = 100
+
+
+def record(outcome: Outcome) -> dict[str, Any]:
+    names = (
+        "provider",
+        "result",
+        "version",
+        "offers",
+        "in_stock",
+        "changes",
+        "failed",
+        "error",
+        "unknown_gpus",
+        "notes",
+    )
+    return {name: getattr(outcome, name) for name in (*names, "requests")} | {"skipped": len(outcome.skipped)}
+
+
+def summarise(outcomes: Sequence[Outcome], form: str = "table") -> int:
+    """Gives the exit status."""
+    if form != "table":
+        print_records(form, list(record(Outcome(provider="", result="failed"))), map(record, outcomes))
+    elif outcomes:
+        for outcome in outcomes:
+            if outcome.result in ("dry run", "held") and outcome.changes:
+                print_changes(changes_of(outcome), form, 10_000 if outcome.result == "dry run" else 10, timed=False)
+        print_table(
+            ["PROVIDER", "RESULT", ">OFFERS", ">IN STOCK", ">SKIPPED", "CHANGES"], map(_cells, outcomes), wrap=(5,)
+        )
+    for line in (line for outcome in outcomes for line in details(outcome)):
+        say(line)
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(path).open("a", encoding="utf-8") as file:
+            file.writelines(map(_markdown, outcomes))
+    if outcomes and all(outcome.blocked_by == "network" for outcome in outcomes):
+        say("No provider can be reached. Is the network down? `catalog demo` (or `make demo`) needs none.")
+    return exit_status(outcomes)
+
+
+def exit_status(outcomes: Sequence[Outcome]) -> int:
+    if outcomes and all(outcome.blocked_by for outcome in outcomes):
+        return 1
+    return PARTIAL if any(outcome.error for outcome in outcomes) else 0
+
+
+def changes_of(outcome: Outcome) -> Changes:
+    rows = outcome.change_rows
+    if rows is None or not len(rows):
+        return Changes([], {}, {})
+    return Changes([shown(rows, {rows["sequence"][0].as_py(): (outcome.version or "", outcome.rates)})], {}, {})
+
+
+def details(outcome: Outcome) -> Iterator[str]:
+    name = outcome.provider
+    if outcome.cause:
+        yield one_line(f"{name} {outcome.result}: {outcome.cause}")
+    for cause, parts in list(outcome.failures().items())[:10]:
+        yield one_line(f"{name} failed ({parts}): {cause}")
+    reasons = Counter(skip.reason for skip in outcome.skipped)
+    for reason, number in reasons.most_common(_SKIPS_SHOWN):
+        example = next((skip.instance_name for skip in outcome.skipped if skip.reason == reason), None)
+        yield one_line(f"{name} skipped {count(number, 'record')}{f' such as {example}' if example else ''}: {reason}")
+    if len(reasons) > _SKIPS_SHOWN:
+        yield f"{name} skipped records for {count(len(reasons) - _SKIPS_SHOWN, 'more reason')}."
+    if outcome.unknown_gpus:
+        yield one_line(f"{name} has GPUs that our table lacks, kept as: {', '.join(outcome.unknown_gpus)}")
+    yield from (one_line(f"{name}: {note}") for note in outcome.notes)
+
+
+def _cells(outcome: Outcome) -> list[Cell]:
+    result = "in part" if outcome.result == "published" and outcome.failed else outcome.result
+    numbers = ("" if number is None else f"{number:,}" for number in (outcome.offers, outcome.in_stock))
+    changes = tally(outcome.changes) if outcome.offers is not None else ""
+    style = "red" if outcome.error else ""
+    return [outcome.provider, [(result, style)], *numbers, f"{len(outcome.skipped) or ''}", changes]
+
+
+def _markdown(outcome: Outcome) -> str:
+    """A provider's words go in an indented block, where Markdown and HTML are plain text."""
+    changes = changes_of(outcome)
+    lines = [*details(outcome)]
+    lines += [f"{gpu_label(each):32} {where(each):36} {what_happened(each)}" for each in changes[:_JOB_SUMMARY_CHANGES]]
+    if len(changes) > _JOB_SUMMARY_CHANGES:
+        lines.append(f"and {len(changes) - _JOB_SUMMARY_CHANGES:,} more: see `catalog diff`")
+    block = "".join(f"    {one_line(safe_message(line))}\n" for line in lines)
+    counts = f"{count(outcome.offers, 'offer')}. Changes: {tally(outcome.changes)}.\n\n" if outcome.offers else ""
+    return f"### {outcome.provider}: {outcome.result}\n\n{counts}{block}\n"

@@ -1,0 +1,102 @@
+"""Writing data to stdout as a table, JSON or CSV, and everything else to stderr."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import click
+
+from ..model.redaction import secrets_in, without_secrets
+from ..model.times import iso
+
+PARTIAL = 3  # The exit status of "done in part".
+
+# Escape codes, and the marks that reverse the direction of text.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A spreadsheet would run a cell that begins so. The apostrophe is here so that `import` can tell ours apart.
+FORMULA_STARTS = ("=", "+", "-", "@", "'")
+
+Cell = str | Sequence[tuple[str, str]]  # Text, or lines that each have a style.
+
+
+def inert(text: str) -> str:
+    return _CONTROLS.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def one_line(text: str) -> str:
+    return inert(re.sub("[\n\t]", " ", text))
+
+
+def safe_message(text: str) -> str:
+    return inert(without_secrets(text, secrets_in(os.environ)))
+
+
+def say(text: str) -> None:
+    click.echo(safe_message(text), err=True)
+
+
+def width() -> int:
+    return shutil.get_terminal_size().columns
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def money(price: float) -> str:
+    """Cents, or three figures for what costs less than a dollar and is no round sum."""
+    return f"${price:,.2f}" if price >= 1 or round(price, 2) == price else f"${price:.3g}"
+
+
+def minute(time: datetime) -> str:
+    return f"{time:%Y-%m-%d %H:%M}"
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, wrap: Sequence[int] = ()) -> None:
+    """A header that begins with ">" is aligned right. Only the columns in `wrap` give way to a narrow terminal."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def text(cell: Cell) -> Text:
+        lines = [(cell, "")] if isinstance(cell, str) else cell
+        return Text("\n").join(Text(one_line(line), style) for line, style in lines)
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for index, header in enumerate(headers):
+        justify: Any = "right" if header.startswith(">") else "left"
+        table.add_column(Text(header.lstrip(">")), justify=justify, no_wrap=index not in wrap, overflow="fold")
+    for row in rows:
+        table.add_row(*map(text, row))
+    Console(width=max(width(), 60)).print(table)
+
+
+def print_records(form: str, names: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
+    if form == "json":
+        opening = "[\n"
+        for record in records:
+            sys.stdout.write(opening + json.dumps({name: record[name] for name in names}, default=iso))
+            opening = ",\n"
+        sys.stdout.write("[]\n" if opening == "[\n" else "\n]\n")
+    else:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(names)
+        writer.writerows([_csv_cell(record[name]) for name in names] for record in records)
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, bool | Mapping):
+        return json.dumps(value)
+    if isinstance(value, datetime):
+        return iso(value)
+    if isinstance(value, list | tuple):
+        value = " ".join(value)
+    if isinstance(value, str):
+        return "'" * value.lstrip().startswith(FORMULA_STARTS) + inert(value)
+    return value

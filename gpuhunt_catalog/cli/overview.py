@@ -1,0 +1,41 @@
+"""What `gpus` and `regions` share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from .options import open_catalog
+from .output import Cell, print_records, print_table, say
+from .sources import report_sources
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = Mapping[str, Any]
+
+
+def print_overview(
+    options: dict[str, Any],
+    form: str,
+    summarise: Callable[["pd.DataFrame"], "pd.DataFrame"],
+    headers: Sequence[str],
+    cells: Callable[[Row], list[Cell]],
+) -> None:
+    catalog, filters = open_catalog(options)
+    offers = catalog.query(**filters)
+    status = report_sources(offers.sources.values())
+    frame = summarise(offers.to_pandas())
+    rows = pa.Table.from_pandas(frame).to_pylist()
+    if form != "table":
+        print_records(form, list(frame.columns), rows)
+    elif rows:
+        print_table(headers, map(cells, rows), wrap=(0, 2))
+    if not offers:
+        say(offers.explain())
+    raise SystemExit(status)
+
+
+def in_stock(row: Row) -> str:
+    known = row["offers"] - row["stock_unknown"]
+    return f"{row['in_stock']} of {known}" if known else "unknown"

@@ -1,0 +1,56 @@
+"""Price and stock over time, drawn in text."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+from ..ledger.timeline import Sighting
+from .output import minute, money
+
+_HEIGHT = 6
+_MARGIN = 12
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+def plot(timelines: Mapping[str, Sequence[Sighting]], width: int) -> list[str]:
+    """A column shows the lowest price and the mean count in stock of its polls, over all providers."""
+    times = [sighting.observed_at for timeline in timelines.values() for sighting in timeline]
+    if not times:
+        return []
+    start, end = min(times), max(times)
+    # No more columns than hours, or steady polling would look full of gaps.
+    columns = max(min(width - _MARGIN - 1, round((end - start).total_seconds() / 3600) + 1), 1)
+
+    def column_of(sighting: Sighting) -> int:
+        return round((sighting.observed_at - start) / (end - start) * (columns - 1)) if end > start else 0
+
+    prices: dict[int, float] = {}
+    stock: dict[int, float] = {}
+    for timeline in timelines.values():
+        for column, group in groupby(timeline, column_of):
+            polls = list(group)
+            prices[column] = min(prices.get(column, polls[0].price), *(poll.price for poll in polls))
+            if counts := [poll.in_stock for poll in polls if poll.in_stock is not None]:
+                stock[column] = stock.get(column, 0) + sum(counts) / len(counts)
+
+    low, high = min(prices.values()), max(prices.values())
+    height = _HEIGHT if high > low else 1
+    levels = {column: round((price - low) / (high - low or 1) * (height - 1)) for column, price in prices.items()}
+    lines = [
+        _line(
+            money(high) if level == height - 1 else money(low) if level == 0 else "",
+            "".join("•" if levels.get(column) == level else " " for column in range(columns)),
+        )
+        for level in reversed(range(height))
+    ]
+    if stock:
+        most = max(*stock.values(), 1)
+        bars = {c: _BARS[round(value / most * (len(_BARS) - 1))] if value else "_" for c, value in stock.items()}
+        lines.append(_line("in stock", "".join(bars.get(column, "·") for column in range(columns))))
+    lines.append(" " * _MARGIN + f"{minute(start)} to {minute(end)} UTC")
+    if stock:
+        lines.append(" " * _MARGIN + f"• lowest price; █ {most:.3g} in stock, _ sold out, · not seen")
+    return lines
+
+
+def _line(label: str, marks: str) -> str:
+    return f"{label:>{_MARGIN - 2}} │{marks}".rstrip()

@@ -1,0 +1,63 @@
+import os
+from typing import Any
+
+import click
+
+from ..model.errors import CatalogError
+from ..publish.collect import configured
+from ..scrape.registry import load_provider, provider_names
+from ..settings import load_settings
+from .options import format_option, store_options
+from .output import PARTIAL, Cell, print_records, print_table, say
+
+_NAMES = (
+    "provider",
+    "title",
+    "ready",
+    "keys",
+    "optional_keys",
+    "missing_keys",
+    "reports_stock",
+    "checked_against",
+    "terms",
+)
+
+
+@click.command("providers")
+@format_option
+@store_options
+def command(form: str, store: str | None, config: str | None) -> None:
+    """The clouds that can be polled: the keys that each needs, whether it reports stock, and how it was checked."""
+    usual, rows, status = configured(load_settings(store, config)), [], 0
+    for name in provider_names():
+        try:
+            provider = load_provider(name)
+        except CatalogError as error:
+            say(f"Warning: {error}")
+            status = PARTIAL
+            continue
+        missing = provider.missing_keys(os.environ)
+        rows.append(
+            vars(provider)
+            | {
+                "provider": name,
+                "ready": name in usual and not missing,
+                "keys": [key.name for key in provider.keys if key.required],
+                "optional_keys": [key.name for key in provider.keys if not key.required and key.gives],
+                "missing_keys": missing,
+            }
+        )
+    if form == "table":
+        print_table(["PROVIDER", "POLLED", "KEY", "STOCK", "CHECKED AGAINST"], map(_cells, rows), wrap=(3, 4))
+    else:
+        print_records(form, _NAMES, rows)
+    say("No scraper has been run against its live API.")
+    for row in (row for row in rows if row["terms"]):
+        say(f"{row['title']}: {row['terms']} Keep the bucket private, and read the current terms.")
+    raise SystemExit(status)
+
+
+def _cells(row: dict[str, Any]) -> list[Cell]:
+    keys = [(name, "") for name in row["keys"]] + [(f"({name})", "dim") for name in row["optional_keys"]]
+    polled = "yes" if row["ready"] else "by name" if row["opt_in"] else "no key" if row["missing_keys"] else "off"
+    return [row["provider"], polled, keys or "none", row["reports_stock"], row["checked_against"]]

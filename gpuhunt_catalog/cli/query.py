@@ -1,0 +1,62 @@
+from typing import Any
+
+import click
+
+from ..catalog.frame import FIELDS
+from ..query.engine import SORTS
+from ..query.explain import reading
+from .offer_table import print_offers
+from .options import filter_options, format_option, open_catalog, reader_options
+from .output import count, print_records, say
+from .sources import report_sources
+
+TABLE_LIMIT = 20
+
+
+@click.command("query")
+@filter_options
+@click.option("--sort", type=click.Choice(SORTS, case_sensitive=False), default="price")
+@click.option("--limit", type=click.IntRange(0), help=f"Default: {TABLE_LIMIT} in a table, otherwise all.")
+@click.option("--at", metavar="TIME", help="As of a date, a timestamp, a version, or 3d for three days ago.")
+@click.option("--live", is_flag=True, help="Ask the providers again. Nothing is published.")
+@click.option("--wait", metavar="DURATION", help="Return as soon as a match is in stock. Exit 1 if none comes.")
+@click.option("--explain", is_flag=True, help="Say what each filter removed.")
+@format_option
+@reader_options
+def command(
+    sort: str, limit: int | None, at: str | None, live: bool, wait: str | None, explain: bool, form: str, **options: Any
+) -> None:
+    """List the offers that fit, cheapest first, with the sold-out ones after the rest.
+
+    \b
+      catalog query --gpu A100 --region EU-RO-1
+      catalog query --gpu H100:8 --region europe --network-volume
+      catalog query --gpu 24GB.. --max-price 1 --min-chance 80% --format json
+    """
+    catalog, filters = open_catalog(options)
+    if limit is None and form == "table":
+        limit = TABLE_LIMIT
+    if wait:
+        say(f"Waiting up to {wait} for a match in stock.")
+    offers = catalog.query(sort=sort, limit=limit, at=at, live=live, wait=wait, **filters)
+    status = report_sources(offers.sources.values())
+    if live and not any(source.live or source.error for source in offers.sources.values()):
+        say("Warning: no provider was asked live. One without stock to report is asked only if --provider names it.")
+
+    if explain or not offers.total:
+        say(offers.explain())
+    elif form == "table" and "gpu" in filters:
+        say(reading(offers._question))
+    if form != "table":
+        print_records(form, FIELDS, ({name: getattr(offer, name) for name in FIELDS} for offer in offers))
+    elif offers:
+        print_offers(list(offers), offers.as_of)
+        if offers.total > len(offers):
+            say(f"Showing {len(offers)} of {count(offers.total, 'offer')}. --limit shows more.")
+    if offers.total and not explain and (form == "table" or "volume" in filters):
+        for line in offers._sold_out():
+            say(line)
+    if wait and not offers.total:
+        say(f"Nothing came in stock within {wait}.")
+        status = 1
+    raise SystemExit(status)

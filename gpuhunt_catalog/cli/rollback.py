@@ -1,0 +1,46 @@
+import click
+
+from ..catalog.points import is_version
+from ..ledger.changes import count_changes
+from ..model.errors import UsageError
+from ..model.times import parse_time
+from ..publish.submit import Outcome
+from ..publish.upkeep import rollback
+from ..settings import load_settings
+from ..store.store import Store
+from .options import store_options, stored_providers
+from .outcomes import summarise
+from .output import say
+
+
+@click.command("rollback")
+@click.argument("provider")
+@click.argument("version", required=False)
+@click.option("--to", metavar="VERSION", help="The same as the argument.")
+@click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
+@store_options
+def command(
+    provider: str, version: str | None, to: str | None, dry_run: bool, store: str | None, config: str | None
+) -> None:
+    """Publish an earlier catalog as a new version. Nothing leaves the history.
+
+    VERSION is a version's name or number, or a time. The default is the version before the head.
+    """
+    if version and to:
+        raise UsageError("Give the version once, as the argument or with --to.")
+    target, point = Store.open(load_settings(store, config)), version or to
+    stored_providers(target, [provider])
+    restored, draft, record = rollback(
+        target, provider, parse_time(point) if point and not is_version(point) else point, dry_run=dry_run
+    )
+    say(f"{'Would restore' if dry_run else 'Restored'} the catalog of version {restored.version}.")
+    outcome = Outcome(
+        provider=provider,
+        result="published" if record else "dry run",
+        version=record.version if record else None,
+        offers=restored.offers,
+        changes=count_changes(draft.merged.changes),
+        change_rows=draft.merged.changes,
+        rates=draft.rates,
+    )
+    summarise([outcome])

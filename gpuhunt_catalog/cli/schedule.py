@@ -1,0 +1,116 @@
+import json
+import os
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..model.errors import UsageError
+from ..model.times import iso, now, spoken
+from ..publish.collect import choose, configured
+from ..publish.schedule import Daemon, scheduled_job
+from ..publish.submit import Outcome
+from ..scrape.registry import load_provider
+from ..settings import Settings, load_settings
+from ..store.store import Store
+from .change_table import tally
+from .options import store_options
+from .outcomes import details, exit_status, record, summarise
+from .output import PARTIAL, one_line, say
+
+DEFAULT_CONFIG = "schedules/hourly.toml"
+GRACE_SECONDS = 20
+
+
+@click.command("schedule")
+@click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
+@click.option("--once", is_flag=True, help="Run what is due and exit: for cron, Kubernetes and GitHub Actions.")
+@click.option("--no-export", is_flag=True, help="Leave out the configuration's exports.")
+@click.option("--json-logs", is_flag=True, help="Log one JSON object a line.")
+@click.option("--matrix", is_flag=True, help="Print the providers and their keys' names for GitHub Actions, and exit.")
+@store_options
+def command(
+    providers: tuple[str, ...],
+    once: bool,
+    no_export: bool,
+    json_logs: bool,
+    matrix: bool,
+    store: str | None,
+    config: str | None,
+) -> None:
+    """Keep collecting, each provider at its own interval, with pruning and the configuration's exports.
+
+    Reads schedules/hourly.toml if it is there and no other configuration is named. Stops on SIGTERM or Ctrl-C.
+    """
+    if not (config or os.environ.get("CATALOG_CONFIG")) and Path(DEFAULT_CONFIG).is_file():
+        config = DEFAULT_CONFIG
+    settings = load_settings(store, config)
+    if matrix:
+        click.echo(json.dumps([_job(name) for name in configured(settings)]))
+        return
+
+    def log(event: str, text: str, **fields: Any) -> None:
+        entry = {"time": iso(now()), "event": event, "message": text, **fields}
+        say(json.dumps(entry) if json_logs else f"{entry['time']} {one_line(text)}")
+
+    def log_outcome(outcome: Outcome) -> None:
+        summary = f"{outcome.provider} {outcome.result}" + (f": {tally(outcome.changes)}" if outcome.version else "")
+        log("poll", "; ".join([summary, *details(outcome)]), **record(outcome))
+
+    def export() -> bool:
+        from .export import run_configured
+
+        return no_export or run_configured(settings, lambda text: log("export", text))
+
+    choice, target = choose(settings, providers, insist=not once), Store.open(settings)
+    target.check_kind(target.index(), sample=False)
+    for name, need in choice.waiting.items():
+        log("waiting", f"{name} is not polled: {need}", provider=name)
+    if once:
+        raise SystemExit(_once(target, settings, choice.ready, export, log_outcome if json_logs else None))
+    if not choice.ready:
+        raise UsageError("There is no provider to poll.")
+
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, frame: stop.set())
+    intervals = ", ".join(f"{name} every {spoken(settings.interval_of(name))}" for name in choice.ready)
+    log("started", f"collecting into {target.url}: {intervals}")
+    daemon = Daemon(
+        target,
+        settings,
+        choice.ready,
+        on_outcome=log_outcome,
+        on_trouble=lambda job, text: log("trouble", f"{job}: {text}", job=job),
+        export=export,
+    )
+    finished = daemon.run_until(stop, GRACE_SECONDS)
+    log("stopped", "stopped" if finished else "stopped, leaving a poll unfinished")
+    if not finished:
+        os._exit(0)  # A commit is safe to cut at any point, and Python would wait for the poll's thread.
+
+
+def _once(
+    store: Store,
+    settings: Settings,
+    names: list[str],
+    export: Callable[[], bool],
+    log_outcome: Callable[[Outcome], None] | None,
+) -> int:
+    with ThreadPoolExecutor(max(len(names), 1)) as pool:
+        outcomes = list(pool.map(lambda name: scheduled_job(store, settings, name, only_if_due=True), names))
+    if log_outcome:
+        for outcome in outcomes:
+            log_outcome(outcome)
+    status = exit_status(outcomes) if log_outcome else summarise(outcomes)
+    exported = export() if any(outcome.version for outcome in outcomes) else True
+    return status or (0 if exported else PARTIAL)
+
+
+def _job(name: str) -> dict[str, Any]:
+    """AWS's variables are left out: in the workflow they are the bucket's, and its scraper shares them."""
+    return {"provider": name, "keys": [key.name for key in load_provider(name).keys if not key.name.startswith("AWS_")]}

@@ -1,0 +1,35 @@
+"""Telling the user what an answer rests on."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ..model.times import spoken
+from .options import SAMPLE_WARNING
+from .output import PARTIAL, say
+
+if TYPE_CHECKING:
+    from ..catalog.api import Catalog
+    from ..catalog.results import Source
+
+
+def report_sources(sources: Iterable["Source"]) -> int:
+    """Warn of sample, missing, cached and stale data. Gives the exit status."""
+    sources = list(sources)
+    if any(source.sample for source in sources):
+        say(SAMPLE_WARNING)
+    for source in sources:
+        age = spoken(source.age) if source.age is not None else ""
+        if source.missing:
+            say(f"Warning: {source.provider} is left out. {source.error}")
+        elif source.cached:
+            say(f"Warning: {source.provider} is from the cache, checked {age} ago. {source.error}")
+        elif source.error:
+            say(f"Warning: {source.provider} {source.error}. The catalog's offers stand in.")
+    if stale := [f"{each.provider} {spoken(each.age)}" for each in sources if each.stale and each.age]:
+        say(f"Warning: stale data, last checked this long ago: {', '.join(stale)}.")
+    return PARTIAL if any(source.missing or (source.error and not source.cached) for source in sources) else 0
+
+
+def report_loaded(catalog: "Catalog") -> int:
+    """The same, for the providers that a command other than a query has read."""
+    return report_sources(catalog._reader.sources())

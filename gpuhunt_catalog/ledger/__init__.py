@@ -1,0 +1,1 @@
+"""What changed between polls. Pure functions on columns; time is an argument."""

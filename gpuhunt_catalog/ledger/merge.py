@@ -1,0 +1,139 @@
+"""Merging a poll into a provider's cumulative catalog."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..model.poll import ANY_PART, PartCheck, Poll
+from ..model.schema import IDENTITY, REPORTED, STATE, TIME
+from ..model.times import HOUR_MS, to_ms
+from .arrays import NEVER, Mask, among, mask, milliseconds, positions, times, with_columns
+from .changes import changes_between, differs
+from .replay import Step, apply
+
+FEED_RETIRES_AFTER_HOURS = 30 * 24
+# Price lists lose rows and bring them back.
+LIST_RETIRES_AFTER_HOURS = 48
+LIST_RETIRES_AFTER_POLLS = 3
+
+
+@dataclass(frozen=True)
+class Merged:
+    offers: pa.Table
+    changes: pa.Table
+
+
+def merge(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll, sequence: int) -> Merged:
+    """`checks` says when each part was last complete before this poll, whose ids must be unique."""
+    fresh = poll.listings.filter(mask(poll.listings["listed"]) & (positions(poll.listings["id"], previous["id"]) < 0))
+    life = {
+        "first_seen": pa.scalar(poll.observed_at, TIME),
+        "missing_since": pa.scalar(None, TIME),
+        "missing_polls": pa.scalar(0, pa.int8()),
+        "last_checked": pa.scalar(None, TIME),
+        "retired": pa.scalar(False),
+    }
+    columns = [fresh[field.name] for field in (*IDENTITY, *REPORTED)]
+    added = pa.table([*columns, *(pa.repeat(value, len(fresh)) for value in life.values())], schema=STATE)
+    changes = changes_between(
+        previous, _updated(previous, checks, poll), added, sequence, poll.observed_at, poll.drifts
+    )
+    # The head is made by replaying these rows, so the history can hold nothing less than it needs.
+    return Merged(apply(previous, changes, [Step(sequence, poll.observed_at, tuple(poll.parts))]), changes)
+
+
+def _updated(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll) -> pa.Table:
+    """The known offers after the poll, in their order."""
+    now = to_ms(poll.observed_at)
+    was_retired = mask(previous["retired"])
+    missing_since, last_checked = milliseconds(previous["missing_since"]), milliseconds(previous["last_checked"])
+
+    row = positions(previous["id"], poll.listings["id"])
+    listed = np.append(mask(poll.listings["listed"]), False)[row]
+    has_row = (row >= 0) & (listed | ~was_retired)
+    source, replaced = pa.array(row, mask=~has_row), pa.array(has_row)
+    state = previous.select(STATE.names)
+    for field in REPORTED:
+        column = pc.if_else(replaced, poll.listings[field.name].take(source), previous[field.name])
+        if not column.equals(previous[field.name]):  # Most columns stand still, and need no copy kept.
+            state = with_columns(state, **{field.name: column})
+
+    asked = among(state["part"], poll.parts) & ~was_retired
+    feed = among(state["part"], (name for name, part in poll.parts.items() if part.stock_feed))
+    vouched = among(state["part"], (name for name, part in poll.parts.items() if part.unchanged))
+    present = (missing_since == NEVER) & ~was_retired
+    listed |= vouched & present & (last_checked == NEVER)
+    # A skipped record may have been this offer's, so nothing is learnt of it.
+    doubted = asked & ~listed & ((vouched & present) | (_skipped(state, poll) & ~has_row))
+    absent = asked & ~listed & ~doubted
+
+    missing_since = np.where(listed, NEVER, np.where(absent & (missing_since == NEVER), now, missing_since))
+    missing_polls = np.asarray(previous["missing_polls"]) + (absent & ~feed)
+    missing_polls = np.where(listed, 0, np.minimum(missing_polls, LIST_RETIRES_AFTER_POLLS)).astype(np.int8)
+    hours_missing = (now - np.where(absent, missing_since, now)) / HOUR_MS
+    retiring = absent & np.where(
+        feed,
+        hours_missing >= FEED_RETIRES_AFTER_HOURS,
+        (hours_missing >= LIST_RETIRES_AFTER_HOURS) & (missing_polls >= LIST_RETIRES_AFTER_POLLS),
+    )
+
+    sold_out = absent & feed
+    last_checked = np.where(doubted | (absent & ~feed), checked_at(previous, checks), last_checked)
+    last_checked = np.where(listed | sold_out, np.where(retiring, now, NEVER), last_checked)
+    return with_columns(
+        state,
+        stock=pc.if_else(sold_out, "sold_out", state["stock"]),
+        missing_since=times(missing_since),
+        missing_polls=pa.array(missing_polls),
+        last_checked=times(last_checked),
+        retired=pa.array((was_retired & ~listed) | retiring),
+    )
+
+
+def _skipped(offers: pa.Table, poll: Poll) -> Mask:
+    covered = among(offers["id"], (skip.id for skip in poll.skipped if skip.id))
+    names: dict[str, set[str | None]] = {}
+    for skip in poll.skipped:
+        if not skip.id:
+            names.setdefault(skip.part, set()).add(skip.instance_name)
+    for part, skipped in names.items():
+        named = True if None in skipped else among(offers["instance_name"], filter(None, skipped))
+        covered = covered | (named & (True if part == ANY_PART else among(offers["part"], [part])))
+    return covered
+
+
+def checked_at(offers: pa.Table, checks: Mapping[str, PartCheck]) -> NDArray[np.int64]:
+    """When each row was last confirmed, in milliseconds."""
+    by_part = np.array([*(to_ms(check.checked_at) for check in checks.values()), NEVER], dtype=np.int64)
+    of_part = by_part[positions(offers["part"], pa.chunked_array([list(checks)], pa.string()))]
+    own = milliseconds(offers["last_checked"])
+    return np.where(own == NEVER, of_part, own)
+
+
+def aligned(old: pa.Table, new: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """A later catalog's rows for an earlier one's offers, in their order; and the rest of its rows."""
+    return new.take(positions(old["id"], new["id"])), new.filter(positions(new["id"], old["id"]) < 0)
+
+
+def restore(
+    head: pa.Table, target: pa.Table, target_checks: Mapping[str, PartCheck], sequence: int, at: datetime
+) -> Merged:
+    """Undo what came after `target`. Offers added since are retired, and what was observed of stock stays."""
+    current, newer = (table.select(STATE.names) for table in aligned(target, head))
+    moved = np.logical_or.reduce([differs(current[name], target[name]) for name in STATE.names])
+    # A restored row is as old as it was then. The others were confirmed since.
+    last_checked = np.where(moved, checked_at(target, target_checks), milliseconds(target["last_checked"]))
+    restored = with_columns(target.select(STATE.names), last_checked=times(last_checked))
+    gone = with_columns(
+        newer,
+        retired=pa.repeat(True, len(newer)),
+        last_checked=pc.coalesce(newer["last_checked"], pa.scalar(at, TIME)),
+    )
+    old, new = pa.concat_tables([current, newer]), pa.concat_tables([restored, gone])
+    changes = changes_between(old, new, new.slice(0, 0), sequence, at)
+    return Merged(apply(head, changes, [Step(sequence, at, ())]), changes)

@@ -1,0 +1,160 @@
+"""Applying change rows and polls to a catalog: once for each commit, and many at a time to reach the past."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ..model.poll import PollRecord
+from ..model.schema import COUNTERS, NOT_OBSERVED, OFFERS, STATE, WAS_IN_STOCK, WAS_SOLD_OUT, WEEK_HOURS
+from ..model.times import HOUR_MS, to_ms
+from .arrays import NEVER, Mask, among, mask, milliseconds, positions, times
+from .forecast import advance
+
+Marks = NDArray[np.uint8]  # The letters of the `week` column.
+
+
+class Step(NamedTuple):
+    """As much of a poll's record as replay needs."""
+
+    sequence: int
+    observed_at: datetime
+    parts: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Moment:
+    """All offers just after one poll."""
+
+    step: Step | PollRecord
+    rows: NDArray[np.int64]  # Each offer's row in `Walk.states`, or -1 before it was added.
+    checked: Mask  # Whether this poll confirmed it.
+    before: Marks
+    after: Marks
+
+
+class Walk:
+    """Goes through the polls, keeping a pointer to each offer's latest state."""
+
+    def __init__(self, base: pa.Table, changes: pa.Table) -> None:
+        self.states = pa.concat_tables([base.select(STATE.names), changes.select(STATE.names)])
+        new_ids = changes["id"].filter(positions(changes["id"], base["id"]) < 0).unique()
+        self.ids = pa.chunked_array([*base["id"].chunks, new_ids], pa.string())
+        self.rows = np.concatenate([np.arange(len(base)), np.full(len(new_ids), -1)])
+        self._first_change = len(base)
+        self._offer_of_change = positions(changes["id"], self.ids)
+        self._sequences = np.asarray(changes["sequence"])
+
+    def moments(self, steps: Sequence[Step | PollRecord]) -> Iterator[Moment]:
+        stock = self.states["stock"]
+        # Each array ends with a spare entry, which the row -1 reaches.
+        marks = np.full(len(stock) + 1, NOT_OBSERVED, np.uint8)
+        marks[:-1][among(stock, ["sold_out"])] = WAS_SOLD_OUT
+        marks[:-1][among(stock, ["in_stock"])] = WAS_IN_STOCK
+        parts = self.states["part"].unique()
+        part_of = np.append(positions(self.states["part"], pa.chunked_array([parts])), -1)
+        part_of[:-1][mask(self.states["last_checked"].is_valid())] = -1
+        names = parts.to_pylist()
+
+        order = np.argsort(self._sequences, kind="stable")
+        ends = np.searchsorted(self._sequences[order], [step.sequence for step in steps], side="right")
+        after, start = marks[self.rows], 0
+        for step, end in zip(steps, ends, strict=True):
+            made, start = order[start:end], end
+            self.rows[self._offer_of_change[made]] = self._first_change + made
+            asked = set(step.parts)
+            complete = np.array([*(name in asked for name in names), False])
+            before, after = after, marks[self.rows]
+            yield Moment(step, self.rows, complete[part_of[self.rows]], before, after)
+
+
+def apply(base: pa.Table, changes: pa.Table, steps: Sequence[Step | PollRecord]) -> pa.Table:
+    """The catalog after `steps`, sorted by id. Change rows of later versions are ignored."""
+    walk = Walk(base, changes)
+    tracker = _Tracker(base, len(walk.ids))
+    for moment in walk.moments(steps):
+        tracker.observe(moment)
+    order = np.asarray(pc.sort_indices(walk.ids))
+    order = order[walk.rows[order] >= 0]
+    states = walk.states.take(walk.rows[order])
+    return pa.table([*states.columns, *tracker.columns(order)], schema=OFFERS)
+
+
+class _Tracker:
+    """The columns that follow from the polls alone: the counters, the week and the last time in stock."""
+
+    def __init__(self, base: pa.Table, size: int) -> None:
+        spare = size - len(base)
+        self._week = base["week"]
+        self._counters = np.stack([np.pad(np.asarray(base[f.name].fill_null(0)), (0, spare)) for f in COUNTERS])
+        self._began = np.pad(milliseconds(base["stock_checked_at"]), (0, spare), constant_values=NEVER)
+        self._checked_at = self._began.copy()
+        self._last_in_stock = np.pad(milliseconds(base["last_in_stock"]), (0, spare), constant_values=NEVER)
+        self._seen: list[tuple[int, NDArray[np.int64], Marks]] = []
+
+    def observe(self, moment: Moment) -> None:
+        offers = np.flatnonzero(moment.checked & (moment.after != NOT_OBSERVED))
+        if not len(offers):
+            return
+        now = to_ms(moment.step.observed_at)
+        last, before, after = self._checked_at[offers], moment.before[offers], moment.after[offers]
+        hours = (now - np.where(last == NEVER, now, last)) / HOUR_MS
+        is_in = after == WAS_IN_STOCK
+        self._counters[:, offers] = advance(
+            self._counters[:, offers], before == WAS_IN_STOCK, before == WAS_SOLD_OUT, is_in, hours
+        )
+        self._checked_at[offers] = now
+        self._last_in_stock[offers[is_in]] = now
+        self._seen.append((now // HOUR_MS, offers, after))
+
+    def columns(self, order: NDArray[np.int64]) -> list[pa.Array]:
+        untracked = self._checked_at[order] == NEVER
+        return [
+            *(pa.array(counter[order], mask=untracked) for counter in self._counters),
+            times(self._checked_at[order]),
+            times(self._last_in_stock[order]),
+            self._weeks(order, untracked),
+        ]
+
+    def _weeks(self, order: NDArray[np.int64], untracked: Mask) -> pa.Array:
+        tracked = order[~untracked]
+        line = np.zeros(len(self._checked_at), np.int64)
+        line[tracked] = np.arange(len(tracked))
+        weeks = np.full((len(tracked), WEEK_HOURS), NOT_OBSERVED, np.uint8)
+        last_hour = self._checked_at // HOUR_MS
+
+        had = np.flatnonzero(self._began != NEVER)
+        if len(had):
+            fixed = self._week.drop_null().cast(pa.binary(WEEK_HOURS)).combine_chunks()
+            old = np.frombuffer(fixed.buffers()[1], np.uint8).reshape(-1, WEEK_HOURS)[fixed.offset :]
+            shifts = last_hour[had] - self._began[had] // HOUR_MS
+            for shift in np.unique(shifts[shifts < WEEK_HOURS]):
+                these = np.flatnonzero(shifts == shift)
+                weeks[line[had[these]], : WEEK_HOURS - shift] = old[these, shift:]
+        for hour, offers, marks in self._seen:
+            column = WEEK_HOURS - 1 - (last_hour[offers] - hour)
+            cells = line[offers[column >= 0]], column[column >= 0]
+            weeks[cells] = np.maximum(weeks[cells], marks[column >= 0])
+
+        offsets = np.append(0, np.cumsum(~untracked) * WEEK_HOURS).astype(np.int32)
+        present = np.packbits(~untracked, bitorder="little")
+        return pa.Array.from_buffers(pa.string(), len(order), list(map(pa.py_buffer, (present, offsets, weeks))))
+
+
+class Log(Protocol):
+    """A provider's history, as the store gives it."""
+
+    def checkpoint(self, until: int) -> tuple[int, pa.Table]: ...
+    def changes(self, after: int, until: int) -> pa.Table: ...
+    def polls(self, after: int, until: int) -> list[PollRecord]: ...
+
+
+def replay(log: Log, sequence: int) -> pa.Table:
+    """The catalog as a version had it, from the checkpoint before it."""
+    start, base = log.checkpoint(sequence)
+    return apply(base, log.changes(start, sequence), log.polls(start, sequence))

@@ -1,0 +1,102 @@
+"""What a reader is given: offers, and changes to them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NoReturn
+
+
+class FrozenDict(dict[str, Any]):
+    """A dict, so that it goes into JSON and pickles, which refuses to be changed."""
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError("An offer cannot be changed.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenDict, (dict(self),)
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """One thing that can be rented, at its whole price. None means unknown. Sizes are GB of 2^30 bytes."""
+
+    id: str
+    provider: str
+    cloud: str | None  # The underlying cloud of a reseller's offer.
+    instance_name: str
+    native_key: str | None
+    region: str | None
+    zone: str | None
+    country: str | None
+    tier: str | None
+    spot: bool
+    price: float  # USD an hour.
+    price_per_gpu: float | None
+    native_price: float
+    currency: str
+    gpu_name: str | None
+    gpu_variant: str | None
+    gpu_vendor: str | None
+    gpu_count: float
+    gpu_memory: float | None  # Of one GPU or slice.
+    cpu: float | None
+    cpu_arch: str | None
+    memory: float | None
+    disk_size: float | None  # None: chosen at launch.
+    network_volumes: bool | None
+    shared_memory: bool | None
+    flags: tuple[str, ...]
+    provider_data: Mapping[str, Any] = field(hash=False)
+    stock: str  # "in_stock", "sold_out" or "unknown", as of `checked_at`.
+    chance: float | None  # Of being in stock now.
+    hours_in_stock: int | None  # In the last 7 days.
+    hours_observed: int | None
+    week: str | None  # The last 168 clock hours, oldest first: "y" in stock, "n" sold out, "." not observed.
+    first_seen: datetime
+    last_in_stock: datetime | None
+    retired: bool
+    checked_at: datetime
+    stale: bool
+    live: bool  # Confirmed by the provider for this very query.
+    version: str | None  # None only for a live offer of a provider that the store lacks.
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One thing that happened to an offer, with the offer as that left it."""
+
+    observed_at: datetime
+    change: str  # "added", "returned", "repriced", "in_stock", "sold_out", "changed" or "retired".
+    id: str
+    provider: str
+    instance_name: str
+    gpu_name: str | None
+    gpu_variant: str | None
+    gpu_count: float
+    gpu_memory: float | None
+    region: str | None
+    zone: str | None
+    tier: str | None
+    spot: bool
+    stock: str
+    price: float  # USD an hour, at the exchange rate of that time.
+    previous_price: float | None  # On "repriced".
+    fields: str | None  # On "changed": which, separated by spaces.
+    version: str
+
+
+def gpu_label(item: Offer | Change) -> str:
+    """`8x H100 SXM 80GB`."""
+    if not item.gpu_count:
+        return f"CPU {item.instance_name}"
+    count = f"{item.gpu_count:g}x" if item.gpu_count >= 1 else _share(item.gpu_count)
+    return " ".join(
+        filter(None, [count, item.gpu_name, item.gpu_variant, (item.gpu_memory and f"{item.gpu_memory:g}GB") or None])
+    )
+
+
+def _share(count: float) -> str:
+    parts = round(1 / count)
+    return f"1/{parts}" if abs(parts * count - 1) < 0.002 else f"{count:g}x"

@@ -1,0 +1,71 @@
+"""Network volumes, and where a set of them lets a job run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from .errors import UsageError
+
+# What dstack and SkyPilot call them.
+_PROVIDER_ALIASES = {"lambda": "lambdalabs", "datacrunch": "verda", "vast": "vastai", "do": "digitalocean"}
+_MOST_COMBINATIONS = 4096
+
+
+def provider_name(text: str) -> str:
+    name = text.strip().lower()
+    return _PROVIDER_ALIASES.get(name, name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Volume:
+    name: str
+    backend: str
+    region: str
+    volume_id: str | None = None
+    type: str | None = None
+    zone: str | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.backend} {self.zone or self.region}"
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where one choice of volumes can be mounted."""
+
+    provider: str
+    region: str  # In lower case, as is the zone.
+    zone: str | None
+    tier: str | None
+    volumes: tuple[Volume, ...]  # One for each need.
+
+    def admits(self, provider: str, region: str | None, zone: str | None, tier: str | None) -> bool:
+        return (
+            (provider, (region or "").lower()) == (self.provider, self.region)
+            and (not zone or not self.zone or zone.lower() == self.zone)
+            and self.tier in (None, tier)
+        )
+
+
+def placements(needs: Sequence[Sequence[Volume]]) -> list[Placement]:
+    """Every way to mount one volume of each list of alternatives. If there is none, an error that says why."""
+    if prod(map(len, needs)) > _MOST_COMBINATIONS:
+        raise UsageError(f"The volumes can be combined in more than {_MOST_COMBINATIONS} ways. Name fewer.")
+    found, objections = [], []
+    for volumes in product(*needs):
+        first = volumes[0]
+        zones = {volume.zone.lower() for volume in volumes if volume.zone}
+        if len({(volume.backend, volume.region.lower()) for volume in volumes}) > 1 or len(zones) > 1:
+            places = " and ".join(f"{volume.name} is in {volume.place}" for volume in volumes)
+            objections.append(f"No machine can mount these volumes together: {places}.")
+        elif first.backend == "runpod" and len(set(volumes)) > 1:
+            names = " and ".join(volume.name for volume in volumes)
+            objections.insert(0, f"A RunPod pod mounts only one network volume, so it cannot have {names}.")
+        else:
+            tier = "secure" if first.backend == "runpod" else None
+            found.append(Placement(first.backend, first.region.lower(), min(zones, default=None), tier, volumes))
+    if not found:
+        raise UsageError(objections[0] if objections else "A list of volumes to choose from is empty.")
+    return found

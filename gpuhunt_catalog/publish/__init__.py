@@ -1,0 +1,1 @@
+"""Writing to a store: a run from poll to commit, the schedule, and upkeep."""

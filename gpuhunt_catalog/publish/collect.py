@@ -1,0 +1,135 @@
+"""A collection: choosing the providers, polling them side by side, and submitting each poll."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from ..model.errors import CatalogError, StoreError, UsageError
+from ..model.times import now
+from ..scrape.recording import load_recording
+from ..scrape.registry import entry_point, load_provider, provider_names
+from ..scrape.run import Origin, check_options, run_scraper
+from ..scrape.session import Memory
+from ..settings import Settings
+from ..store.store import Store
+from .commit import read_base
+from .submit import Mode, Outcome, check_time, report, submit
+
+
+@dataclass(frozen=True)
+class Choice:
+    ready: list[str]
+    waiting: dict[str, str]  # Provider -> what it needs.
+
+
+def configured(settings: Settings) -> list[str]:
+    """The providers that a run without names is meant to poll, keys allowing."""
+    for name in (*settings.poll, *settings.providers):
+        entry_point(name)
+    names = settings.poll or [name for name in provider_names() if name in settings.providers or not _opt_in(name)]
+    return [name for name in dict.fromkeys(names) if settings.provider(name).enabled]
+
+
+def _opt_in(name: str) -> bool:
+    try:
+        return load_provider(name).opt_in
+    except CatalogError:
+        return False  # Its poll reports the fault.
+
+
+def choose(settings: Settings, names: Sequence[str] = (), *, insist: bool = True) -> Choice:
+    """With `insist`, a named provider that lacks its key is an error. One in the `poll` setting always is."""
+    usual = configured(settings)
+    choice = Choice([], {})
+    for name in dict.fromkeys(names or usual):
+        entry_point(name)
+        try:
+            provider = load_provider(name)
+        except CatalogError:
+            choice.ready.append(name)
+            continue
+        check_options(name, provider, settings)
+        if not (missing := " and ".join(provider.missing_keys(os.environ))):
+            choice.ready.append(name)
+        elif (names and insist) or name in settings.poll:
+            raise UsageError(f"{name} cannot be polled without a key: set {missing}.")
+        else:
+            choice.waiting[name] = f"set {missing}"
+    if not names and not settings.poll:
+        optional = (name for name in provider_names() if name not in usual and settings.provider(name).enabled)
+        choice.waiting.update((name, "name it, after reading its terms") for name in optional)
+    return choice
+
+
+@dataclass(frozen=True)
+class Run:
+    mode: Mode = Mode()
+    observed_at: datetime | None = None
+    record: Path | None = None
+    replay: Path | None = None
+
+
+def collect(
+    store: Store,
+    settings: Settings,
+    names: Sequence[str],
+    run: Run = Run(),
+    on_done: Callable[[Outcome], None] = lambda outcome: None,
+) -> list[Outcome]:
+    # Before any provider is troubled: can the store take what it would say?
+    store.check_kind(store.index(), sample=run.mode.sample)
+    origins = {name: (Origin(), run.observed_at) for name in names}
+    for name in names if run.replay else ():
+        recording = load_recording(run.replay or Path(), name)
+        # Old replies are old news, unless the user says otherwise.
+        origins[name] = (
+            Origin(recording.transport(), recording.environment(), recording.state),
+            run.observed_at or recording.observed_at,
+        )
+    for _, at in origins.values():
+        check_time(at or now(), run.mode)
+
+    def work(name: str) -> Outcome:
+        origin, at = origins[name]
+        outcome = collect_one(store, settings, name, at or now(), run.mode, origin=origin, record=run.record)
+        on_done(outcome)
+        return outcome
+
+    with ThreadPoolExecutor(max(len(names), 1)) as pool:
+        return list(pool.map(work, names))
+
+
+def collect_one(
+    store: Store,
+    settings: Settings,
+    name: str,
+    at: datetime,
+    mode: Mode = Mode(),
+    *,
+    origin: Origin = Origin(),
+    record: Path | None = None,
+) -> Outcome:
+    try:
+        if not mode.dry_run:
+            store.enrol(name, sample=mode.sample)
+        provider = load_provider(name)
+        base = read_base(store, name)
+        # A recording holds a whole poll, whatever the store that it is made in or replayed into remembers.
+        replayed = origin.state is not None
+        parts = {} if record or replayed else base.parts
+        memory = Memory(base.offers, parts, store.status(name).state if origin.state is None else origin.state)
+        scraped = run_scraper(
+            name, provider, at, settings=settings, memory=memory, last_rates=base.rates, origin=origin, record=record
+        )
+    except UsageError:
+        raise
+    except CatalogError as error:
+        blocked_by = "store" if isinstance(error, StoreError) else None
+        outcome = Outcome(provider=name, result="failed", cause=str(error), blocked_by=blocked_by)
+        return outcome if mode.dry_run else report(store, outcome, at)
+    outcome = submit(store, scraped.poll, settings, mode, base=base, state=None if replayed else scraped.state)
+    blocked_by = "network" if scraped.unreachable else "key" if scraped.refused else None
+    return replace(outcome, requests=scraped.requests, blocked_by=outcome.blocked_by or blocked_by)

@@ -1,0 +1,38 @@
+"""A sample catalog: the real scrapers, merge and store, over made-up replies."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+from ..model.errors import CatalogError
+from ..model.times import now
+from ..scrape.registry import provider_names
+from ..scrape.run import Origin
+from ..scrape.sample import Sample, load_sample
+from ..settings import Settings
+from ..store.store import Store
+from .collect import collect_one
+from .submit import Mode
+
+HOURS = 60
+
+
+def plan_demo(store: Store) -> list[tuple[str, Sample, datetime]]:
+    """The polls that bring the store up to now. A second run carries on from the first."""
+    store.check_kind(store.index(), sample=True)
+    end, polls = now(), []
+    for name in provider_names():
+        if sample := load_sample(name):
+            head = store.head(name)
+            times = [end - timedelta(hours=hours) for hours in reversed(range(0, HOURS, sample.every_hours or HOURS))]
+            since = head.manifest.observed_at + timedelta(minutes=30) if head else times[0]
+            polls += [(name, sample, at) for at in times if at >= since]
+    return polls
+
+
+def run_demo(store: Store, polls: list[tuple[str, Sample, datetime]], on_poll: Callable[[], None]) -> None:
+    for name, sample, at in polls:
+        origin = Origin(sample.transport(at), sample.environment)
+        outcome = collect_one(store, Settings(), name, at, Mode(force=True, sample=True), origin=origin)
+        if outcome.error:
+            raise CatalogError(f"The demo's poll of {name} failed: {outcome.error}")
+        on_poll()

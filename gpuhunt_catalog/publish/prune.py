@@ -1,0 +1,48 @@
+"""Removing the files that no kept version names. History is always named by the head, and so stays."""
+
+import re
+from datetime import datetime, timedelta
+
+from ..store.history import History
+from ..store.store import Store, key_of
+
+# A commit in progress has written files that no version names yet.
+ORPHANS_SPARED = timedelta(days=1)
+
+_VERSIONED = re.compile(r"/((\d{8,})-\d{8}T\d{6}Z-[0-9a-f]{6})(?:-[0-9a-f]{12}\.parquet|\.json)$")
+
+
+def prunable(store: Store, provider: str, keep: timedelta, now: datetime) -> list[str]:
+    """The keys to delete, manifests first. A version is kept for `keep` after it was superseded.
+
+    A version inherits files only from its parent. So the kept versions, and any to come, name only files
+    that they wrote themselves or that the oldest of them names.
+    """
+    # Listed before the head is read, so that nothing written by a later version can be in the list.
+    listed = store.blobs.list(key_of(provider, "").rstrip("/"))
+    head = store.head(provider)
+    if head is None:
+        return []
+    history = History(store, head.manifest)
+    kept = []
+    for poll in history.backwards():
+        kept.append(poll)
+        if poll.published_at <= now - keep:
+            break
+    # An earlier run may have kept less.
+    left = [poll for poll in kept if key_of(provider, f"versions/{poll.version}.json") in listed]
+    oldest = store.version(provider, left[-1].version) if left else None
+    if oldest is None:
+        return []  # The store is moving under a publisher or another prune. The next run will do.
+    needed = {key_of(provider, file.path) for file in (*oldest.files(), *head.manifest.files())}
+
+    names = {key: match for key in listed.keys() - needed if (match := _VERSIONED.search(key))}
+    sequences = {int(match[2]) for match in names.values()}
+    ancestors = {poll.version for poll in kept}
+    for sequence in sorted(sequence for sequence in sequences if sequence < oldest.sequence):
+        ancestors.update(poll.version for poll in history.polls(sequence - 1, sequence))
+    superseded = [key for key, match in names.items() if match[1] in ancestors and int(match[2]) < oldest.sequence]
+    orphans = [key for key, match in names.items() if match[1] not in ancestors]
+    orphans += [key for key in listed if key.endswith(".tmp")]
+    old_orphans = [key for key in orphans if listed[key] < now - ORPHANS_SPARED]
+    return sorted([*superseded, *old_orphans], key=lambda key: (not key.endswith(".json"), key))

@@ -1,0 +1,1 @@
+"""Filters and their syntax, the engine, and the explanation of a result."""

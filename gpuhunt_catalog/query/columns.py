@@ -1,0 +1,86 @@
+"""Arrow tables as NumPy arrays, converted one column at a time as queries ask for them.
+
+Only Arrow's buffers are touched: its own conversions and compute calls would import pandas, which takes
+longer than a whole query.
+"""
+
+from collections.abc import Callable, Container, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Rows = NDArray[np.intp]
+Numbers = NDArray[np.float64]
+
+_DTYPES: dict[str, Any] = {"double": np.float64, "float": np.float32, "int8": np.int8, "int32": np.int32}
+
+
+@dataclass(frozen=True)
+class Text:
+    codes: NDArray[np.intp]
+    values: list[Any]  # Ends with None, which the code -1 reaches.
+
+    def where(self, test: Callable[[str], object]) -> Mask:
+        """The rows whose value passes, with each distinct value tested once. Null never does."""
+        return np.array([*map(test, self.values[:-1]), False], np.bool_)[self.codes]
+
+    def among(self, values: Container[str]) -> Mask:
+        return self.where(values.__contains__)
+
+    def take(self, rows: Rows) -> list[Any]:
+        return [self.values[code] for code in self.codes[rows].tolist()]
+
+
+class Columns:
+    """Several tables read as one. Numbers, booleans and times (in milliseconds) are floats, with NaN for null."""
+
+    def __init__(self, tables: Sequence[pa.Table]) -> None:
+        self._tables = tables
+        self.table_of_row = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+        self._texts: dict[str, Text] = {}
+        self._numbers: dict[str, Numbers] = {}
+
+    def __len__(self) -> int:
+        return len(self.table_of_row)
+
+    def text(self, name: str) -> Text:
+        if name not in self._texts:
+            codes, seen = [np.empty(0, np.intp)], dict[str, int]()
+            for chunk in self._chunks(name):
+                coded = chunk if pa.types.is_dictionary(chunk.type) else chunk.dictionary_encode()
+                shared = [seen.setdefault(value, len(seen)) for value in coded.dictionary.to_pylist()]
+                codes.append(np.array([*shared, -1])[_filled(coded.indices, -1)])
+            self._texts[name] = Text(np.concatenate(codes), [*seen, None])
+        return self._texts[name]
+
+    def number(self, name: str) -> Numbers:
+        if name not in self._numbers:
+            chunks = [_filled(chunk, np.nan) for chunk in self._chunks(name)]
+            self._numbers[name] = np.concatenate([np.empty(0), *chunks])
+        return self._numbers[name]
+
+    def derive(self, name: str, values: Numbers) -> None:
+        self._numbers[name] = values
+
+    def is_null(self, name: str) -> Mask:
+        return self._texts[name].codes < 0 if name in self._texts else np.isnan(self.number(name))
+
+    def _chunks(self, name: str) -> list[pa.Array]:
+        return [chunk for table in self._tables for chunk in table.column(name).chunks if len(chunk)]
+
+
+def _filled(array: pa.Array, null: float) -> NDArray[Any]:
+    validity, data = array.buffers()
+    if array.type == pa.bool_():
+        values = _bits(data, array)
+    else:
+        values = np.frombuffer(data, _DTYPES.get(str(array.type), np.int64), array.offset + len(array))[array.offset :]
+    return np.where(_bits(validity, array), values, null) if array.null_count else values
+
+
+def _bits(buffer: pa.Buffer, array: pa.Array) -> NDArray[Any]:
+    return np.unpackbits(np.frombuffer(buffer, np.uint8), bitorder="little")[array.offset :][: len(array)]

@@ -1,0 +1,277 @@
+"""What each filter tests. `filters.py` declares them."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import translate
+from functools import reduce
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..model.errors import UsageError, did_you_mean
+from ..model.gpu_table import FAMILIES
+from ..model.listing import SIZED_AT_LAUNCH
+from ..model.places import COUNTRY_NAMES, GROUPS, countries_in
+from ..model.volumes import Placement
+from .columns import Columns, Mask, Numbers
+from .gpu_spec import ANY_COUNT, GpuChoice
+from .ranges import Range, parse_range, parse_size
+
+_ARCHITECTURES = {"x86": "x86", "x86_64": "x86", "amd64": "x86", "arm": "arm", "arm64": "arm", "aarch64": "arm"}
+MOST_CHARACTERS = 2000
+
+
+class View(Protocol):
+    """The offers, as seen at one time."""
+
+    @property
+    def columns(self) -> Columns: ...
+    def chances(self) -> Numbers: ...
+
+
+@dataclass(frozen=True)
+class Condition:
+    label: str
+    test: Callable[[View], Mask]
+    needs: tuple[str, str] | None = None  # A column whose null fails the test, and what to call it.
+    note: str = ""  # Added to the explanation when it removes offers.
+    firm: bool = False  # Never relaxed in search of a near miss.
+
+
+def words(value: Any, what: str, separator: str | None = ",") -> list[str]:
+    """One value or several, each of which may hold more with commas between."""
+    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    texts = [str(item) for item in items]
+    if any(len(text) > MOST_CHARACTERS for text in texts):
+        raise UsageError(f"A {what} may have at most {MOST_CHARACTERS} characters.")
+    found = [word.strip() for text in texts for word in (text.split(separator) if separator else [text])]
+    if texts and not any(found):
+        raise UsageError(f"The {what} is empty.")
+    return list(filter(None, found))
+
+
+def _any(masks: Iterable[Mask], columns: Columns) -> Mask:
+    return reduce(np.logical_or, masks, np.zeros(len(columns), np.bool_))
+
+
+def _within(label: str, column: str, bounds: Range, what: str = "") -> Condition:
+    return Condition(label, lambda view: bounds.holds(view.columns.number(column)), (column, what) if what else None)
+
+
+def _switch(value: Any, label: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise UsageError(f"{label}: this takes True or False.")
+    return bool(value)
+
+
+def _number(value: Any, what: str, example: str, high: float = math.inf) -> float:
+    text = str(value).strip().removeprefix("$")
+    try:
+        number = float(text[:-1]) / 100 if text.endswith("%") and high == 1 else float(text)
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= high:
+        raise UsageError(f'"{value}" is no {what}. Write a number such as {example}.')
+    return number
+
+
+def gpus(choices: Sequence[GpuChoice], label: str) -> list[Condition]:
+    def model(choice: GpuChoice, columns: Columns) -> Mask:
+        wanted = {"gpu_name": choice.name, "gpu_variant": choice.variant, "gpu_vendor": choice.vendor}
+        masks = [columns.text(column).among({value}) for column, value in wanted.items() if value]
+        return reduce(np.logical_and, masks, columns.number("gpu_count") > 0)
+
+    def memory(choice: GpuChoice, columns: Columns) -> Mask:
+        return choice.memory.holds(columns.number("gpu_memory")) if choice.memory else np.ones(len(columns), np.bool_)
+
+    def count(choice: GpuChoice, columns: Columns) -> Mask:
+        return (choice.count or ANY_COUNT).holds(columns.number("gpu_count"))
+
+    def test(*aspects: Callable[[GpuChoice, Columns], Mask]) -> Callable[[View], Mask]:
+        def passes(choice: GpuChoice, columns: Columns) -> Mask:
+            mask = reduce(np.logical_and, (aspect(choice, columns) for aspect in aspects))
+            return mask | (columns.number("gpu_count") == 0) if choice.takes_cpu_only else mask
+
+        return lambda view: _any((passes(choice, view.columns) for choice in choices), view.columns)
+
+    if len({(choice.memory, choice.count) for choice in choices}) != 1:
+        return [Condition(label, test(model, memory, count), firm=True)]
+    # Apart, so that an empty result can point to another count or size of the same model.
+    first = choices[0]
+    variant = ("gpu_variant", "variant") if first.variant else None
+    return [
+        Condition(f"the model in {label}" if first.memory or first.count else label, test(model), variant, firm=True),
+        *([Condition(f"the memory in {label}", test(memory), ("gpu_memory", "GPU memory"))] if first.memory else []),
+        *([Condition(f"the count in {label}", test(count))] if first.count else []),
+    ]
+
+
+def region(value: Any, label: str) -> list[Condition]:
+    places = words(value, "region")
+    countries = frozenset().union(*map(countries_in, places))
+    names = {place.lower() for place in places}
+    globs = "|".join(translate(name) for name in names if _is_glob(name))
+    fits: Callable[[str], object] = re.compile(globs, re.I).match if globs else lambda name: False
+
+    def test(view: View) -> Mask:
+        named = (
+            view.columns.text(c).where(lambda name: name.lower() in names or fits(name)) for c in ("region", "zone")
+        )
+        return _any([view.columns.text("country").among(countries), *named], view.columns)
+
+    return [Condition(label, test, ("country", "country") if countries else ("region", "region"))]
+
+
+def check_places(value: Any, in_catalog: Collection[str]) -> None:
+    for place in words(value, "region"):
+        if countries_in(place) or _is_glob(place) or place in in_catalog:
+            continue
+        if place.lower() not in map(str.lower, in_catalog):
+            hint = did_you_mean(place, [*in_catalog, *GROUPS, *COUNTRY_NAMES.values()])
+            raise UsageError(
+                f'No country, continent or region in the catalog is called "{place}".'
+                + (hint or " `catalog regions` lists the regions.")
+            )
+
+
+def _is_glob(place: str) -> bool:
+    return any(sign in place for sign in "*?[")
+
+
+def cpu(value: Any, label: str) -> list[Condition]:
+    """Also dstack's `arm:8..`."""
+    return [
+        condition
+        for part in str(value).split(":")
+        for condition in (
+            cpu_arch(part, label)
+            if part.strip().lower() in _ARCHITECTURES
+            else [_within(label, "cpu", parse_range(part, "range of vCPUs", size=False), "vCPUs")]
+        )
+    ]
+
+
+def cpu_arch(value: Any, label: str) -> list[Condition]:
+    architecture = _ARCHITECTURES.get(str(value).strip().lower())
+    if architecture is None:
+        raise UsageError(f'No CPU architecture is called "{value}". Write x86 or arm.')
+    return [Condition(label, lambda view: view.columns.text("cpu_arch").among({architecture}), ("cpu_arch", "CPU"))]
+
+
+def memory(value: Any, label: str) -> list[Condition]:
+    if ratio := re.fullmatch(r"(\d+(?:\.\d+)?)x", str(value).strip().lower()):  # SkyPilot's GB for each vCPU.
+        least = float(ratio[1])
+        return [
+            Condition(label, lambda v: v.columns.number("memory") >= least * v.columns.number("cpu"), ("memory", "RAM"))
+        ]
+    return [_within(label, "memory", parse_range(value, "range of memory", size=True), "RAM")]
+
+
+def disk(value: Any, label: str) -> list[Condition]:
+    bounds = parse_range(value, "range of disk sizes", size=True)
+    return [Condition(label, lambda v: bounds.holds(v.columns.number("disk_size")) | v.columns.is_null("disk_size"))]
+
+
+def total_gpu_memory(value: Any, label: str) -> list[Condition]:
+    bounds = parse_range(value, "range of GPU memory", size=True)
+
+    def test(view: View) -> Mask:
+        count = view.columns.number("gpu_count")
+        # A slice's memory is already its share.
+        return bounds.holds(np.where(count > 0, view.columns.number("gpu_memory") * np.maximum(count, 1), 0))
+
+    return [Condition(label, test, ("gpu_memory", "GPU memory"))]
+
+
+def compute_capability(value: Any, label: str) -> list[Condition]:
+    text = ".".join(map(str, value)) if isinstance(value, tuple) else str(value)
+    bounds = parse_range(text, "compute capability", size=False)
+    high = bounds.high if ".." in text else math.inf  # A bare figure is a minimum, as in dstack.
+    names = {name for name, gpu in FAMILIES.items() if bounds.low <= (gpu.compute_capability or math.nan) <= high}
+    note = "Only NVIDIA's GPUs have a compute capability."
+    return [Condition(label, lambda view: view.columns.text("gpu_name").among(names), note=note)]
+
+
+def price(value: Any) -> float:
+    return _number(value, "price in USD an hour", "2.50")
+
+
+def min_price(value: Any, label: str) -> list[Condition]:
+    return [_within(label, "price", Range(low=price(value)))]
+
+
+def max_price(value: Any, label: str) -> list[Condition]:
+    return [_within(label, "price", Range(high=price(value)))]
+
+
+def spot(value: Any, label: str) -> list[Condition]:
+    wanted = _switch(value, label)
+    return [_within("--spot" if wanted else "--on-demand", "spot", Range(wanted, wanted))]
+
+
+def tier(value: Any, label: str) -> list[Condition]:
+    tiers = {word.lower() for word in words(value, "tier")}
+
+    def test(view: View) -> Mask:
+        column = view.columns.text("tier")
+        known = {"secure", "community", *(name.lower() for name in column.values[:-1])}
+        for word in tiers - known:
+            raise UsageError(
+                f'No tier is called "{word}".' + (did_you_mean(word, known) or " Write secure or community.")
+            )
+        return column.where(lambda name: name.lower() in tiers)
+
+    return [Condition(label, test, ("tier", "tier"))]
+
+
+def in_stock(value: Any, label: str) -> list[Condition]:
+    condition = Condition(label, lambda view: view.columns.text("stock").among({"in_stock"}), ("stock_known", "stock"))
+    return [condition] if _switch(value, label) else []
+
+
+def min_chance(value: Any, label: str) -> list[Condition]:
+    least = _number(value, "chance", "0.8 or 80%", high=1)
+    return [Condition(label, lambda view: view.chances() >= least, ("stock_known", "stock"))]
+
+
+def network_volume(value: Any, label: str) -> list[Condition]:
+    return [_within(label, "network_volumes", Range(1, 1), "volume support")] if _switch(value, label) else []
+
+
+def shm_size(value: Any, label: str) -> list[Condition]:
+    size = parse_size(value, "size of shared memory")
+
+    def test(view: View) -> Mask:
+        columns = view.columns
+        chosen = columns.text("flags").where(lambda flags: SIZED_AT_LAUNCH in flags.split()) & columns.is_null("memory")
+        settable: Mask = columns.number("shared_memory") == 1
+        return settable & (chosen | (columns.number("memory") >= size))
+
+    note = (
+        "Shared memory needs a VM or bare-metal machine with that much RAM, or an Akash provider with the ram "
+        "storage class. RunPod has no setting for it, so its offers are left out."
+    )
+    return [Condition(label, test, ("shared_memory", "shared memory"), note)]
+
+
+def volumes(placements: Sequence[Placement], label: str) -> list[Condition]:
+    def test(view: View) -> Mask:
+        columns = view.columns
+        regions = {placement.region for placement in placements}
+        mask = columns.text("region").where(lambda name: name.lower() in regions)
+        rows = np.flatnonzero(mask)
+        places = zip(*(columns.text(name).take(rows) for name in ("provider", "region", "zone", "tier")), strict=True)
+        mask[rows] = [any(placement.admits(*place) for placement in placements) for place in places]
+        return mask
+
+    where = " or ".join(dict.fromkeys(placement.volumes[0].place for placement in placements))
+    return [
+        Condition(label, test, note=f"Only offers in {where} can mount it, so no other region is offered.", firm=True)
+    ]
+
+
+def allowed_flags(value: Any, label: str) -> list[Condition]:
+    allowed = set(words(value, "flag")) if value else set()
+    return [Condition(label, lambda view: view.columns.text("flags").where(lambda f: allowed.issuperset(f.split())))]

@@ -1,0 +1,89 @@
+"""Saying how the filters led to a result, and what nearly matched."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from ..model.offer import Offer, gpu_label
+from .columns import Mask, Rows
+from .conditions import Condition, View
+from .filters import Question
+
+_MISSES_EACH = 2
+
+
+def reading(question: Question) -> str:
+    """dstack and SkyPilot read `A100` differently, so say which reading this is."""
+    return "Read --gpu as: " + "; or ".join(choice.describe() for choice in question.gpus) + "."
+
+
+def explain(view: View, question: Question, order: Rows, offers_at: Callable[[Rows], Sequence[Offer]]) -> list[str]:
+    masks = [condition.test(view) for condition in question.conditions]
+    left = np.ones(len(view.columns), np.bool_)
+    lines = []
+    for condition, mask in zip(question.conditions, masks, strict=True):
+        removed, left = left & ~mask, left & mask
+        if removed.any() or not left.any():
+            lines += _step(view, condition, removed, int(left.sum()))
+        if not left.any():
+            return [*lines, *_misses(question.conditions, masks, order, offers_at)]
+    return [*lines, *all_sold_out(view, np.flatnonzero(left), offers_at)]
+
+
+def all_sold_out(view: View, rows: Rows, offers_at: Callable[[Rows], Sequence[Offer]]) -> list[str]:
+    """A line to say so, if they are."""
+    if not len(rows) or not view.columns.text("stock").among({"sold_out"})[rows].all():
+        return []
+    [best] = offers_at(rows[np.argsort(-view.chances()[rows])[:1]])
+    return [f"None is in stock. The likeliest: {describe(best)}."]
+
+
+def _step(view: View, condition: Condition, removed: Mask, left: int) -> list[str]:
+    count = int(removed.sum())
+    if left:
+        line = f"{condition.label} removed {_offers(count)} and left {left:,}."
+    else:
+        line = (
+            f"No offer matches: {condition.label} removed the last {_offers(count)}."
+            if count
+            else "There are no offers."
+        )
+    if condition.needs and (unknown := int((removed & view.columns.is_null(condition.needs[0])).sum())):
+        line += f" For {unknown:,} of them the {condition.needs[1]} is unknown, which fails a filter."
+    return [line, condition.note] if condition.note else [line]
+
+
+def _misses(
+    conditions: Sequence[Condition], masks: Sequence[Mask], order: Rows, offers_at: Callable[[Rows], Sequence[Offer]]
+) -> list[str]:
+    """The best offers that fail one filter alone. If there are none, those that fail the fewest."""
+    failures = sum((~mask).astype(np.int8) for mask in masks)
+    possible = reduce(np.logical_and, (mask for each, mask in zip(conditions, masks, strict=True) if each.firm))
+    if not possible.any():
+        return []
+    nearest = order[(possible & (failures == np.min(failures, where=possible, initial=len(masks))))[order]]
+    shown: dict[str, list[int]] = {}
+    for row in nearest[:5000].tolist():
+        failed = " and ".join(each.label for each, mask in zip(conditions, masks, strict=True) if not mask[row])
+        if len(rows := shown.setdefault(failed, [])) < _MISSES_EACH:
+            rows.append(row)
+    return [
+        line
+        for failed, rows in list(shown.items())[:4]
+        for line in (f"Nearest, but for {failed}:", *(f"  {describe(offer)}" for offer in offers_at(np.array(rows))))
+    ]
+
+
+def describe(offer: Offer) -> str:
+    where = " ".join(filter(None, [offer.provider, offer.zone or offer.region, offer.tier, "spot" * offer.spot]))
+    stock = "retired" if offer.retired else offer.stock.replace("_", " ").replace("unknown", "stock unknown")
+    if offer.chance is not None:
+        stock += (
+            f", {offer.chance:.0%} chance now, in stock {offer.hours_in_stock} of {offer.hours_observed} h this week"
+        )
+    return f"{gpu_label(offer)}, {where}, ${offer.price:,.2f}/h, {stock}"
+
+
+def _offers(count: int) -> str:
+    return f"{count:,} offer{'s' * (count != 1)}"

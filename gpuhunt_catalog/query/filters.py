@@ -1,0 +1,143 @@
+"""Every filter, declared once. The CLI's options, the library's keywords and the explanation come from here."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypedDict
+
+from ..model.errors import UsageError, did_you_mean
+from ..model.volumes import Volume, placements, provider_name
+from . import conditions
+from .conditions import Condition, words
+from .gpu_spec import ANY_COUNT, GpuChoice, check_names, parse_gpu_spec
+
+
+@dataclass(frozen=True)
+class Option:
+    metavar: str
+    help: str
+    build: Callable[[Any, str], list[Condition]] | None = None  # None: `Question` reads it.
+    form: Literal["value", "repeated", "switch"] = "value"
+
+
+Several = str | Sequence[str] | None
+Bound = str | float | None
+
+
+class Filters(TypedDict, total=False):
+    """None is the same as leaving a filter out."""
+
+    gpu: Annotated[
+        Several | int,
+        Option(
+            "SPEC", "H100:8, 8xH100, 'h100 sxm', A100-80GB, 24GB.., H100,H200:2..8, or 0 for none.", form="repeated"
+        ),
+    ]
+    region: Annotated[
+        Several, Option("PLACE", "A region, zone, glob, country, continent, or eu.", conditions.region, "repeated")
+    ]
+    provider: Annotated[Several, Option("NAME", "Only these providers; the rest are not read.", form="repeated")]
+    cpu: Annotated[Bound, Option("RANGE", "vCPUs: 8 (exactly), 8.., 8+, ..8 or 4..16.", conditions.cpu)]
+    cpu_arch: Annotated[str | None, Option("ARCH", "x86 or arm.", conditions.cpu_arch)]
+    memory: Annotated[Bound, Option("RANGE", "RAM: 64GB.., or 4x for GB to a vCPU.", conditions.memory)]
+    disk: Annotated[Bound, Option("RANGE", "Disk: 500GB... One chosen at launch always passes.", conditions.disk)]
+    total_gpu_memory: Annotated[Bound, Option("RANGE", "Over all GPUs: 160GB...", conditions.total_gpu_memory)]
+    compute_capability: Annotated[
+        Bound | tuple[int, int], Option("RANGE", "8.0 (at least) or 8.0..8.9.", conditions.compute_capability)
+    ]
+    min_price: Annotated[Bound, Option("USD", "An hour, for the whole instance.", conditions.min_price)]
+    max_price: Annotated[Bound, Option("USD", "An hour, for the whole instance.", conditions.max_price)]
+    spot: Annotated[bool | None, Option("--on-demand", "Only the one or the other.", conditions.spot, "switch")]
+    tier: Annotated[Several, Option("TIER", "secure or community.", conditions.tier, "repeated")]
+    network_volume: Annotated[
+        bool | None, Option("", "Only where a network volume can be mounted.", conditions.network_volume, "switch")
+    ]
+    volume: Annotated[
+        str | Sequence[str | Sequence[str | Volume] | Volume] | None,
+        Option("NAME", "Only where this registered volume can be mounted; a,b for either.", form="repeated"),
+    ]
+    shm_size: Annotated[Bound, Option("SIZE", "Only where /dev/shm can be this large.", conditions.shm_size)]
+    allowed_flags: Annotated[
+        Several, Option("FLAGS", "Leave out offers with any other flag; '' for none.", conditions.allowed_flags)
+    ]
+    in_stock: Annotated[
+        bool | None, Option("", "Only what was in stock when last checked.", conditions.in_stock, "switch")
+    ]
+    min_chance: Annotated[Bound, Option("CHANCE", "Of being in stock now: 0.8 or 80%.", conditions.min_chance)]
+    include_retired: Annotated[bool | None, Option("", "Also offers that are long gone.", form="switch")]
+
+
+OPTIONS: dict[str, Option] = {name: hint.__metadata__[0] for name, hint in Filters.__annotations__.items()}
+
+_NOT_RETIRED = Condition("leaving out retired offers", lambda view: view.columns.number("retired") == 0)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+class Question:
+    """A set of filters, parsed. Whatever is wrong with them shows here, before any store is read."""
+
+    def __init__(self, filters: Mapping[str, Any], find_volume: Callable[[str], Volume]) -> None:
+        for name in filters.keys() - OPTIONS.keys():
+            raise UsageError(f'No filter is called "{name}".{did_you_mean(name, OPTIONS)}')
+        self.given = given = {name: value for name, value in filters.items() if value is not None}
+        self.gpus = [GpuChoice()]
+        if "gpu" in given:
+            self.gpus = [choice for spec in words(given["gpu"], "GPU", None) for choice in parse_gpu_spec(spec)]
+        self.providers = None
+        if "provider" in given:
+            self.providers = list(dict.fromkeys(map(provider_name, words(given["provider"], "provider"))))
+        if conditions.price(given.get("min_price", 0)) > conditions.price(given.get("max_price", math.inf)):
+            raise UsageError("--min-price is above --max-price. Did you mean them the other way round?")
+
+        self.conditions = conditions.gpus(self.gpus, self._label("gpu") if "gpu" in given else "having a GPU")
+        if given.get("volume"):
+            mounts = placements(volume_needs(given["volume"], find_volume))
+            self.conditions += conditions.volumes(mounts, self._label("volume"))
+            self.providers = self.providers or list(dict.fromkeys(mount.provider for mount in mounts))
+        for name, option in OPTIONS.items():
+            if option.build and name in given:
+                self.conditions += option.build(given[name], self._label(name))
+        if not given.get("include_retired"):
+            self.conditions.append(_NOT_RETIRED)
+
+    @property
+    def counts(self) -> tuple[float, float]:
+        """The fewest and the most GPUs that a match can have."""
+        ranges = [choice.count or ANY_COUNT for choice in self.gpus] or [ANY_COUNT]
+        return min(each.low for each in ranges), max(each.high for each in ranges)
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The offer files that it needs."""
+        fewest, most = self.counts
+        return ("gpu",) * (most > 0) + ("cpu",) * (fewest == 0)
+
+    def check_names(self, gpus: Collection[str], regions: Collection[str]) -> None:
+        """Refuse a name that neither our tables nor the catalog know: it is a typo, not an empty result."""
+        check_names(self.gpus, gpus)
+        if "region" in self.given:
+            conditions.check_places(self.given["region"], regions)
+
+    def _label(self, name: str) -> str:
+        value = self.given[name]
+        return flag(name) if isinstance(value, bool) else f"{flag(name)} {_shown(value)}"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list | tuple | set):
+        return ",".join(map(_shown, value))
+    return value.name if isinstance(value, Volume) else str(value)
+
+
+def volume_needs(value: Any, find: Callable[[str], Volume]) -> list[list[Volume]]:
+    """Each need is a list of alternatives."""
+
+    def alternatives(need: Any) -> list[Volume]:
+        if isinstance(need, str):
+            return [find(name) for name in words(need, "volume")]
+        return [need] if isinstance(need, Volume) else [volume for each in need for volume in alternatives(each)]
+
+    return [alternatives(need) for need in ([value] if isinstance(value, str | Volume) else value)]

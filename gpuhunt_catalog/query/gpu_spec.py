@@ -1,0 +1,125 @@
+"""What `--gpu` takes: dstack's syntax, SkyPilot's, and plain speech."""
+
+import math
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from ..model.errors import UsageError, did_you_mean
+from ..model.gpu_table import FAMILIES, VENDORS
+from ..model.gpus import parse_gpu, read_spelling, tpu_chips
+from .ranges import Range, match_range
+
+ANY_COUNT = Range(1e-9)
+_MOST_GPUS = 512
+_VENDOR_WORDS = {vendor: vendor for vendor in VENDORS} | {"tpu": "google", "tt": "tenstorrent"}
+# Words in providers' own names for a card. Any other that the parser passed over is likely a typo.
+_HARMLESS = {"blackwell", "hopper", "ampere", "tensor", "core", "ext", "max", "pro", "gpus", "spot"}
+_COUNT_FIRST = re.compile(r"(?P<count>\d{1,3}(?:\.\d+)?\+?)(?:\s*[x\N{MULTIPLICATION SIGN}*]\s*|\s+)(?P<name>.+)", re.I)
+_COUNT_LAST = re.compile(r"(?P<name>.+?)\s*[x\N{MULTIPLICATION SIGN}*]\s*(?P<count>\d{1,3}\+?)", re.I)
+
+
+@dataclass(frozen=True)
+class GpuChoice:
+    """One alternative. None is "any"."""
+
+    name: str | None = None
+    variant: str | None = None
+    vendor: str | None = None
+    memory: Range | None = None
+    count: Range | None = None
+
+    @property
+    def takes_cpu_only(self) -> bool:
+        return self.count is not None and self.count.low == 0
+
+    def describe(self) -> str:
+        if self.count and self.count.high == 0:
+            return "no GPU"
+        family = FAMILIES.get(self.name or "")
+        variant = self.variant or ("of any variant" if family and family.variants[1:] else "")
+        model = f"{self.name} {variant}".strip() if self.name else f"any {self.vendor or ''} GPU".replace("  ", " ")
+        memory = f"{self.memory.describe(' GB')} each" if self.memory else "any memory"
+        return f"{model}, {memory}, {f'count {self.count.describe()}' if self.count else 'any count'}"
+
+
+def parse_gpu_spec(text: str) -> list[GpuChoice]:
+    """Parts are separated by ":" and come in any order: models, a vendor, the memory of one GPU, a count."""
+    found: dict[str, GpuChoice] = {}
+    models: list[GpuChoice] = []
+    for part in (part.strip() for part in text.split(":")):
+        if not part:
+            raise UsageError(f'"{text}" has an empty part. Write it like H100:8 or nvidia:40GB..:2.')
+        if part.lower() in _VENDOR_WORDS:
+            kind, choice = "vendor", GpuChoice(vendor=_VENDOR_WORDS[part.lower()])
+        elif not (part.isdecimal() and read_spelling(part).family) and (ranged := match_range(part)):
+            kind, choice = ("memory", GpuChoice(memory=ranged[0])) if ranged[1] else ("count", _count(part, ranged[0]))
+        else:
+            kind, choice = "model", GpuChoice()
+            models += [_model(name.strip()) for name in part.split(",")]
+        if kind in found:
+            advice = " Separate models with commas: A100,H100." if kind == "model" else ""
+            raise UsageError(f'"{text}" gives the {kind} twice.{advice}')
+        found[kind] = choice
+    counts = {model.count for model in models} - {None}
+    if len(counts) == 1 and models[0].count and "count" not in found:  # 8xH100,H200
+        models = [replace(model, count=models[0].count) for model in models]
+    return [_combined(text, model, found) for model in models or [GpuChoice()]]
+
+
+def check_names(choices: Collection[GpuChoice], in_catalog: Collection[str]) -> None:
+    for name in (choice.name for choice in choices):
+        if name and name not in FAMILIES and name not in in_catalog:
+            hint = did_you_mean(name, [*FAMILIES, *in_catalog, *VENDORS]) or " `catalog gpus` lists them."
+            raise UsageError(f'No GPU is called "{name}".{hint}')
+
+
+def _count(text: str, count: Range) -> GpuChoice:
+    if count.low > _MOST_GPUS:
+        hint = did_you_mean(f"RTX{text}", FAMILIES) or " For memory, add a unit: 80GB."
+        raise UsageError(f'"{text}" would be a count of GPUs.{hint}')
+    low = count.low if count.low != -math.inf else ANY_COUNT.low if count.high else 0
+    return GpuChoice(count=replace(count, low=low))
+
+
+def _model(text: str) -> GpuChoice:
+    count = Range(chips, chips) if (chips := tpu_chips(text)) else None
+    said = read_spelling(text)
+    if not said.family and (counted := _COUNT_FIRST.fullmatch(text) or _COUNT_LAST.fullmatch(text)):
+        inner = read_spelling(counted["name"])
+        if (inner.family or counted.re is _COUNT_FIRST) and (ranged := match_range(counted["count"])):
+            text, said, count = counted["name"], inner, ranged[0]
+    memory = (said.memory and Range(said.memory, math.inf if text.endswith("+") else said.memory)) or None
+    if ".." in text or not (said.name or memory):
+        raise UsageError(f'"{text}" is no GPU model, size or count. Write it like H100:8, 24GB.. or A100:40GB..80GB.')
+    family, variant = said.family, said.variant
+    if family:
+        variants = [each for each in family.variants if each != "-"]
+        if variant == "PCIe" and not {"PCIe", "SXM"} & set(variants):
+            variant = None  # It comes in no other form, so its offers do not say.
+        for word in (word for word in said.ignored if word not in _HARMLESS):
+            hint = did_you_mean(word, variants) or " Separate models with commas."
+            raise UsageError(f'"{word}" means nothing in "{text}".{hint}')
+        if variant and variant not in (*variants, "MIG", "Laptop"):
+            forms = f" It comes as {', '.join(variants)}." if variants else ""
+            raise UsageError(f"There is no {variant} variant of the {family.name}.{forms}")
+    return GpuChoice(said.name or None, variant, None, memory, count)
+
+
+def _combined(text: str, model: GpuChoice, parts: dict[str, GpuChoice]) -> GpuChoice:
+    for kind in ("vendor", "memory", "count"):
+        if kind in parts:
+            if getattr(model, kind) not in (None, value := getattr(parts[kind], kind)):
+                raise UsageError(f'"{text}" gives the {kind} twice.')
+            model = replace(model, **{kind: value})
+    family = FAMILIES.get(model.name or "")
+    if family and model.vendor not in (None, family.vendor):
+        raise UsageError(f"The {family.name} is made by {family.vendor}, not {model.vendor}.")
+    if model.count and model.count.high == 0 and (model.name or model.vendor or model.memory):
+        raise UsageError(f'"{text}" describes a GPU and asks for none. For CPU-only offers, write 0 alone.')
+    if family and model.memory and model.memory.low == model.memory.high and model.variant not in ("MIG", "Laptop"):
+        # Providers call one card 180 GB and 192 GB.
+        card = parse_gpu(family.name, model.memory.low)
+        if card and card.memory and abs(card.memory / max(model.memory.low, 1) - 1) < 0.15:
+            model = replace(model, memory=Range(card.memory, card.memory))
+    return model

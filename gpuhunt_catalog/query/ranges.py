@@ -1,0 +1,65 @@
+"""Ranges as people type them: `8`, `8..`, `8+`, `..8`, `40..80GB`."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from ..model.errors import UsageError
+from .columns import Mask, Numbers
+
+_GB = {"m": 1 / 1024, "g": 1.0, "t": 1024.0}
+_BOUND = re.compile(r"(\d{1,9}(?:\.\d+)?)(?:([mgt])(?:i?b|i)?)?")
+
+
+@dataclass(frozen=True)
+class Range:
+    """Both ends are included."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def holds(self, values: Numbers) -> Mask:
+        return (values >= self.low) & (values <= self.high)
+
+    def describe(self, unit: str = "") -> str:
+        if self.low == self.high:
+            return f"exactly {self.low:g}{unit}"
+        if self.high == math.inf:
+            return f"{self.low:g}{unit} or more"
+        return f"up to {self.high:g}{unit}" if self.low == -math.inf else f"{self.low:g} to {self.high:g}{unit}"
+
+
+def match_range(text: str) -> tuple[Range, bool] | None:
+    """The range (sizes in GB) and whether it has a unit. None if the text is no range at all."""
+    compact = re.sub(r"\s", "", text.lower())
+    low, dots, high = (compact[:-1] + ".." if compact.endswith("+") else compact).partition("..")
+    ends = [low, high if dots else low]
+    bounds = [_BOUND.fullmatch(end) for end in ends]
+    if not any(ends) or any(end and not bound for end, bound in zip(ends, bounds, strict=True)):
+        return None
+    units = [bound[2] for bound in bounds if bound and bound[2]]
+    # In 40..80GB, the one unit serves both ends.
+    lowest, highest = (
+        float(bound[1]) * _GB[bound[2] or (units[0] if units else "g")] if bound else open_end
+        for bound, open_end in zip(bounds, (-math.inf, math.inf), strict=True)
+    )
+    if lowest > highest:
+        written = [end.strip() for end in text.split("..")]
+        raise UsageError(f'Nothing is in the range "{text}". Did you mean {written[1]}..{written[0]}?')
+    return Range(lowest, highest), bool(units)
+
+
+def parse_range(value: object, what: str, *, size: bool) -> Range:
+    found = match_range(str(value))
+    if found is None or (found[1] and not size):
+        examples = "32GB (exactly), 32GB.. (at least) or 32GB..1TB" if size else "8 (exactly), 8.. (at least) or 2..8"
+        raise UsageError(f'"{value}" is no {what}. Write {examples}.')
+    return found[0]
+
+
+def parse_size(value: object, what: str) -> float:
+    """One size, in GB."""
+    found = match_range(str(value))
+    if found is None or not 0 < found[0].low == found[0].high:
+        raise UsageError(f'"{value}" is no {what}. Write one size, such as 16GB.')
+    return found[0].low

@@ -1,0 +1,63 @@
+"""The few things that a store needs from a place, chosen by the place's URL."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from ..model.errors import StoreError, UsageError
+from ..settings import S3
+
+TIMEOUT = 10.0  # Seconds, to connect and for each read.
+MAX_OBJECT_BYTES = 2 << 30
+
+
+class ConflictError(StoreError):
+    """Someone else replaced the object first: read it again."""
+
+
+@dataclass(frozen=True)
+class Blob:
+    data: bytes
+    etag: str
+
+
+class Blobs(Protocol):
+    """Every failure is a StoreError. A missing object is no failure, but a missing bucket is."""
+
+    url: str  # Without any login, for messages.
+    remote: bool
+
+    def read(self, key: str, cached: Blob | None = None) -> Blob | None:
+        """With `cached`, a conditional request, which gives that same blob back if it is current."""
+
+    def write(self, key: str, data: bytes) -> None:
+        """Whole or not at all."""
+
+    def swap(self, key: str, data: bytes, etag: str | None) -> None:
+        """Write only if the object still has this etag (None: is still absent), or raise ConflictError."""
+
+    def list(self, prefix: str) -> dict[str, datetime]:
+        """The keys under a folder, each with the time that it was written."""
+
+    def delete(self, keys: Iterable[str]) -> None: ...
+
+
+def open_blobs(place: str | os.PathLike[str], s3: S3, timeout: float = TIMEOUT) -> Blobs:
+    # Each is imported only when used: boto3 and httpx would double the time of a query.
+    url = os.fspath(place)
+    scheme = url.partition("://")[0].lower() if "://" in url else ""
+    if scheme == "s3":
+        from .s3 import S3Blobs
+
+        return S3Blobs(url, s3, timeout)
+    if scheme in ("http", "https"):
+        from .web import WebBlobs
+
+        return WebBlobs(url, timeout)
+    if scheme not in ("", "file"):
+        raise UsageError(f'"{scheme}://" is no kind of store. Use a directory, s3://bucket/prefix or https://.')
+    from .directory import DirectoryBlobs
+
+    return DirectoryBlobs(url.removeprefix("file://"))

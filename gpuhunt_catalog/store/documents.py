@@ -1,0 +1,181 @@
+"""The JSON documents of format v2: the manifest, the status and the index.
+
+They are plain dataclasses, read by their annotations, because importing pydantic would slow every query.
+"""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from datetime import datetime
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from ..model.errors import StoreError
+from ..model.poll import PartCheck, PollRecord
+from ..model.schema import FORMAT
+from ..model.times import iso
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class File:
+    path: str  # From the provider's folder.
+    sha256: str
+    size: int
+    rows: int
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"(offers|history)(/\w[\w.-]*)+", self.path):
+            raise ValueError(f"{self.path!r} is no path within a provider's folder")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A version of the latest day."""
+
+    poll: PollRecord
+    changes: File | None
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The compacted versions of a past day or month."""
+
+    span: Literal["day", "month"]
+    first: int
+    last: int
+    start: datetime
+    end: datetime
+    polls: File
+    changes: File | None
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The whole catalog as a month's last version left it."""
+
+    sequence: int
+    observed_at: datetime
+    offers: File
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    provider: str
+    version: str
+    sequence: int
+    parent: str | None
+    observed_at: datetime
+    changed_at: datetime
+    stale_after: float  # Seconds.
+    polled: bool  # False while it holds imports alone.
+    sample: bool
+    rates: Mapping[str, float]
+    parts: Mapping[str, PartCheck]
+    regions: tuple[str, ...]  # With the zones.
+    gpus: tuple[str, ...]
+    drifts: tuple[str, ...]  # Columns whose changes are not shown.
+    offers: Mapping[str, File]  # "gpu" and "cpu", where there are any.
+    checkpoints: tuple[Checkpoint, ...]
+    segments: tuple[Segment, ...]
+    recent: tuple[Entry, ...]  # Ends with this version.
+
+    def __post_init__(self) -> None:
+        if not self.recent or self.poll.version != self.version or self.poll.sequence != self.sequence:
+            raise ValueError("its recent polls do not end with its own")
+
+    @property
+    def poll(self) -> PollRecord:
+        return self.recent[-1].poll
+
+    @property
+    def checked_at(self) -> datetime:
+        return max((check.checked_at for check in self.parts.values()), default=self.observed_at)
+
+    def files(self) -> list[File]:
+        named = [
+            *self.offers.values(),
+            *(checkpoint.offers for checkpoint in self.checkpoints),
+            *(file for segment in self.segments for file in (segment.polls, segment.changes)),
+            *(entry.changes for entry in self.recent),
+        ]
+        return [file for file in named if file]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """The last attempt to publish, whatever came of it."""
+
+    attempted_at: datetime | None = None
+    outcome: str | None = None
+    error: str | None = None  # Of the last attempt.
+    last_error: str | None = None  # Of any attempt.
+    last_error_at: datetime | None = None
+    held: int = 0  # Polls held in a row.
+    held_drops: int = 0  # Those of them that repeating can release.
+    skipped: int = 0
+    version: str | None = None  # The last one published, by which a lost head is told from none.
+    state: Mapping[str, Any] = field(default_factory=dict)  # The scraper's own.
+
+
+@dataclass(frozen=True)
+class Index:
+    providers: tuple[str, ...]
+    sample: bool = False
+
+
+def encode(document: Manifest | Status | Index) -> bytes:
+    return json.dumps({"format": FORMAT, **vars(document)}, default=_plain, separators=(",", ":")).encode()
+
+
+def _plain(value: Any) -> Any:
+    return iso(value) if isinstance(value, datetime) else vars(value)
+
+
+def decode(kind: type[T], data: bytes, where: str) -> T:
+    """Keys that this release does not know are ignored."""
+    try:
+        document = json.loads(data)
+        if document["format"] > FORMAT:
+            raise StoreError(
+                f"{where} is in format v{document['format']}, and this release reads v{FORMAT}. "
+                "Upgrade gpuhunt-catalog."
+            )
+        decoded: T = _reader(kind)(document)  # type: ignore[arg-type]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise StoreError(f"{where} is damaged: {cause}") from None
+    return decoded
+
+
+@cache
+def _reader(kind: Any) -> Callable[[Any], Any]:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if is_dataclass(kind):
+        readers = {name: _reader(hint) for name, hint in kind.__annotations__.items()}
+        optional = {each.name for each in fields(kind) if (each.default, each.default_factory) != (MISSING, MISSING)}
+        return lambda value: kind(  # type: ignore[operator]
+            **{name: read(value[name]) for name, read in readers.items() if name in value or name not in optional}
+        )
+    if origin is UnionType:
+        present = _reader(arguments[0])
+        return lambda value: None if value is None else present(value)
+    if origin is tuple:
+        item = _reader(arguments[0])
+        return lambda value: tuple(map(item, value))
+    if origin is Mapping:
+        entry = _reader(arguments[1])
+        return lambda value: {key: entry(each) for key, each in value.items()}
+    if kind is datetime:
+        return _time
+    return kind if kind in (str, int, float, bool) else lambda value: value
+
+
+def _time(text: str) -> datetime:
+    time = datetime.fromisoformat(text)
+    if time.tzinfo is None:
+        raise ValueError(f"{text} has no time zone")
+    return time

@@ -1,0 +1,57 @@
+"""How each provider is doing, from its head and its status."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+
+from ..model.errors import StoreError
+from ..model.gpu_table import FAMILIES
+from ..model.times import now
+from .store import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health:
+    provider: str
+    version: str | None = None
+    checked_at: datetime | None = None
+    changed_at: datetime | None = None
+    stale: bool = False
+    offers: int | None = None
+    imported: bool = False  # It holds imports alone.
+    attempted_at: datetime | None = None
+    outcome: str | None = None
+    error: str | None = None  # Of the last attempt.
+    last_error: str | None = None  # Of any attempt.
+    last_error_at: datetime | None = None
+    held: int = 0
+    unknown_gpus: tuple[str, ...] = ()
+    unreadable: str | None = None
+
+
+def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
+    def read(provider: str) -> Health:
+        try:
+            head, status = store.head(provider), store.status(provider)
+        except StoreError as error:
+            return Health(provider=provider, unreadable=str(error))
+        names = ("attempted_at", "outcome", "error", "last_error", "last_error_at", "held")
+        attempt = {name: getattr(status, name) for name in names}
+        if head is None:
+            return Health(provider=provider, **attempt)
+        manifest = head.manifest
+        return Health(
+            provider=provider,
+            version=manifest.version,
+            checked_at=manifest.checked_at,
+            changed_at=manifest.changed_at,
+            stale=(now() - manifest.checked_at).total_seconds() > manifest.stale_after,
+            offers=manifest.poll.offers,
+            imported=not manifest.polled,
+            unknown_gpus=tuple(name for name in manifest.gpus if name not in FAMILIES),
+            **attempt,
+        )
+
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(read, providers))

@@ -1,0 +1,152 @@
+"""A provider's history as its manifest leads to it: reading it, and adding a version to it."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import pyarrow as pa
+
+from ..model.errors import NotFoundError, StoreError
+from ..model.poll import PartCheck, PollRecord
+from ..model.schema import CHANGES, OFFERS, POLLS, empty
+from ..model.times import from_ms, iso
+from .documents import Checkpoint, Entry, File, Manifest, Segment
+from .store import Store
+
+_JSON_COLUMNS = ("failed", "rates", "changes")
+_TIME_COLUMNS = ("observed_at", "published_at")
+
+
+class History:
+    def __init__(self, store: Store, manifest: Manifest) -> None:
+        self._store = store
+        self.manifest = manifest
+        self._polls: dict[Segment, list[PollRecord]] = {}
+
+    def polls(self, after: int = 0, until: int | None = None) -> list[PollRecord]:
+        """The records of the versions in a range of sequences, oldest first."""
+        until = self.manifest.sequence if until is None else until
+        past = [poll for segment in self._segments(after, until) for poll in self._polls_of(segment)]
+        polls = [*past, *(entry.poll for entry in self.manifest.recent)]
+        return [poll for poll in polls if after < poll.sequence <= until]
+
+    def backwards(self, until: int | None = None) -> Iterator[PollRecord]:
+        """Newest first, reading no further than the caller goes."""
+        until = self.manifest.sequence if until is None else until
+        yield from (entry.poll for entry in reversed(self.manifest.recent) if entry.poll.sequence <= until)
+        for segment in reversed(self._segments(0, until)):
+            yield from (poll for poll in reversed(self._polls_of(segment)) if poll.sequence <= until)
+
+    def at(self, time: datetime) -> PollRecord | None:
+        """The version that was current at a time, or None before the first."""
+        later = [segment.first - 1 for segment in self.manifest.segments if segment.start > time]
+        return next((poll for poll in self.backwards(min(later, default=None)) if poll.observed_at <= time), None)
+
+    def find(self, version: str) -> PollRecord:
+        """A version, by its name or its sequence number. Only the head's ancestors count."""
+        number = version.partition("-")[0]
+        if number.isdecimal() and len(number) < 12:
+            for poll in self.polls(int(number) - 1, int(number)):
+                if version in (poll.version, number):
+                    return poll
+        provider = self.manifest.provider
+        raise NotFoundError(f'{provider} has no version "{version}". `catalog versions {provider}` lists them.')
+
+    def changes(self, after: int, until: int, ids: Sequence[str] | None = None) -> pa.Table:
+        """The change rows in a range of sequences, in no order. `ids` must be sorted."""
+        import pyarrow.compute as pc
+
+        files = [segment.changes for segment in self._segments(after, until)]
+        files += [entry.changes for entry in self.manifest.recent if after < entry.poll.sequence <= until]
+        table = pa.concat_tables([empty(CHANGES), *(self._read(file, CHANGES, ids) for file in files if file)])
+        inside = pc.and_(pc.greater(table["sequence"], after), pc.less_equal(table["sequence"], until))
+        return table if pc.all(inside).as_py() else table.filter(inside)
+
+    def checkpoint(self, until: int, ids: Sequence[str] | None = None) -> tuple[int, pa.Table]:
+        """The latest whole catalog at or before a sequence, with its own. Before any, the empty one."""
+        for checkpoint in reversed(self.manifest.checkpoints):
+            if checkpoint.sequence <= until:
+                return checkpoint.sequence, self._read(checkpoint.offers, OFFERS, ids)
+        return 0, empty(OFFERS)
+
+    def checks(self, sequence: int, parts: Sequence[str]) -> dict[str, PartCheck]:
+        """When each of these parts had last been complete, as of a version."""
+        checks: dict[str, PartCheck] = {}
+        pending = set(parts)
+        for poll in self.backwards(sequence):
+            checks |= dict.fromkeys(pending.intersection(poll.parts), PartCheck(poll.observed_at))
+            pending.difference_update(poll.parts)
+            if not pending:
+                break
+        return checks
+
+    def _segments(self, after: int, until: int) -> list[Segment]:
+        return [segment for segment in self.manifest.segments if segment.last > after and segment.first <= until]
+
+    def _read(self, file: File, schema: pa.Schema, ids: Sequence[str] | None = None) -> pa.Table:
+        return self._store.read_table(self.manifest.provider, file, schema, ids)
+
+    def _polls_of(self, segment: Segment) -> list[PollRecord]:
+        if segment not in self._polls:
+            table = self._read(segment.polls, POLLS)
+            columns = {name: table[name].to_pylist() for name in POLLS.names if name not in _TIME_COLUMNS}
+            columns |= {name: list(map(from_ms, table[name].cast(pa.int64()).to_pylist())) for name in _TIME_COLUMNS}
+            columns |= {name: list(map(json.loads, columns[name])) for name in _JSON_COLUMNS}
+            columns["parts"] = [tuple(json.loads(parts)) for parts in columns["parts"]]
+            polls = [PollRecord(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+            if [poll.sequence for poll in polls] != list(range(segment.first, segment.last + 1)):
+                raise StoreError(f"{self.manifest.provider}'s polls of {iso(segment.start)} do not fit its manifest.")
+            self._polls[segment] = polls
+        return self._polls[segment]
+
+
+@dataclass(frozen=True)
+class Log:
+    """The three history fields of a manifest."""
+
+    checkpoints: tuple[Checkpoint, ...]
+    segments: tuple[Segment, ...]
+    recent: tuple[Entry, ...]
+
+
+def extend(
+    store: Store, provider: str, parent: Manifest | None, previous: pa.Table, poll: PollRecord, changes: pa.Table
+) -> Log:
+    """Write a version's changes. A day's first version compacts the day before, and a month's the month."""
+
+    def write(folder: str, table: pa.Table) -> File:
+        return store.write_table(provider, f"history/{folder}", poll.version, table)
+
+    def write_changes(table: pa.Table) -> File | None:
+        # The sort is stable, so one offer's changes in one version keep their order.
+        order = [("id", "ascending"), ("sequence", "ascending")]
+        return write("changes", table.sort_by(order)) if len(table) else None
+
+    entry = Entry(poll, write_changes(changes))
+    if parent is None:
+        return Log((), (), (entry,))
+    then, now = parent.observed_at, poll.observed_at
+    if then.date() == now.date():
+        return Log(parent.checkpoints, parent.segments, (*parent.recent, entry))
+
+    new_month = (then.year, then.month) != (now.year, now.month)
+    kept = tuple(segment for segment in parent.segments if not new_month or segment.span == "month")
+    after, history = kept[-1].last if kept else 0, History(store, parent)
+    polls = history.polls(after)
+    rows = [
+        vars(each) | {name: json.dumps(getattr(each, name)) for name in (*_JSON_COLUMNS, "parts")} for each in polls
+    ]
+    segment = Segment(
+        span="month" if new_month else "day",
+        first=after + 1,
+        last=parent.sequence,
+        start=polls[0].observed_at,
+        end=then,
+        polls=write("polls", pa.Table.from_pylist(rows, schema=POLLS)),
+        changes=write_changes(history.changes(after, parent.sequence)),
+    )
+    checkpoints = parent.checkpoints
+    if new_month:
+        checkpoints += (Checkpoint(parent.sequence, then, write("checkpoints", previous.sort_by("id"))),)
+    return Log(checkpoints, (*kept, segment), (entry,))

@@ -1,0 +1,49 @@
+"""Tables to and from Parquet bytes."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+# History is sorted by id, and groups this small let a reader of one offer pass over the rest.
+HISTORY_GROUP_ROWS = 32_768
+_GROUP_ROWS = 1 << 20
+_THREADS_FROM_BYTES = 1 << 18
+
+
+def to_parquet(table: pa.Table, *, history: bool = False) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table,
+        sink,
+        compression="zstd",
+        row_group_size=HISTORY_GROUP_ROWS if history else _GROUP_ROWS,
+        write_statistics=[name for name in ("id", "sequence") if name in table.column_names],
+    )
+    data: bytes = sink.getvalue().to_pybytes()
+    return data
+
+
+def from_parquet(data: bytes, schema: pa.Schema, *, ids: Sequence[str] | None = None) -> pa.Table:
+    """The columns of `schema`, whatever others the file has. `ids`, which must be sorted, picks rows."""
+    file = pq.ParquetFile(pa.BufferReader(data))
+    if ids is None:
+        return pa.table(file.read(schema.names, use_threads=len(data) > _THREADS_FROM_BYTES).columns, schema=schema)
+
+    import pyarrow.compute as pc
+
+    def may_hold(group: int) -> bool:
+        bounds = file.metadata.row_group(group).column(file.schema.names.index("id")).statistics
+        first = bisect_left(ids, bounds.min) if bounds else 0
+        return first < len(ids) and (not bounds or ids[first] <= bounds.max)
+
+    groups = list(filter(may_hold, range(file.num_row_groups)))
+    table = pa.table(file.read_row_groups(groups, schema.names).columns, schema=schema)
+    return table.filter(pc.is_in(table["id"], pa.array(ids, pa.string())))
+
+
+def coded_from_parquet(data: bytes, schema: pa.Schema) -> pa.Table:
+    """Like `from_parquet`, with text left dictionary-coded: the form that queries run on."""
+    text = [field.name for field in schema if field.type == pa.string()]
+    return pq.ParquetFile(pa.BufferReader(data), read_dictionary=text).read(schema.names, use_threads=False)

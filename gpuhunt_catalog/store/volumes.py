@@ -1,0 +1,56 @@
+"""The local registry of a user's network volumes."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from ..model.errors import NotFoundError, StoreError, did_you_mean
+from ..model.volumes import Volume
+from .blobs import Blob, ConflictError
+from .directory import DirectoryBlobs
+from .store import RACES, back_off
+
+_FIELDS = ("name", "backend", "region", "volume_id", "type", "zone")
+
+
+class Registry:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._blobs = DirectoryBlobs(path.parent)
+
+    def all(self) -> dict[str, Volume]:
+        return self._decode(self._blobs.read(self._path.name))
+
+    def get(self, name: str) -> Volume:
+        volumes = self.all()
+        if name not in volumes:
+            hint = did_you_mean(name, volumes) or " Add it with `catalog volume register`."
+            raise NotFoundError(f'No volume is registered as "{name}".{hint}')
+        return volumes[name]
+
+    def update(self, change: Callable[[dict[str, Volume]], object]) -> None:
+        """`change` edits the volumes in place, and runs again if another process wrote first."""
+        for attempt in range(RACES):
+            blob = self._blobs.read(self._path.name)
+            volumes = self._decode(blob)
+            change(volumes)
+            data = json.dumps({"format": 1, "volumes": [vars(volumes[name]) for name in sorted(volumes)]}, indent=1)
+            try:
+                return self._blobs.swap(self._path.name, data.encode(), blob.etag if blob else None)
+            except ConflictError:
+                back_off(attempt)
+        raise StoreError(f"Cannot write {self._path}: other writers won {RACES} times in a row.")
+
+    def _decode(self, blob: Blob | None) -> dict[str, Volume]:
+        if blob is None:
+            return {}
+        try:
+            document = json.loads(blob.data)
+            if document["format"] != 1:
+                raise StoreError(f"{self._path} is in format {document['format']}. Upgrade gpuhunt-catalog.")
+            return {
+                entry["name"]: Volume(**{name: entry[name] for name in _FIELDS if name in entry})
+                for entry in document["volumes"]
+            }
+        except (ValueError, KeyError, TypeError) as error:
+            raise StoreError(f"{self._path} is damaged ({error}). Mend it, or delete it and register again.") from None
