@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from .catalog.api import Catalog, Version
     from .catalog.changes import Changes
     from .catalog.results import Offers, Source
+    from .launch.render import render
+    from .launch.run_file import RunFile, read_run_file
     from .model.offer import Change, Offer
+    from .model.volumes import Volume
 else:
     # Imported on first use, so that a program pays only for what it calls.
     _MODULES = {
@@ -24,8 +27,12 @@ else:
         "Changes": "catalog.changes",
         "Offer": "model.offer",
         "Offers": "catalog.results",
+        "RunFile": "launch.run_file",
         "Source": "catalog.results",
         "Version": "catalog.api",
+        "Volume": "model.volumes",
+        "read_run_file": "launch.run_file",
+        "render": "launch.render",
     }
 
     def __getattr__(name):
@@ -42,8 +49,12 @@ __all__ = [
     "NotFoundError",
     "Offer",
     "Offers",
+    "RunFile",
     "Source",
     "StoreError",
     "UsageError",
     "Version",
+    "Volume",
+    "read_run_file",
+    "render",
 ]

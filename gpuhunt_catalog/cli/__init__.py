@@ -22,6 +22,15 @@ _SECTIONS = {
         "diff": "What differs between two versions or times.",
         "versions": "The published versions.",
     },
+    "Launch on it": {
+        "volume": "Register your network volumes, to query for offers that can mount them.",
+        "render": "Print the settings that launch an offer.",
+    },
+    "Share it": {
+        "site": "Write the catalog as a static web page.",
+        "export": "Write a feed for gpuhunt, dstack or SkyPilot.",
+        "import": "Bring in old catalog files, or a price list of your own.",
+    },
     "Keep the catalog": {
         "demo": "Make a sample catalog, without network or keys.",
         "collect": "Poll the providers, and publish a version of each.",

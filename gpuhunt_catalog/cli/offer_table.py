@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ..model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, TYPICAL_SPECS
-from ..model.offer import Offer, gpu_label
+from ..model.offer import Offer, gpu_label, percent
 from ..model.times import spoken
 from .output import Cell, money, print_table, say, width
 
@@ -70,7 +70,10 @@ def _cells(offer: Offer, now: datetime) -> dict[str, tuple[str, str]]:
         "region": (place + " vol" * bool(offer.network_volumes), ""),
         "price": (price, "bold"),
         "each": (money(offer.price_per_gpu) if offer.price_per_gpu else host, "dim"),
-        "stock": (word + (f" {offer.chance:.0%}" if offer.chance is not None and not offer.retired else ""), style),
+        "stock": (
+            word + (f" {percent(offer.chance)}" if offer.chance is not None and not offer.retired else ""),
+            style,
+        ),
         "age": ("live", "cyan")
         if offer.live
         else (f"{age}, stale", "yellow")

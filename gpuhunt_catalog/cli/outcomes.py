@@ -80,7 +80,8 @@ def details(outcome: Outcome) -> Iterator[str]:
         yield f"{name} skipped records for {count(len(reasons) - _SKIPS_SHOWN, 'more reason')}."
     if outcome.unknown_gpus:
         yield one_line(f"{name} has GPUs that our table lacks, kept as: {', '.join(outcome.unknown_gpus)}")
-    yield from (one_line(f"{name}: {note}") for note in outcome.notes)
+    if outcome.result != "failed":
+        yield from (one_line(f"{name}: {note}") for note in outcome.notes)
 
 
 def _cells(outcome: Outcome) -> list[Cell]:

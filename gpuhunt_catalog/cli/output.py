@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from ..model.cells import as_text
 from ..model.redaction import secrets_in, without_secrets
 from ..model.times import iso
 
@@ -19,8 +20,6 @@ PARTIAL = 3  # The exit status of "done in part".
 
 # Escape codes, and the marks that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-# A spreadsheet would run a cell that begins so. The apostrophe is here so that `import` can tell ours apart.
-FORMULA_STARTS = ("=", "+", "-", "@", "'")
 
 Cell = str | Sequence[tuple[str, str]]  # Text, or lines that each have a style.
 
@@ -98,5 +97,5 @@ def _csv_cell(value: Any) -> Any:
     if isinstance(value, list | tuple):
         value = " ".join(value)
     if isinstance(value, str):
-        return "'" * value.lstrip().startswith(FORMULA_STARTS) + inert(value)
+        return as_text(inert(value))
     return value

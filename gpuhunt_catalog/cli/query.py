@@ -14,6 +14,7 @@ TABLE_LIMIT = 20
 
 
 @click.command("query")
+@click.option("-f", "--file", metavar="FILE", help="Take the filters from a dstack configuration. Options override it.")
 @filter_options
 @click.option("--sort", type=click.Choice(SORTS, case_sensitive=False), default="price")
 @click.option("--limit", type=click.IntRange(0), help=f"Default: {TABLE_LIMIT} in a table, otherwise all.")
@@ -24,16 +25,33 @@ TABLE_LIMIT = 20
 @format_option
 @reader_options
 def command(
-    sort: str, limit: int | None, at: str | None, live: bool, wait: str | None, explain: bool, form: str, **options: Any
+    file: str | None,
+    sort: str,
+    limit: int | None,
+    at: str | None,
+    live: bool,
+    wait: str | None,
+    explain: bool,
+    form: str,
+    **options: Any,
 ) -> None:
     """List the offers that fit, cheapest first, with the sold-out ones after the rest.
 
     \b
       catalog query --gpu A100 --region EU-RO-1
       catalog query --gpu H100:8 --region europe --network-volume
+      catalog query -f task.dstack.yml
       catalog query --gpu 24GB.. --max-price 1 --min-chance 80% --format json
     """
+    config = options["config"]
     catalog, filters = open_catalog(options)
+    if file:
+        from ..launch.run_file import read_run_file
+
+        run = read_run_file(file, config=config)
+        filters = {**run.filters, **filters}
+        for note in run.notes:
+            say(f"Warning: {note}")
     if limit is None and form == "table":
         limit = TABLE_LIMIT
     if wait:

@@ -4,11 +4,13 @@ import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ..catalog.api import Catalog
 from ..model.errors import UsageError
 from ..model.times import iso, now, spoken
 from ..publish.collect import choose, configured
@@ -18,6 +20,7 @@ from ..scrape.registry import load_provider
 from ..settings import Settings, load_settings
 from ..store.store import Store
 from .change_table import tally
+from .export import run_configured
 from .options import store_options
 from .outcomes import details, exit_status, record, summarise
 from .output import PARTIAL, one_line, say
@@ -29,6 +32,7 @@ GRACE_SECONDS = 20
 @click.command("schedule")
 @click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
 @click.option("--once", is_flag=True, help="Run what is due and exit: for cron, Kubernetes and GitHub Actions.")
+@click.option("--all", "undue", is_flag=True, help="With --once: also the providers that are not due.")
 @click.option("--no-export", is_flag=True, help="Leave out the configuration's exports.")
 @click.option("--json-logs", is_flag=True, help="Log one JSON object a line.")
 @click.option("--matrix", is_flag=True, help="Print the providers and their keys' names for GitHub Actions, and exit.")
@@ -36,6 +40,7 @@ GRACE_SECONDS = 20
 def command(
     providers: tuple[str, ...],
     once: bool,
+    undue: bool,
     no_export: bool,
     json_logs: bool,
     matrix: bool,
@@ -62,16 +67,14 @@ def command(
         log("poll", "; ".join([summary, *details(outcome)]), **record(outcome))
 
     def export() -> bool:
-        from .export import run_configured
-
-        return no_export or run_configured(settings, lambda text: log("export", text))
+        return no_export or run_configured(Catalog(store, config=config, refresh=None), partial(log, "export"))
 
     choice, target = choose(settings, providers, insist=not once), Store.open(settings)
     target.check_kind(target.index(), sample=False)
     for name, need in choice.waiting.items():
         log("waiting", f"{name} is not polled: {need}", provider=name)
     if once:
-        raise SystemExit(_once(target, settings, choice.ready, export, log_outcome if json_logs else None))
+        raise SystemExit(_once(target, settings, choice.ready, undue, export, log_outcome if json_logs else None))
     if not choice.ready:
         raise UsageError("There is no provider to poll.")
 
@@ -98,11 +101,12 @@ def _once(
     store: Store,
     settings: Settings,
     names: list[str],
+    undue: bool,
     export: Callable[[], bool],
     log_outcome: Callable[[Outcome], None] | None,
 ) -> int:
     with ThreadPoolExecutor(max(len(names), 1)) as pool:
-        outcomes = list(pool.map(lambda name: scheduled_job(store, settings, name, only_if_due=True), names))
+        outcomes = list(pool.map(lambda name: scheduled_job(store, settings, name, only_if_due=not undue), names))
     if log_outcome:
         for outcome in outcomes:
             log_outcome(outcome)

@@ -30,6 +30,6 @@ def report_sources(sources: Iterable["Source"]) -> int:
     return PARTIAL if any(source.missing or (source.error and not source.cached) for source in sources) else 0
 
 
-def report_loaded(catalog: "Catalog") -> int:
+def report_loaded(catalog: "Catalog", only: str | None = None) -> int:
     """The same, for the providers that a command other than a query has read."""
-    return report_sources(catalog._reader.sources())
+    return report_sources(source for source in catalog._reader.sources() if only in (None, source.provider))

@@ -100,3 +100,8 @@ def gpu_label(item: Offer | Change) -> str:
 def _share(count: float) -> str:
     parts = round(1 / count)
     return f"1/{parts}" if abs(parts * count - 1) < 0.002 else f"{count:g}x"
+
+
+def percent(chance: float) -> str:
+    """Never 0% or 100%: a chance is no promise."""
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"

@@ -62,7 +62,9 @@ GROUPS |= {
     "middle-east": frozenset(_MIDDLE_EAST.split()),
     "americas": GROUPS["north-america"] | GROUPS["south-america"],
 }
-_GROUPS_BY_KEY = {_key(name): codes for name, codes in GROUPS.items()} | {"europeanunion": GROUPS["eu"]}
+# By name or code, in lower case and with letters and digits only.
+PLACES = {key: frozenset([code]) for key, code in _CODES.items()}
+PLACES |= {_key(name): codes for name, codes in GROUPS.items()} | {"europeanunion": GROUPS["eu"]}
 
 
 def country_code(text: str | None) -> str | None:
@@ -72,5 +74,4 @@ def country_code(text: str | None) -> str | None:
 
 def countries_in(place: str) -> frozenset[str]:
     """The countries that a country, a continent or `eu` stands for. Empty for anything else."""
-    code = country_code(place)
-    return frozenset([code]) if code else _GROUPS_BY_KEY.get(_key(place), frozenset())
+    return PLACES.get(_key(place), frozenset())

@@ -52,7 +52,7 @@ def choose(settings: Settings, names: Sequence[str] = (), *, insist: bool = True
             choice.ready.append(name)
             continue
         check_options(name, provider, settings)
-        if not (missing := " and ".join(provider.missing_keys(os.environ))):
+        if not (missing := ", ".join(provider.missing_keys(os.environ))):
             choice.ready.append(name)
         elif (names and insist) or name in settings.poll:
             raise UsageError(f"{name} cannot be polled without a key: set {missing}.")

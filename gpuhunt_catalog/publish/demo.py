@@ -21,9 +21,9 @@ def plan_demo(store: Store) -> list[tuple[str, Sample, datetime]]:
     store.check_kind(store.index(), sample=True)
     end, polls = now(), []
     for name in provider_names():
-        if sample := load_sample(name):
+        if (sample := load_sample(name)) and sample.every_hours:
             head = store.head(name)
-            times = [end - timedelta(hours=hours) for hours in reversed(range(0, HOURS, sample.every_hours or HOURS))]
+            times = [end - timedelta(hours=hours) for hours in reversed(range(0, HOURS, sample.every_hours))]
             since = head.manifest.observed_at + timedelta(minutes=30) if head else times[0]
             polls += [(name, sample, at) for at in times if at >= since]
     return polls

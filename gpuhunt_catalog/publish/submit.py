@@ -16,7 +16,7 @@ from ..model.gpu_table import FAMILIES
 from ..model.poll import IMPORT_PART, Part, PartCheck, Poll, Skip
 from ..model.times import iso, now
 from ..settings import Settings
-from ..store.documents import Status
+from ..store.documents import Manifest, Status
 from ..store.store import Store
 from .commit import Base, Draft, commit, read_base
 
@@ -78,6 +78,14 @@ def check_time(at: datetime, mode: Mode) -> None:
         )
 
 
+def check_import(head: Manifest | None) -> None:
+    if head and head.polled:
+        raise UsageError(
+            f"{head.provider} has been polled, and a file could sell out or retire what the polls found. "
+            f"Import it under another name, such as --provider {head.provider}-imported."
+        )
+
+
 def submit(
     store: Store,
     poll: Poll,
@@ -131,11 +139,8 @@ class _Attempt:
 
     def draft(self, base: Base) -> Draft | None:
         poll, parent = self.poll, base.manifest
-        if parent and parent.polled and poll.source == "import":
-            raise UsageError(
-                f"{poll.provider} has been polled, and a file could sell out or retire what the polls found. "
-                f"Import it under another name, such as --provider {poll.provider}-imported."
-            )
+        if poll.source == "import":
+            check_import(parent)
         if parent and poll.observed_at <= parent.observed_at:
             cause = f"the head is of {iso(parent.observed_at)}, and this is no newer"
             self.outcome = replace(self.outcome, result="superseded", cause=cause, changes={}, change_rows=None)

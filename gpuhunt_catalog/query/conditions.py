@@ -110,7 +110,7 @@ def gpus(choices: Sequence[GpuChoice], label: str) -> list[Condition]:
 
 def region(value: Any, label: str) -> list[Condition]:
     places = words(value, "region")
-    countries = frozenset().union(*map(countries_in, places))
+    countries = frozenset().union(*(countries_in(place) for place in places if not _is_glob(place)))
     names = {place.lower() for place in places}
     globs = "|".join(translate(name) for name in names if _is_glob(name))
     fits: Callable[[str], object] = re.compile(globs, re.I).match if globs else lambda name: False
@@ -231,8 +231,12 @@ def in_stock(value: Any, label: str) -> list[Condition]:
     return [condition] if _switch(value, label) else []
 
 
+def chance(value: Any) -> float:
+    return _number(value, "chance", "0.8 or 80%", high=1)
+
+
 def min_chance(value: Any, label: str) -> list[Condition]:
-    least = _number(value, "chance", "0.8 or 80%", high=1)
+    least = chance(value)
     return [Condition(label, lambda view: view.chances() >= least, ("stock_known", "stock"))]
 
 
@@ -242,6 +246,8 @@ def network_volume(value: Any, label: str) -> list[Condition]:
 
 def shm_size(value: Any, label: str) -> list[Condition]:
     size = parse_size(value, "size of shared memory")
+    if not size:
+        return []
 
     def test(view: View) -> Mask:
         columns = view.columns

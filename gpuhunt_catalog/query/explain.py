@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from ..model.offer import Offer, gpu_label
+from ..model.offer import Offer, gpu_label, percent
 from .columns import Mask, Rows
 from .conditions import Condition, View
 from .filters import Question
@@ -35,14 +35,14 @@ def all_sold_out(view: View, rows: Rows, offers_at: Callable[[Rows], Sequence[Of
     """A line to say so, if they are."""
     if not len(rows) or not view.columns.text("stock").among({"sold_out"})[rows].all():
         return []
-    [best] = offers_at(rows[np.argsort(-view.chances()[rows])[:1]])
+    [best] = offers_at(rows[np.argsort(-view.chances()[rows].round(2), kind="stable")[:1]])
     return [f"None is in stock. The likeliest: {describe(best)}."]
 
 
 def _step(view: View, condition: Condition, removed: Mask, left: int) -> list[str]:
     count = int(removed.sum())
     if left:
-        line = f"{condition.label} removed {_offers(count)} and left {left:,}."
+        line = f"{condition.label[0].upper()}{condition.label[1:]} removed {_offers(count)} and left {left:,}."
     else:
         line = (
             f"No offer matches: {condition.label} removed the last {_offers(count)}."
@@ -79,9 +79,8 @@ def describe(offer: Offer) -> str:
     where = " ".join(filter(None, [offer.provider, offer.zone or offer.region, offer.tier, "spot" * offer.spot]))
     stock = "retired" if offer.retired else offer.stock.replace("_", " ").replace("unknown", "stock unknown")
     if offer.chance is not None:
-        stock += (
-            f", {offer.chance:.0%} chance now, in stock {offer.hours_in_stock} of {offer.hours_observed} h this week"
-        )
+        week = f"in stock {offer.hours_in_stock} of {offer.hours_observed} h this week"
+        stock += f", {percent(offer.chance)} chance now, {week}"
     return f"{gpu_label(offer)}, {where}, ${offer.price:,.2f}/h, {stock}"
 
 

@@ -56,7 +56,9 @@ class Filters(TypedDict, total=False):
         str | Sequence[str | Sequence[str | Volume] | Volume] | None,
         Option("NAME", "Only where this registered volume can be mounted; a,b for either.", form="repeated"),
     ]
-    shm_size: Annotated[Bound, Option("SIZE", "Only where /dev/shm can be this large.", conditions.shm_size)]
+    shm_size: Annotated[
+        Bound, Option("SIZE", "Only where /dev/shm can be this large; 0 for no need.", conditions.shm_size)
+    ]
     allowed_flags: Annotated[
         Several, Option("FLAGS", "Leave out offers with any other flag; '' for none.", conditions.allowed_flags)
     ]

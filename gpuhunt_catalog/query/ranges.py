@@ -60,6 +60,6 @@ def parse_range(value: object, what: str, *, size: bool) -> Range:
 def parse_size(value: object, what: str) -> float:
     """One size, in GB."""
     found = match_range(str(value))
-    if found is None or not 0 < found[0].low == found[0].high:
+    if found is None or found[0].low != found[0].high:
         raise UsageError(f'"{value}" is no {what}. Write one size, such as 16GB.')
     return found[0].low

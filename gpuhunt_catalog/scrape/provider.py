@@ -42,6 +42,9 @@ class Provider:
     timeout: float = 20  # Seconds, for one request.
     deadline: float = 300  # Seconds, for the whole poll.
     drifts: tuple[str, ...] = ()  # Columns that wander from poll to poll: logged, but not shown as changes.
+    country_of: Callable[[str], str | None] = lambda region: None  # For imported files, which give no country.
+    # A network volume's region and type, by its id. None if that takes a key that is not set.
+    find_volume: Callable[["Scrape", str], tuple[str, str | None] | None] | None = None
     private_fields: tuple[str, ...] = ()  # Keys in its JSON replies whose values no recording may hold.
 
     def missing_keys(self, environment: Mapping[str, str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 A provider's `sample` package has `reply(request, at)`, which answers as its API would at that time, and
 optionally `KEYS`, the names of the keys to pretend are set, and `EVERY_HOURS`, how often the demo polls it
-(otherwise once).
+(otherwise the demo leaves it out).
 """
 
 import random

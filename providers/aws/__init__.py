@@ -230,6 +230,7 @@ def _from_price_row(row: OnDemandPrice) -> Listing | None:
 PROVIDER = Provider(
     title="AWS",
     scrape=scrape,
+    country_of=COUNTRIES.get,
     reports_stock="no",
     checked_against="recorded replies",
     keys=KEYS,

@@ -126,6 +126,7 @@ def _is_placeholder(offer: Listing) -> bool:
 PROVIDER = Provider(
     title="Azure",
     scrape=scrape,
+    country_of=COUNTRIES.get,
     reports_stock="no",
     checked_against="recorded price rows, in made-up pages",
     options=("full",),

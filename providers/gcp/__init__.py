@@ -93,6 +93,7 @@ def _offers(configuration: Configuration, zone: str, rates: Rates) -> Iterator[L
 PROVIDER = Provider(
     title="Google Cloud",
     scrape=scrape,
+    country_of=facts.country_of,
     reports_stock="no",
     checked_against="the vendor's schema, recorded SKU descriptions and a few recorded rates; no whole reply",
     keys=(login.CREDENTIALS, login.PROJECT),

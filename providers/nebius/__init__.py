@@ -183,6 +183,7 @@ def _stock(fabrics: Sequence[Availability | None]) -> Stock:
 PROVIDER = Provider(
     title="Nebius",
     scrape=scrape,
+    country_of=COUNTRIES.get,
     reports_stock="yes",
     checked_against="the vendor's schema and published prices; no recorded reply",
     keys=login.KEYS,

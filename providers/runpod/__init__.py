@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from gpuhunt_catalog.scrape import Key, Provider, Scrape, ScrapeError
 
 from . import rest
+from .pods import country_of
 
 
 def scrape(scrape: Scrape) -> None:
@@ -20,6 +21,8 @@ def scrape(scrape: Scrape) -> None:
 PROVIDER = Provider(
     title="RunPod",
     scrape=scrape,
+    country_of=country_of,
+    find_volume=rest.find_volume,
     reports_stock="yes",
     checked_against="recorded replies (GraphQL prices); the vendor's schema (REST)",
     keys=(Key("RUNPOD_API_KEY", required=False, gives="CPU pods and Community sell-outs"),),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Literal
+from urllib.parse import quote
 
 from pydantic import Field
 
@@ -80,8 +81,24 @@ class Cpus(CamelRecord):
     cpus: list[Any]
 
 
+class NetworkVolume(CamelRecord):
+    data_center: str
+    type: str | None = None
+
+
+def find_volume(scrape: Scrape, volume_id: str) -> tuple[str, str | None] | None:
+    if not (key := scrape.key("RUNPOD_API_KEY")):
+        return None
+    volume = _api(scrape, key).get(f"/network-volumes/{quote(volume_id, safe='')}").parse(NetworkVolume)
+    return volume.data_center, volume.type
+
+
+def _api(scrape: Scrape, key: str) -> Api:
+    return scrape.api(BASE, headers={"Authorization": f"Bearer {key}"})
+
+
 def poll(scrape: Scrape, key: str) -> None:
-    api = scrape.api(BASE, headers={"Authorization": f"Bearer {key}"})
+    api = _api(scrape, key)
     volumes = {
         site.id: None if site.network_volume_types is None else bool(site.network_volume_types)
         for site in api.get("/catalog/datacenters").parse(DataCenters).data_centers

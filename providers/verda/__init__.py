@@ -165,6 +165,7 @@ def _offers(
 PROVIDER = Provider(
     title="Verda",
     scrape=scrape,
+    country_of=lambda region: COUNTRIES.get(region[:3]),
     reports_stock="with a key",
     checked_against="examples, and figures from real replies",
     keys=(

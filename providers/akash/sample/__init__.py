@@ -8,6 +8,7 @@ import httpx
 
 from gpuhunt_catalog.scrape.sample import level
 
+EVERY_HOURS = 72
 # Owner -> country, region, kind of site, storage classes.
 _HOSTS = {
     "akash1madeupalder": ("US", "na-us-west", "datacenter", ["beta3", "ram"]),

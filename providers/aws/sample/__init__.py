@@ -7,6 +7,7 @@ import httpx
 
 from gpuhunt_catalog.scrape.sample import level
 
+EVERY_HOURS = 72
 MANIFEST = {"hawkFilePublicationDate": "2026-01-05T09:00:00Z"}
 REGIONS = {"US East (N. Virginia)": ("us-east-1", 1.0), "EU (Stockholm)": ("eu-north-1", 1.07)}  # With a price factor.
 TYPES = {  # Family, vCPUs, GiB, price.

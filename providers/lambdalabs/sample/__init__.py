@@ -6,6 +6,7 @@ import httpx
 
 from gpuhunt_catalog.scrape.sample import level
 
+EVERY_HOURS = 12
 KEYS = ("LAMBDA_API_KEY",)
 _REGIONS = {"us-east-1": "Virginia, USA", "us-west-3": "Utah, USA", "europe-central-1": "Germany"}
 # Name, GPU, count, cents, vCPUs, RAM, disk, regions.

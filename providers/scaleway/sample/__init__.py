@@ -7,6 +7,7 @@ import httpx
 
 from gpuhunt_catalog.scrape.sample import level
 
+EVERY_HOURS = 72
 # Name -> GPU, count, GB of each, vCPU, GB of RAM, euros an hour.
 _TYPES = {
     "PRO2-XS": ("", 0, 0, 4, 16, 0.12),

@@ -7,6 +7,7 @@ import httpx
 
 from gpuhunt_catalog.scrape.sample import level
 
+EVERY_HOURS = 12
 KEYS = ("VERDA_CLIENT_ID", "VERDA_CLIENT_SECRET")
 _LOCATIONS = ("FIN-01", "FIN-02", "FIN-03")
 # Name -> GPU, count, GB of each, vCPUs, RAM, USD an hour, locations.

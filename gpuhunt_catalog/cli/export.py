@@ -1,0 +1,98 @@
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import click
+
+from ..catalog.api import Catalog
+from ..feeds.exporting import Report
+from ..feeds.to_gpuhunt import export_gpuhunt
+from ..feeds.to_skypilot import export_skypilot
+from ..model.errors import CatalogError
+from ..query.conditions import chance
+from ..store.blobs import Blobs, open_blobs
+from .options import open_catalog, reader_options
+from .output import PARTIAL, count, say
+from .sources import report_loaded
+
+
+@click.group("export")
+def command() -> None:
+    """Write a feed for gpuhunt, dstack or SkyPilot, to a directory or s3://bucket/prefix."""
+
+
+@command.command("gpuhunt")
+@click.argument("dest")
+@click.option("--min-chance", metavar="CHANCE", help="Let in the sold-out RunPod offers that are at least this likely.")
+@reader_options
+def gpuhunt(dest: str, min_chance: str | None, **options: Any) -> None:
+    """Write DEST/v3/, for gpuhunt 0.1.30+ and dstack. Point GPUHUNT_CATALOG_URL at it."""
+    catalog, _ = open_catalog(options)
+    blobs = destination(catalog, dest)
+    version, reports = export_gpuhunt(catalog, blobs, min_chance=None if min_chance is None else chance(min_chance))
+    status = _finish(catalog, reports)
+    url = "the public https:// address of " * blobs.remote + f"{'file://' * (not blobs.remote)}{blobs.url}/v3"
+    say(f"Wrote version {version}. Set GPUHUNT_CATALOG_URL to {url}")
+    raise SystemExit(status)
+
+
+@command.command("skypilot")
+@click.argument("dest")
+@reader_options
+def skypilot(dest: str, **options: Any) -> None:
+    """Write DEST/<cloud>/vms.csv. For SkyPilot to use them, DEST is ~/.sky/catalogs/v8."""
+    catalog, _ = open_catalog(options)
+    raise SystemExit(_finish(catalog, export_skypilot(catalog, destination(catalog, dest))))
+
+
+@command.command("configured")
+@reader_options
+def configured(**options: Any) -> None:
+    """Write the feeds and the web page that the configuration's [export] table names."""
+    catalog, _ = open_catalog(options)
+    raise SystemExit(0 if run_configured(catalog, say) else PARTIAL)
+
+
+def destination(catalog: Catalog, place: str) -> Blobs:
+    return open_blobs(place, catalog._reader.settings.s3)
+
+
+def run_configured(catalog: Catalog, log: Callable[[str], None]) -> bool:
+    """Whether all went well. One export's failure does not stop the next."""
+    from ..site.page import write_site
+
+    exports: dict[str, Callable[[Catalog, Blobs], Sequence[Report]]] = {
+        "gpuhunt": lambda catalog, blobs: export_gpuhunt(catalog, blobs)[1],
+        "skypilot": export_skypilot,
+        "site": lambda catalog, blobs: [Report("offers", write_site(catalog, blobs))],
+    }
+    fine = True
+    for name, write in exports.items():
+        if place := getattr(catalog._reader.settings.export, name):
+            try:
+                blobs = destination(catalog, place)
+                reports = write(catalog, blobs)
+                log(f"{name} to {blobs.url}: {'; '.join(_lines(reports))}")
+                fine &= not any(report.unreadable for report in reports)
+            except CatalogError as error:
+                log(f"{name} failed: {error}")
+                fine = False
+    return fine
+
+
+def _finish(catalog: Catalog, reports: Sequence[Report]) -> int:
+    status = report_loaded(catalog)
+    for line in _lines(reports):
+        say(line)
+    return PARTIAL if any(report.unreadable for report in reports) else status
+
+
+def _lines(reports: Sequence[Report]) -> Iterator[str]:
+    warned: dict[str, list[str]] = {}
+    for report in reports:
+        if report.warning:
+            warned.setdefault(report.warning, []).append(report.name)
+        if report.rows or report.left_out:
+            left_out = ", ".join(f"{number:,} {reason}" for reason, number in report.left_out.most_common())
+            yield f"{report.name}: {count(report.rows, 'row')}" + (f" (left out: {left_out})" if left_out else "")
+    for warning, names in warned.items():
+        yield f"Warning: nothing new for {', '.join(names)}: {warning}"

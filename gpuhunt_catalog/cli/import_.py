@@ -1,0 +1,62 @@
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from ..feeds.importing import Account, read_files
+from ..model.times import now, parse_time
+from ..model.volumes import provider_name
+from ..publish.submit import Mode, check_import, check_time, submit
+from ..settings import load_settings
+from ..store.store import Store
+from .options import format_option, store_options
+from .outcomes import summarise
+from .output import count, say
+
+_LAYOUTS = {"gpuhunt": "gpuhunt's layout", "skypilot": "SkyPilot's layout", "own": "our own layout"}
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE...")
+@click.option("--provider", required=True, metavar="NAME", help="Whose offers these are. Any name will do.")
+@click.option("--observed-at", metavar="TIME", help="When the files were true. Default: now.")
+@click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
+@click.option("--force", is_flag=True, help="Publish what a guard would hold.")
+@format_option
+@store_options
+def command(
+    files: tuple[Path, ...],
+    provider: str,
+    observed_at: str | None,
+    dry_run: bool,
+    force: bool,
+    form: str,
+    store: str | None,
+    config: str | None,
+) -> None:
+    """Import gpuhunt's CSV or zip, SkyPilot's vms.csv, or a CSV of your own, which needs the columns
+    instance_name, price, gpu_name and gpu_count. Up to 100 MB each, also unpacked.
+
+    The files make one version together. To fill a history, import them one at a time, oldest first.
+    """
+    settings, mode = load_settings(store, config), Mode(dry_run=dry_run, force=force)
+    target, name, at = Store.open(settings), provider_name(provider), parse_time(observed_at or now())
+    check_time(at, mode)
+    target.check_kind(target.index(), sample=False)
+    head = target.head(name)
+    check_import(head.manifest if head else None)
+    poll, accounts = read_files(files, name, at, settings)
+    for account in accounts:
+        _tell(account)
+    if not observed_at and any(account.layout != "own" for account in accounts):
+        say("These prices are taken as today's. For an old file, give --observed-at.")
+    # The accounts have told of the skipped rows, with their lines.
+    raise SystemExit(summarise([replace(submit(target, poll, settings, mode), skipped=())], form))
+
+
+def _tell(account: Account) -> None:
+    say(f"{account.path} ({_LAYOUTS[account.layout]}): {count(account.rows, 'row')}, {account.imported:,} imported.")
+    for reason, number in account.left_out.most_common():
+        say(f"  Left out {number:,} {reason}, first in line {account.first_line[reason]}.")
+    if account.ignored_columns:
+        say(f"  Warning: these columns mean nothing here, and are ignored: {', '.join(account.ignored_columns)}.")

@@ -1,0 +1,37 @@
+import sys
+from typing import Any
+
+import click
+
+from ..launch.render import TARGETS, render
+from .options import open_catalog, reader_options
+from .output import inert, say
+from .sources import report_loaded
+
+
+@click.command("render")
+@click.argument("offer_id")
+@click.option("--for", "target", required=True, type=click.Choice(list(TARGETS), case_sensitive=False))
+@click.option("--image", help="The container image.")
+@click.option("--shm-size", metavar="SIZE", help="The size of /dev/shm.")
+@click.option("--volume", multiple=True, metavar="NAME:/PATH", help="A volume to mount.")
+@click.option("--volume-size", default="100GB", metavar="SIZE", help="Of an Akash volume. Default: 100GB.")
+@click.option("--template-id", metavar="ID", help="A RunPod template, which needs no image.")
+@click.option("--name", help="What to call the pod or run.")
+@click.option("-f", "--file", metavar="FILE", help="Take these from a dstack configuration. Options override it.")
+@reader_options
+def command(offer_id: str, target: str, **options: Any) -> None:
+    """Print the settings that launch an offer. Nothing is created or rented.
+
+    \b
+      catalog render OFFER_ID --for runpod --image vllm/vllm-openai --volume my-volume:/data
+      catalog render OFFER_ID --for docker --image vllm/vllm-openai --shm-size 16GB
+    """
+    config = options["config"]
+    catalog, settings = open_catalog(options)
+    offer = catalog.get(offer_id)
+    text = render(offer, target, config=config, **settings)
+    report_loaded(catalog, offer.provider)
+    if offer.retired or offer.stock == "sold_out":
+        say(f"Warning: this offer {'is retired' if offer.retired else 'was sold out when last checked'}.")
+    sys.stdout.write(inert(text))

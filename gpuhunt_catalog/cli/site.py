@@ -1,0 +1,29 @@
+import webbrowser
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..site.page import ENTRY, write_site
+from ..store.blobs import open_blobs
+from .options import open_catalog, reader_options
+from .output import count, say
+from .sources import report_loaded
+
+
+@click.command("site")
+@click.argument("dest")
+@click.option("--open", "show", is_flag=True, help="Show it in a browser.")
+@reader_options
+def command(dest: str, show: bool, **options: Any) -> None:
+    """Write the catalog as one static page, DEST/index.html, in a directory or s3://bucket/prefix."""
+    catalog, _ = open_catalog(options)
+    blobs = open_blobs(dest, catalog._reader.settings.s3)
+    offers = write_site(catalog, blobs)
+    status = report_loaded(catalog)
+    say(f"Wrote {count(offers, 'GPU offer')} to {blobs.url}/{ENTRY}")
+    if show and blobs.remote:
+        say("--open shows a page in a directory. Open this one at the bucket's own address.")
+    elif show and not webbrowser.open(Path(blobs.url, ENTRY).as_uri()):
+        say("No browser was found. Open that file in one.")
+    raise SystemExit(status)

@@ -1,0 +1,78 @@
+from dataclasses import fields
+
+import click
+
+from ..catalog.api import Catalog
+from ..model.volumes import Volume
+from ..settings import load_settings
+from ..store.volumes import Registry
+from .options import format_option, store_options
+from .output import print_records, print_table, say
+
+
+@click.group("volume")
+def command() -> None:
+    """Keep a local list of your network volumes, for `query --volume` and `render`. No volume is made or deleted."""
+
+
+@command.command("register")
+@click.option("--name", required=True, help="What to call it here.")
+@click.option("--backend", required=True, metavar="PROVIDER")
+@click.option("--region", help="With RUNPOD_API_KEY, it is looked up from --volume-id.")
+@click.option("--volume-id", metavar="ID", help="The provider's id for it.")
+@click.option("--type", "kind", metavar="TYPE", help="Such as ebs, or Akash's beta3.")
+@click.option("--zone", help="If it is tied to one.")
+@click.option("--replace", "replacing", is_flag=True, help="Change a volume that is already registered.")
+@store_options
+def register(
+    name: str,
+    backend: str,
+    region: str | None,
+    volume_id: str | None,
+    kind: str | None,
+    zone: str | None,
+    replacing: bool,
+    store: str | None,
+    config: str | None,
+) -> None:
+    """Register a volume that you already have."""
+    from ..launch import volumes
+
+    volume = Volume(
+        name=name, backend=backend, region=(region or "").strip(), volume_id=volume_id, type=kind, zone=zone
+    )
+    catalog = Catalog(store, config=config, refresh=None)
+    volume, warnings = volumes.register(load_settings(store, config), catalog, volume, replacing=replacing)
+    for warning in warnings:
+        say(f"Warning: {warning}")
+    say(f"Registered {volume.name}, in {volume.place}.")
+
+
+@command.command("list")
+@format_option
+@store_options
+def list_(form: str, store: str | None, config: str | None) -> None:
+    """List the registered volumes."""
+    volumes = Registry(load_settings(store, config).volumes_path()).all().values()
+    names = [field.name for field in fields(Volume)]
+    if form != "table":
+        print_records(form, names, map(vars, volumes))
+    elif volumes:
+        rows = ([value or "" for value in vars(volume).values()] for volume in volumes)
+        print_table([name.upper().replace("_", " ") for name in names], rows, wrap=(0, 3))
+    else:
+        say("No volume is registered. Add one with `catalog volume register`.")
+
+
+@command.command("remove")
+@click.argument("name", required=False)
+@click.option("--name", "named", help="The same as the argument.")
+@store_options
+def remove(name: str | None, named: str | None, store: str | None, config: str | None) -> None:
+    """Forget a volume. The volume itself is not touched."""
+    if bool(name) == bool(named):
+        raise click.UsageError("Name one volume.")
+    registry = Registry(load_settings(store, config).volumes_path())
+    volume = registry.get(name or named or "")
+    registry.update(lambda volumes: volumes.pop(volume.name, None))
+    say(f"Removed {volume.name} from the list.")

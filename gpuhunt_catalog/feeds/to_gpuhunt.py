@@ -1,0 +1,146 @@
+"""The feed that gpuhunt 0.1.30 and later read, and so dstack: layout v3."""
+
+import io
+import json
+import math
+import re
+import zipfile
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from ..catalog.api import Catalog
+from ..model.listing import SIZED_AT_LAUNCH
+from ..model.offer import Offer
+from ..store.blobs import Blobs
+from .exporting import LeftOutError, Report, offers_of, to_csv
+
+# The client asks for these nine, and for no others.
+PROVIDERS = ("aws", "azure", "gcp", "oci", "nebius", "verda", "lambdalabs", "runpod", "cloudrift")
+COLUMNS = (
+    *("instance_name", "location", "price", "cpu", "memory", "gpu_count", "gpu_name", "gpu_memory", "spot"),
+    *("disk_size", "gpu_vendor", "flags", "cpu_arch", "provider_data"),
+)
+VERSIONS_KEPT = timedelta(days=7)
+
+_VENDORS = ("nvidia", "amd", "google", "intel", "tenstorrent")
+_SUFFIXES = {"NVL": "NVL", "Workstation": "WK", "MaxQ": "MaxQ", "MIG": "MIG", "Laptop": "laptop"}
+_RUNPOD_DISK_PER_VCPU = {"cpu3": 10, "cpu5": 15}
+# The commercial regions in Oracle's Python SDK 2.195.0.
+_OCI_REGIONS = """
+    af-casablanca-1 af-johannesburg-1 ap-batam-1 ap-chuncheon-1 ap-delhi-1 ap-hyderabad-1 ap-kulai-2 ap-melbourne-1
+    ap-mumbai-1 ap-osaka-1 ap-seoul-1 ap-singapore-1 ap-singapore-2 ap-sydney-1 ap-tokyo-1 ca-montreal-1 ca-toronto-1
+    eu-amsterdam-1 eu-frankfurt-1 eu-madrid-1 eu-madrid-3 eu-marseille-1 eu-milan-1 eu-paris-1 eu-stockholm-1
+    eu-turin-1 eu-zurich-1 il-jerusalem-1 me-abudhabi-1 me-dubai-1 me-jeddah-1 me-riyadh-1 mx-monterrey-1
+    mx-queretaro-1 sa-bogota-1 sa-santiago-1 sa-saopaulo-1 sa-valparaiso-1 sa-vinhedo-1 uk-cardiff-1 uk-london-1
+    us-ashburn-1 us-chicago-1 us-phoenix-1 us-saltlake-2 us-sanjose-1
+"""
+
+
+def export_gpuhunt(catalog: Catalog, blobs: Blobs, *, min_chance: float | None = None) -> tuple[str, list[Report]]:
+    """Gives the version written."""
+    now = datetime.now(UTC)
+    version = f"{now:%Y%m%d-%H%M%S%f}"
+    reports = [Report(provider) for provider in PROVIDERS]
+    archives = {report.name: _archive(catalog, blobs, report, min_chance) for report in reports}
+    for provider, archive in archives.items():
+        blobs.write(f"v3/{provider}/{version}/catalog.zip", archive)
+    for provider, archive in archives.items():
+        blobs.write(f"v3/{provider}/latest/catalog.zip", archive)
+    # The pointers come last: a client that has seen a version never fetches it again.
+    for provider in archives:
+        blobs.write(f"v3/{provider}/version", version.encode())
+    oldest = f"{now - VERSIONS_KEPT:%Y%m%d}"
+    ours = (re.fullmatch(r"v3/\w+/(\d{8})-\d{12}/catalog\.zip", key) for key in blobs.list("v3"))
+    blobs.delete(match[0] for match in ours if match and match[1] < oldest)
+    return version, reports
+
+
+def _archive(catalog: Catalog, blobs: Blobs, report: Report, min_chance: float | None) -> bytes:
+    offers = offers_of(catalog, report.name, report)
+    # An empty file would wipe the client's rows, and a failure is no sell-out.
+    if report.unreadable and (last := blobs.read(f"v3/{report.name}/latest/catalog.zip")):
+        report.warning = f"its last export is repeated. {report.warning}"
+        return last.data
+    rows = []
+    for offer in offers or ():
+        try:
+            row = _row(offer, min_chance)
+            rows += [row | {"location": location} for location in _locations(offer)]
+        except LeftOutError as reason:
+            report.left_out[str(reason)] += 1
+    rows.sort(key=lambda row: row["price"])  # The client merges the files without sorting them.
+    report.rows = len(rows)
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(f"{report.name}.csv", to_csv(COLUMNS, rows))
+    return data.getvalue()
+
+
+def _locations(offer: Offer) -> list[str]:
+    if offer.provider == "oci" and not offer.region:
+        return _OCI_REGIONS.split()
+    location = offer.zone if offer.provider == "gcp" else offer.region
+    if not location:
+        raise LeftOutError("with no location")
+    return [location]
+
+
+def _row(offer: Offer, min_chance: float | None) -> dict[str, Any]:
+    # dstack takes every RunPod row as available. For the others it checks stock itself, or expects none.
+    likely = min_chance is not None and (offer.chance or 0) >= min_chance
+    if offer.provider == "runpod" and offer.region and offer.stock == "sold_out" and not likely:
+        raise LeftOutError("sold out")
+    if not offer.cpu or not offer.memory:
+        raise LeftOutError("with unknown vCPUs or RAM")
+    if SIZED_AT_LAUNCH in offer.flags:
+        raise LeftOutError("of a flexible shape")
+    row = {
+        "instance_name": offer.instance_name,
+        "price": offer.price,
+        "cpu": max(int(offer.cpu), 1),
+        "memory": float(offer.memory),
+        "gpu_count": math.ceil(offer.gpu_count),  # A slice is one GPU with the slice's memory.
+        "spot": offer.spot,
+        "disk_size": offer.disk_size,
+        "flags": _flag(offer),
+        "cpu_arch": offer.cpu_arch or "x86",
+        "provider_data": json.dumps(_provider_data(offer)),
+    }
+    if offer.gpu_count:
+        return row | _gpu(offer)
+    if offer.provider == "runpod" and (limit := _RUNPOD_DISK_PER_VCPU.get(offer.instance_name[:4])):
+        return row | {"disk_size": limit * offer.cpu}
+    return row
+
+
+def _gpu(offer: Offer) -> dict[str, Any]:
+    if offer.gpu_vendor not in _VENDORS or not offer.gpu_memory:
+        raise LeftOutError("with a GPU whose maker or memory gpuhunt cannot take")
+    if offer.gpu_vendor == "google":
+        # dstack starts TPUs through the TPU API, as one accelerator under that API's name.
+        if not (shape := offer.provider_data.get("tpu_type")):
+            raise LeftOutError("with a TPU that the TPU API has no name for")
+        total = offer.gpu_memory * offer.gpu_count
+        return {"instance_name": shape, "gpu_count": 1, "gpu_name": shape, "gpu_memory": total, "gpu_vendor": "google"}
+    name = f"{offer.gpu_name}{_SUFFIXES.get(offer.gpu_variant or '', '')}"
+    return {"gpu_name": name, "gpu_memory": float(offer.gpu_memory), "gpu_vendor": offer.gpu_vendor}
+
+
+def _flag(offer: Offer) -> str:
+    """dstack hides a row with a flag that it does not know, so ours are never passed on."""
+    series = offer.instance_name.partition("-")[0]
+    flags = {
+        "runpod": "runpod-cpu" * (not offer.gpu_count),
+        "lambdalabs": "lambda-arm" * (offer.cpu_arch == "arm"),
+        "oci": "oci-spot" * offer.spot,
+        "gcp": f"gcp-{series}" * (series in ("a4", "g4")),
+    }
+    return flags.get(offer.provider, "")
+
+
+def _provider_data(offer: Offer) -> dict[str, Any]:
+    if offer.provider == "nebius":
+        return {
+            key: value for key, value in offer.provider_data.items() if key in ("fabrics", "is_preemptible_flat_rate")
+        }
+    return {"is_dws_calendar_mode": False} if offer.provider == "gcp" else {}

@@ -1,0 +1,88 @@
+"""A job, as every target sees it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from ..model.errors import UsageError
+from ..model.offer import Offer
+from ..model.volumes import Volume, placements
+from ..query.filters import volume_needs
+from ..store.volumes import Registry
+from .run_file import Mount
+
+DEFAULT_PATH = "/workspace"  # For a `network_volume_id`, which comes with no path. RunPod's own default.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    offer: Offer
+    name: str
+    image: str | None
+    template_id: str | None
+    shm_size: float | None  # GB, as are the other sizes.
+    mounts: tuple[Mount, ...]
+    volume_size: float
+    least: Mapping[str, float]  # The run file's least cpu, memory and disk.
+    registry: Registry
+    overrides: Mapping[str, Mapping[str, list[str]]]
+
+    def needed_image(self, target: str) -> str:
+        if not self.image:
+            raise UsageError(f"{target} needs an image: give --image.")
+        return self.image
+
+    def network_volumes(self) -> list[tuple[Volume, str]]:
+        """The registered volumes to mount, each with its path: of any alternatives, those that the offer can reach."""
+        mounts, offer = [mount for mount in self.mounts if not mount.on_host], self.offer
+        if not mounts:
+            return []
+        choices = placements(volume_needs([mount.sources for mount in mounts], self.registry.get))
+        for choice in choices:
+            if choice.admits(offer.provider, offer.region, offer.zone, offer.tier):
+                return [
+                    (volume, mount.path or DEFAULT_PATH) for volume, mount in zip(choice.volumes, mounts, strict=True)
+                ]
+        volume = choices[0].volumes[0]
+        where = " ".join(filter(None, [offer.provider, offer.zone or offer.region, offer.tier]))
+        raise UsageError(
+            f"{volume.name} is in {volume.place} and cannot be mounted on this offer ({where}). "
+            "`catalog query --volume` lists the offers that can."
+        )
+
+    def named_mounts(self) -> list[tuple[str, str, bool]]:
+        """Source, path and whether it is the host's, for targets that know volumes by name alone."""
+        named = []
+        for mount in self.mounts:
+            if len(mount.sources) > 1:
+                raise UsageError("This target cannot choose between volumes. Name one: --volume NAME:/path.")
+            [source] = mount.sources
+            named.append(
+                (source if isinstance(source, str) else source.name, mount.path or DEFAULT_PATH, mount.on_host)
+            )
+        return named
+
+    def refuse_host_paths(self, target: str) -> None:
+        for mount in (mount for mount in self.mounts if mount.on_host):
+            raise UsageError(f"{target} cannot mount the host's {mount.sources[0]}. Name the mounts with --volume.")
+
+
+def size_text(gb: float, gibi: str, mebi: str) -> str:
+    return f"{gb:.0f}{gibi}" if gb % 1 == 0 else f"{math.ceil(gb * 1024)}{mebi}"
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def to_yaml(document: Mapping[str, Any]) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=1000)
+
+
+def present(**fields: Any) -> dict[str, Any]:
+    """The fields that have a value."""
+    return {name: value for name, value in fields.items() if value not in (None, [], {})}

@@ -1,0 +1,79 @@
+// Find: the table of offers.
+const PAGE_ROWS = 50;
+const STOCK_WORDS = { in_stock: "In stock", sold_out: "Sold out", unknown: "Unknown" };
+
+// Name -> heading, and what it sorts by, best first. By price, sold-out offers come after the rest.
+const COLUMNS = new Map(Object.entries({
+  gpu: ["GPU", (offer) => (offer.sortName ??= `${model(offer)} ${1000 + offer.gpu_count}`)],
+  place: ["Where", (offer) => `${offer.provider} ${place(offer)}`],
+  price: ["Price / h", (offer) => offer.price + 1e9 * (offer.stock === "sold_out")],
+  each: ["Per GPU", (offer) => offer.each + 1e9 * (offer.stock === "sold_out")],
+  stock: ["Stock", (offer) => ["in_stock", "unknown", "sold_out"].indexOf(offer.stock)],
+  age: ["Checked", (offer) => -offer.checked_at],
+  chance: ["Chance now", (offer, now) => -(chance(offer, now) ?? -1)],
+  week: ["Past week", (offer, now) => -(offer.hoursInStock ??= tracked(offer) ? week([offer], now).inStock : -1)],
+}));
+const LARGEST_FIRST = new Set(["chance", "week"]);
+
+function findView(offers, state, now) {
+  const sort = COLUMNS.has(state.sort) ? state.sort : "price";
+  const keyed = offers.map((offer) => [COLUMNS.get(sort)[1](offer, now), offer]);
+  keyed.sort(([a], [b]) => (a < b ? -1 : a > b ? 1 : 0) * (state.reverse ? -1 : 1));
+  const shown = keyed.slice(0, Number(state.rows) || PAGE_ROWS).map(([, offer]) => offer);
+  const heading = ([name, [text]]) => {
+    const order = Boolean(state.reverse) === LARGEST_FIRST.has(name) ? "ascending" : "descending";
+    const click = () => go({ ...state, sort: name, reverse: name === sort && !state.reverse && "1" });
+    return el("th", { class: name, scope: "col", "aria-sort": name === sort && order }, el("button", { id: `sort-${name}`, click }, text));
+  };
+  const inStock = offers.filter((offer) => offer.stock === "in_stock").length;
+  const more = () => go({ ...state, rows: shown.length + 4 * PAGE_ROWS });
+  return [
+    el("p", { class: "soft", id: "total", role: "status" }, `${counted(offers.length, "offer")}, ${inStock.toLocaleString("en")} in stock when last checked`),
+    el("table", { class: "offers" },
+      el("thead", {}, el("tr", {}, [...COLUMNS].map(heading))),
+      el("tbody", {}, shown.map((offer) => offerRow(offer, state, now)))),
+    shown.length < offers.length && el("button", { class: "more", id: "more", click: more }, "Show more"),
+    legend([{ class: "y" }, "In stock"], [{ class: "n" }, "Sold out"], [{ class: "unseen" }, "Not observed"],
+      [{ hidden: "" }, "~ estimate"], [{ hidden: "" }, "+ extras may apply"]),
+  ];
+}
+
+function priceText(offer) {
+  const flags = offer.flags.split(" ");
+  return (flags.includes("estimated-price") ? "~" : "") + money(offer.price) + (flags.includes("extras-may-apply") ? "+" : "");
+}
+
+function offerRow(offer, state, now) {
+  const past = tracked(offer) && week([offer], now);
+  const typical = offer.flags.includes("typical-specs") && "about";
+  const stale = now > offer.fresh_until;
+  const cells = {
+    gpu: [
+      el("a", { href: linkTo({ ...state, view: "when", offer: offer.id }) }, label(offer)),
+      el("small", {}, words(typical, [offer.cpu && `${+offer.cpu.toFixed(1)} vCPU`, offer.memory && `${Math.round(offer.memory)} GB RAM`].filter(Boolean).join(", "))),
+    ],
+    place: [place(offer), offer.network_volumes === 1 && volumeTag(), el("small", {}, seller(offer))],
+    price: priceText(offer),
+    each: money(offer.each),
+    stock: el("span", { class: `dot ${offer.stock}` }, STOCK_WORDS[offer.stock]),
+    age: el("span", { class: stale ? "warn" : "soft" }, ago(offer.checked_at, now) + (stale ? ", stale" : "")),
+    chance: past && percent(chance(offer, now)),
+    week: past && [strip(past.hours), el("small", {}, `${past.inStock} of ${past.observed} h`)],
+  };
+  return el("tr", { "data-id": offer.id }, Object.entries(cells).map(([name, cell]) => el("td", { class: name }, cell)));
+}
+
+const volumeTag = () => el("span", { class: "tag", title: "Network volumes can be mounted here" }, "vol");
+
+// In stock is tall and sold out is low, so that it reads without colour.
+function strip(hours) {
+  const bars = [];
+  for (let start = 0, end = 0; start < WEEK; start = end) {
+    while (end < WEEK && hours[end] === hours[start]) end++;
+    const tall = hours[start] === IN_STOCK;
+    bars.push(hours[start] === UNSEEN
+      ? el("line", { x1: start, x2: end, y1: 15, y2: 15 })
+      : el("rect", { class: tall ? "y" : "n", x: start, width: end - start, y: tall ? 0 : 10, height: tall ? 16 : 6 }));
+  }
+  return el("svg", { class: "strip", viewBox: `0 0 ${WEEK} 16`, "aria-hidden": "true" }, bars);
+}

@@ -1,0 +1,18 @@
+// Health: how old each provider's news is, and its last error.
+const isStale = (provider, now) => provider.checked_at === null || now > provider.fresh_until;
+
+function healthView(offers, state, now) {
+  const row = (provider) => {
+    const trouble = [isStale(provider, now) && "Stale", provider.held ? "Held" : provider.failing && "Failing"].filter(Boolean);
+    return el("tr", {},
+      el("td", {}, el("strong", {}, provider.name), el("small", {}, counted(OFFERS.filter((offer) => offer.provider === provider.name).length, "offer"))),
+      el("td", { class: trouble.length ? "warn" : null }, trouble.join(", ") || "OK"),
+      el("td", {}, provider.checked_at === null ? "never" : ago(provider.checked_at, now)),
+      el("td", {}, provider.error ?? el("span", { class: "soft" }, "None"), provider.error_at && el("small", {}, ago(provider.error_at, now))));
+  };
+  return [
+    el("table", { class: "health" },
+      el("thead", {}, el("tr", {}, ["Provider", "State", "Checked", "Last error"].map((text) => el("th", { scope: "col" }, text)))),
+      el("tbody", {}, DATA.providers.map(row))),
+  ];
+}

@@ -1,0 +1,94 @@
+"""What the page is given. It works out ages and chances itself, at the time it is viewed."""
+
+import re
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from ..catalog.api import Catalog
+from ..catalog.results import Offers
+from ..model.places import PLACES
+from ..model.schema import COUNTERS
+from ..model.times import to_ms
+from ..store.health import read_health
+
+PRICE_WINDOW = timedelta(days=30)
+MOST_PRICES = 48  # For one offer. A spot price may move every hour.
+
+_TEXTS = (
+    *("id", "provider", "cloud", "instance_name", "region", "zone", "country", "tier"),
+    *("gpu_name", "gpu_variant", "stock", "flags"),
+)
+_NUMBERS = (
+    *("price", "gpu_count", "gpu_memory", "cpu", "memory", "spot", "network_volumes"),
+    *("checked_at", "stock_checked_at", "first_seen"),
+    *(field.name for field in COUNTERS),
+)
+
+
+def page_data(catalog: Catalog, offers: Offers) -> dict[str, Any]:
+    """The offers keep the query's order. A column is its distinct values and each row's index into them."""
+    frame, rows = offers._view.frame, offers._rows
+    columns: dict[str, list[Any]] = {name: frame.columns.text(name).take(rows) for name in _TEXTS}
+    numbers = {name: frame.columns.number(name) for name in _NUMBERS} | {"fresh_until": frame.fresh_until}
+    for name, values in numbers.items():
+        digits = 6 if name == "price" else 4
+        columns[name] = [None if v != v else round(v, digits) if v % 1 else int(v) for v in values[rows].tolist()]
+    columns["week"] = [week and _runs(week) for week in frame.columns.text("week").take(rows)]
+    return {
+        "written_at": to_ms(offers.as_of),
+        "sample": any(source.sample for source in offers.sources.values()),
+        "count": len(rows),
+        "columns": {name: _coded(values) for name, values in columns.items()},
+        "prices": _prices(catalog, offers),
+        "prices_since": to_ms(offers.as_of - PRICE_WINDOW),
+        "places": {key: sorted(codes) for key, codes in PLACES.items()},
+        "providers": _providers(catalog, offers),
+    }
+
+
+def _coded(values: Sequence[Any]) -> dict[str, list[Any]]:
+    codes: dict[Any, int] = {}
+    rows = [codes.setdefault(value, len(codes)) for value in values]
+    return {"values": list(codes), "rows": rows}
+
+
+def _runs(week: str) -> str:
+    """`yyyn` as `y3n1`."""
+    return re.sub(r"(.)\1*", lambda run: f"{run[1]}{len(run[0])}", week)
+
+
+def _prices(catalog: Catalog, offers: Offers) -> dict[str, list[tuple[int, float]]]:
+    """For each repriced offer: from when it had which price."""
+    import pyarrow.compute as pc
+
+    since = offers.as_of - PRICE_WINDOW
+    changes = catalog.changes(since, offers.pin).to_arrow()
+    changes = changes.filter(pc.and_(pc.equal(changes["change"], "repriced"), pc.greater(changes["gpu_count"], 0)))
+    steps: dict[str, list[tuple[int, float]]] = {}
+    columns = changes["id"], changes["observed_at"].cast("int64"), changes["previous_price"], changes["price"]
+    for offer_id, at, before, after in zip(*(column.to_pylist() for column in columns), strict=True):
+        steps.setdefault(offer_id, [(to_ms(since), before)]).append((at, after))
+    return {offer_id: own[-MOST_PRICES:] for offer_id, own in steps.items()}
+
+
+def _providers(catalog: Catalog, offers: Offers) -> list[dict[str, Any]]:
+    limits = {snapshot.provider: snapshot.stale_after for snapshot in offers._view.frame.snapshots}
+    store = catalog._reader.shelves.store
+    providers = []
+    for health in read_health(store, list(offers.sources)):
+        source = offers.sources[health.provider]
+        error = source.error or health.unreadable or health.last_error
+        providers.append(
+            {
+                "name": health.provider,
+                "checked_at": source.checked_at and to_ms(source.checked_at),
+                "fresh_until": source.checked_at and to_ms(source.checked_at + limits[health.provider]),
+                "failing": bool(source.error or health.error),
+                "held": health.held,
+                # The page may be shown to people who should not learn where the store is.
+                "error": error and error.replace(store.url, "the store"),
+                "error_at": health.last_error_at and to_ms(health.last_error_at),
+            }
+        )
+    return providers
