@@ -21,7 +21,7 @@ class _FromText:
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema
 
-        return core_schema.no_info_after_validator_function(parse_duration, core_schema.str_schema())
+        return core_schema.no_info_plain_validator_function(lambda value: parse_duration(str(value)))
 
 
 Duration = Annotated[timedelta, _FromText()]

@@ -1,11 +1,25 @@
 import runpy
 import tempfile
+import uuid
+from contextlib import ExitStack
+from datetime import timedelta
+from functools import cache
 from pathlib import Path
 
+import boto3
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.publish.collect import collect_one
+from gpuhunt_catalog.scrape.registry import provider_names
+from gpuhunt_catalog.scrape.run import Origin
+from gpuhunt_catalog.scrape.sample import load_sample
+from gpuhunt_catalog.settings import Settings
+from tests.support.catalogs import Place
 from tests.support.environment import OFFLINE, OUTSIDE
+from tests.support.programs import MINIO, S3_KEYS, s3_server
+from tests.support.runpod import RunPod
 from tests.support.server import Server
 
 runpy.run_path(str(OFFLINE / "sitecustomize.py"))
@@ -75,3 +89,65 @@ def pytest_runtest_makereport():
     if report.skipped and OUTSIDE.get("CATALOG_TEST_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"A skip fails in CI. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture
+def place(tmp_path, monkeypatch):
+    """A directory store, which is also the command's default."""
+    monkeypatch.setenv("CATALOG_STORE", str(tmp_path / "store"))
+    return Place(tmp_path / "store")
+
+
+@pytest.fixture(scope="session")
+def s3_servers(tmp_path_factory):
+    """Starts moto's server or MinIO when first asked for, and gives its address."""
+    with ExitStack() as stack:
+        yield cache(lambda kind: stack.enter_context(s3_server(kind, tmp_path_factory.mktemp(kind))))
+
+
+@pytest.fixture
+def bucket(s3_servers, monkeypatch):
+    """Makes a bucket on one of those servers, points boto3 at it, and gives a store's URL in it."""
+
+    def make(kind):
+        for name, value in (
+            S3_KEYS | {"AWS_ENDPOINT_URL": s3_servers(kind), "AWS_DEFAULT_REGION": "us-east-1"}
+        ).items():
+            monkeypatch.setenv(name, value)
+        name = f"bucket-{uuid.uuid4().hex[:12]}"
+        boto3.Session().client("s3").create_bucket(Bucket=name)
+        return f"s3://{name}/catalog"
+
+    return make
+
+
+@pytest.fixture(params=["directory", "moto", MINIO])
+def anywhere(request, place, bucket, monkeypatch):
+    """A store of each kind in turn."""
+    if request.param == "directory":
+        return place
+    monkeypatch.setenv("CATALOG_STORE", url := bucket(request.param))
+    return Place(url)
+
+
+@pytest.fixture
+def runpod(serve, place, no_backoff):
+    """RunPod's stand-in on loopback, with its server as `.server`."""
+    fleet = RunPod()
+    fleet.server = serve(fleet)
+    return fleet
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory, sealed_environment):
+    """A store with a poll of every provider's made-up replies. Tests only read it."""
+    place = Place(tmp_path_factory.mktemp("samples"))
+    for name in provider_names():
+        sample = load_sample(name)
+        for hours in (7, 3, 0) if name == "runpod" else (0,):
+            at = now() - timedelta(hours=hours)
+            outcome = collect_one(
+                place.store, Settings(), name, at, origin=Origin(sample.transport(at), sample.environment)
+            )
+            assert outcome.version, outcome
+    return place

@@ -1,0 +1,21 @@
+name: Set up gpuhunt-catalog
+description: Installs the pinned dependencies and, given a role, logs in to AWS through OIDC.
+inputs:
+  role:
+    description: The ARN of a role that may write to the bucket.
+    default: ""
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-python@e797f83bcb11b83ae66e0230d6156d7c80228e7c # v6.0.0
+      with:
+        python-version: "3.11"
+        cache: pip
+        cache-dependency-path: constraints.txt
+    - shell: bash
+      run: pip install --quiet --constraint constraints.txt ".[gcp,nebius]"
+    - if: inputs.role
+      uses: aws-actions/configure-aws-credentials@61815dcd50bd041e203e49132bacad1fd04d2708 # v5.1.1
+      with:
+        role-to-assume: ${{ inputs.role }}
+        aws-region: ${{ env.AWS_DEFAULT_REGION }}

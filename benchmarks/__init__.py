@@ -1,0 +1,1 @@
+"""Repeatable measurements. docs/performance.md gives the method and the figures."""

@@ -1,0 +1,283 @@
+import json
+import threading
+from datetime import timedelta
+
+import httpx
+import pytest
+from jsonschema import Draft202012Validator
+
+from gpuhunt_catalog.model.times import iso, now
+from gpuhunt_providers.runpod.pods import country_of
+from tests.support.programs import catalog, catalog_json
+from tests.support.runpod import KEY, Gpu, RunPod
+from tests.support.scraping import scrape, values
+
+A100, H100 = "NVIDIA A100 80GB PCIe", "NVIDIA H100 80GB HBM3"
+KEYS = {"RUNPOD_API_KEY": KEY}
+both_ways = pytest.mark.parametrize("keys", [KEYS, {}], ids=["rest", "graphql"])
+
+
+@pytest.fixture(params=["rest", "graphql"])
+def either(request, runpod, monkeypatch):
+    if request.param == "rest":
+        monkeypatch.setenv("RUNPOD_API_KEY", KEY)
+    return runpod
+
+
+def offers(place, **filters):
+    return {(o.instance_name, o.gpu_count, o.region): o for o in place.catalog().query(**filters)}
+
+
+def test_both_apis_give_the_same_ids_and_values():
+    rest, graphql = (scrape("runpod", RunPod(), keys=keys) for keys in (KEYS, {}))
+    names = ("gpu_name", "gpu_variant", "native_price", "region", "country", "tier", "network_volumes", "cpu", "memory")
+    by_rest = {row["id"]: values(row, *names) for row in rest.rows() if row["gpu_count"]}
+    assert by_rest == {row["id"]: values(row, *names) for row in graphql.rows()}
+    assert len(by_rest) == 7
+    assert values(rest.one(instance_name=A100, gpu_count=2, tier="secure"), *names) == (
+        ("A100", "PCIe", 2.8, "EU-RO-1", "RO", "secure", True, 32, 200)
+    )
+
+
+def test_community_has_no_region_and_only_rest_can_call_it_sold_out():
+    for keys, without_stock in ((KEYS, "sold_out"), ({}, "unknown")):
+        rows = scrape("runpod", RunPod(), keys=keys).rows(tier="community")
+        assert {values(row, "gpu_count", "region", "stock") for row in rows} == {
+            (1, None, "in_stock"),
+            (2, None, without_stock),
+        }
+
+
+def test_cpu_pods_are_priced_by_the_vcpu():
+    row = scrape("runpod", RunPod(), keys=KEYS).one(instance_name="cpu3c-4-8")
+    assert values(row, "gpu_count", "native_price", "cpu", "memory", "region") == (0, 0.12, 4, 8, "EU-RO-1")
+
+
+def test_a_poll_makes_at_most_30_requests_and_the_next_makes_up_for_it():
+    fleet = RunPod({H100: Gpu("H100 SXM", 80, 3, community=True, most=16, most_community=16, free={"EU-RO-1": 16})})
+    first = scrape("runpod", fleet, keys=KEYS)
+    second = scrape("runpod", fleet, keys=KEYS, after=first, at=first.poll.observed_at + timedelta(hours=1))
+    assert (len(first.requests), len(second.requests)) == (30, 30)
+    assert "left for the next poll" in first.poll.notes[0]
+    assert len({*first.poll.parts, *second.poll.parts}) == 16 + 16 + 2
+
+
+@both_ways
+def test_a_mig_slice_is_not_the_whole_gpu(keys):
+    name = "NVIDIA RTX PRO 6000 Blackwell Server Edition MIG 1g.24gb"
+    row = scrape(
+        "runpod", RunPod({name: Gpu("PRO 6000 MIG 24GB", 24, 0.5, most=1, free={"EU-RO-1": 1})}), keys=keys
+    ).one(gpu_count=1)
+    assert values(row, "gpu_name", "gpu_variant", "gpu_memory") == ("RTXPRO6000", "MIG", 24)
+
+
+def test_an_unlisted_data_center_gives_no_offer():
+    fleet = RunPod()
+    fleet.unlisted = {"US-CA-2"}
+    run = scrape("runpod", fleet)
+    assert (run.rows(region="US-CA-2"), run.poll.skipped) == ([], [])
+
+
+def test_a_sold_out_offer_stays_with_todays_price_and_comes_back_under_its_id(either, place):
+    first = now() - timedelta(hours=2)
+    catalog("collect", "runpod", "--observed-at", iso(first))
+    before = offers(place)[H100, 2, "US-CA-2"]
+    either.gpus[H100].free["US-CA-2"], either.gpus[H100].secure_price = 0, 3.5
+    catalog("collect", "runpod", "--observed-at", "1h")
+    gone = offers(place)[H100, 2, "US-CA-2"]
+    assert (gone.id, gone.stock, gone.price, gone.last_in_stock) == (before.id, "sold_out", 7, first)
+    assert (gone.cpu, gone.flags) == (32, ("typical-specs",))
+    either.gpus[H100].free["US-CA-2"] = 2
+    catalog("collect", "runpod")
+    assert offers(place)[H100, 2, "US-CA-2"].id == before.id
+    assert [kind for _, kind in place.changes(id=before.id)] == ["added", "repriced", "sold_out", "in_stock"]
+
+
+def test_a_new_gpu_and_data_center_appear_at_the_next_poll(either, place):
+    catalog("collect", "runpod")
+    either.sites["SEA-SG-9"] = True
+    either.gpus["NVIDIA Z900"] = Gpu("Z900", 500, 9, most=1, free={"SEA-SG-9": 1})
+    assert "GPUs that our table lacks, kept as: Z900" in catalog("collect", "runpod").stderr
+    [new] = catalog_json("query", "--gpu", "z900", "--region", "Singapore")
+    assert values(new, "gpu_memory", "gpu_vendor", "network_volumes") == (500, "nvidia", True)
+
+
+def test_a_count_that_is_no_longer_sold_sells_out(either, place):
+    catalog("collect", "runpod")
+    either.gpus[H100].most = either.gpus[A100].most = 1
+    catalog("collect", "runpod")
+    assert {offer.stock for offer in offers(place, gpu="2", tier="secure").values()} == {"sold_out"}
+
+
+def part_of(request):
+    if request.url.path == "/graphql":
+        text = request.content.decode()
+        return f"{'secure' if 'secureCloud: true' in text else 'community'}/{text.split('gpuCount: ')[1][0]}"
+    query = request.url.params
+    return f"{query['cloud'].lower()}/{query['count']}" if "cloud" in query else None
+
+
+FAULTS = {
+    "timeout": None,
+    "429": httpx.Response(429, headers={"Retry-After": "0"}),
+    "500": httpx.Response(500),
+    "html": httpx.Response(200, html="<html>Just a moment</html>"),
+    "graphql": httpx.Response(200, json={"data": {"gpuTypes": [{"id": H100}]}, "errors": [{"message": "boom"}]}),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_on_any_one_request_changes_no_offer_of_its_part(either, place, fault, tmp_path):
+    (config := tmp_path / "c.toml").write_text(f'[providers.runpod]\ntimeout = "{0.2 if fault == "timeout" else 30}s"')
+    catalog("collect", "runpod")
+    requests, release = list(either.server.requests), threading.Event()
+    for broken in requests:
+        before = offers(place)
+        for gpu in either.gpus.values():
+            gpu.secure_price, gpu.community_price = gpu.secure_price * 1.01, gpu.community_price * 1.01
+
+        def answer(request, broken=broken):
+            if (request.url, request.content) != (broken.url, broken.content):
+                return either(request)
+            return FAULTS[fault] or (release.wait(30) and httpx.Response(500))
+
+        either.server.answer = answer
+        [summary] = catalog_json("collect", "runpod", "--config", config, status=3)
+        for key, offer in offers(place).items():
+            own = f"{offer.tier}/{offer.gpu_count}"
+            if own == part_of(broken) or "datacenters" in broken.url.path:
+                assert (offer.price, offer.checked_at) == (before[key].price, before[key].checked_at)
+            elif own not in summary["failed"] and "poll" not in summary["failed"] and fault != "timeout":
+                assert offer.price > before[key].price
+            assert offer.stock == before[key].stock
+    release.set()
+
+
+def test_a_fault_that_passes_is_retried(either):
+    faults = [httpx.Response(500), httpx.Response(429, headers={"Retry-After": "0"})]
+    either.server.answer = lambda request: faults.pop() if faults else either(request)
+    assert catalog_json("collect", "runpod")[0]["failed"] == {}
+    assert faults == []
+
+
+def test_a_malformed_record_is_no_sell_out(runpod, place, monkeypatch):
+    monkeypatch.setenv("RUNPOD_API_KEY", KEY)
+    catalog("collect", "runpod")
+    before = offers(place)[H100, 1, "US-CA-2"]
+    runpod.gpus[H100].memory = "lots"
+    assert "skipped 4 records such as NVIDIA H100" in catalog("collect", "runpod").stderr
+    after = offers(place)[H100, 1, "US-CA-2"]
+    assert (after.stock, after.checked_at) == ("in_stock", before.checked_at)
+
+
+def test_a_refused_key_ends_the_poll_after_one_request(runpod, monkeypatch):
+    monkeypatch.setenv("RUNPOD_API_KEY", "a-wrong-key")
+    assert "HTTP 401" in catalog("collect", "runpod", status=1).stderr
+    assert len(runpod.server.requests) == 1
+
+
+@pytest.mark.parametrize("status", [401, 404, 410])
+def test_when_graphql_is_gone_a_key_is_asked_for(status):
+    assert "set RUNPOD_API_KEY" in scrape("runpod", lambda request: httpx.Response(status)).poll.failed["secure/1"]
+
+
+def test_when_its_module_is_deleted_a_key_is_asked_for(monkeypatch):
+    monkeypatch.setattr("gpuhunt_providers.runpod.find_spec", lambda name: None)
+    assert scrape("runpod", RunPod()).poll.failed == {"poll": "RunPod needs a key: set RUNPOD_API_KEY."}
+
+
+def test_worked_value_of_the_rest_capture():
+    fleet = RunPod(
+        {
+            "NVIDIA A40": Gpu("A40", 48, 0.49, 0.35, most=10, free={"CA-MTL-1": 1, "EU-SE-1": 1}),
+            "NVIDIA GeForce RTX 4090": Gpu("RTX 4090", 24, 0.7, 0.34, community=True, free={"community": 1}),
+        }
+    )
+    rows = scrape("runpod", fleet, keys=KEYS).rows(gpu_count=1)
+    found = {values(row, "gpu_name", "tier", "native_price", "country") for row in rows}
+    assert found == {("A40", "secure", 0.49, "CA"), ("A40", "secure", 0.49, "SE"), ("RTX4090", "community", 0.34, None)}
+
+
+def recorded_fleet(records):
+    """The recordings name no data center and no ceiling, so those are made up."""
+    return {
+        each["id"]: Gpu(
+            each["displayName"],
+            each["memoryInGb"],
+            each["securePrice"],
+            each["communityPrice"],
+            each["secureCloud"],
+            each["communityCloud"],
+            most_community=8,
+            free={"EU-RO-1": 8},
+            specs=None,
+        )
+        for each in records
+    }
+
+
+@both_ways
+def test_worked_values_of_the_recorded_gpu_types(shared, keys):
+    records = json.loads((shared / "providers/runpod/graphql-gputypes-2026-07-18.json").read_bytes())["data"][
+        "gpuTypes"
+    ]
+    run = scrape("runpod", RunPod(recorded_fleet(records)), keys=keys)
+    names = ("gpu_name", "gpu_variant", "gpu_memory", "native_price", "cpu", "memory", "flags")
+    assert values(run.one(instance_name=H100, gpu_count=8, tier="secure"), *names) == (
+        ("H100", "SXM", 80, 23.92, 160, 1000, "typical-specs")
+    )
+    assert run.one(instance_name=H100, gpu_count=8, tier="community")["native_price"] == 21.52
+    mi300x = run.one(instance_name="AMD Instinct MI300X OAM", gpu_count=1)
+    assert values(mi300x, "gpu_vendor", "gpu_memory", "tier", "native_price") == ("amd", 192, "secure", 2.19)
+    rtx = run.one(instance_name="NVIDIA GeForce RTX 3090 Ti", gpu_count=1)
+    assert values(rtx, "tier", "native_price") == ("community", 0.27)
+    assert [len(records), *(len(run.rows(gpu_count=1, tier=tier)) for tier in ("secure", "community"))] == [49, 29, 37]
+    assert not [
+        row for row in run.rows() if row["spot"] or any(w in row["instance_name"] for w in ("unknown", "MIG", "1050"))
+    ]
+
+
+def test_the_21_recorded_polls_give_exactly_two_secure_repricings(shared, runpod, place):
+    polls = {}
+    for row in json.loads((shared / "providers/runpod/graphql-price-history-2026-07-18_08-22.json").read_bytes()):
+        polls.setdefault(row["observed_at"], []).append(row["record"])
+    for at, records in sorted(polls.items()):
+        runpod.gpus = recorded_fleet(records)
+        catalog("collect", "runpod", "--observed-at", at)
+    changes = place.catalog().changes(gpu="1", tier="secure")
+    repriced = {(iso(c.observed_at), c.gpu_name, c.previous_price, c.price) for c in changes if c.change == "repriced"}
+    assert len(place.catalog().versions()) == 21
+    assert repriced == {("2026-08-05T19:48:21Z", "H100", 2.99, 3.29), ("2026-08-05T19:48:21Z", "A100", 1.49, 1.59)}
+
+
+def test_the_recorded_stock_by_data_center_gives_those_offers(shared):
+    probes = json.loads((shared / "providers/runpod/graphql-stock-by-datacenter-2025-11-14.json").read_bytes())
+    fleet = RunPod({})
+    for probe in probes:
+        kind = probe["gpu_type"]
+        gpu = fleet.gpus.setdefault(kind["id"], Gpu(kind["displayName"], kind["memoryInGb"], 1, most=1))
+        gpu.free[probe["datacenter"]], fleet.sites[probe["datacenter"]] = 1, False
+    found = {values(row, "instance_name", "region") for row in scrape("runpod", fleet).rows()}
+    assert found == {(probe["gpu_type"]["id"], probe["datacenter"]) for probe in probes}
+    assert len(found) == 79
+
+
+def test_every_known_data_center_gets_its_country(shared):
+    sites = [line.split(",")[:2] for line in (shared / "providers/runpod/datacenters.csv").read_text().splitlines()[1:]]
+    assert [[site, country_of(site)] for site, _ in sites] == sites
+
+
+def test_the_stand_in_answers_by_the_vendors_schema(shared):
+    spec, fleet = json.loads((shared / "providers/runpod/v2-openapi-2026-08-18.json").read_bytes()), RunPod()
+    requests = scrape("runpod", fleet, keys=KEYS).requests
+    assert {request.url.path for request in requests} == {
+        f"/v2/catalog/{name}" for name in ("gpus", "cpus", "datacenters")
+    }
+    for request in requests:
+        operation = spec["paths"][request.url.path]["get"]
+        known = [
+            spec["components"]["parameters"].get(p.get("$ref", "").split("/")[-1], p) for p in operation["parameters"]
+        ]
+        assert set(request.url.params) <= {parameter["name"] for parameter in known}
+        schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
+        Draft202012Validator(schema | {"components": spec["components"]}).validate(fleet(request).json())
