@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..model.errors import CatalogError, NotFoundError, UsageError, did_you_mean
+from ..model.errors import CatalogError, NotFoundError, UnknownNameError, UsageError, did_you_mean
 from ..model.offer import Offer
 from ..model.times import iso, now
 from ..query.engine import likeliest_first, passing
@@ -71,7 +71,7 @@ class Reader:
             return
         if name not in (stored := self.shelves.names()):
             hint = did_you_mean(name, [*stored, *installed]) or f" The store has {', '.join(stored)}."
-            raise UsageError(f'No provider is called "{name}".{hint}')
+            raise UnknownNameError(f'No provider is called "{name}".{hint}', "provider")
 
     def answer(self, question: Question, sort: str = "price", at: Point | None = None, live: bool = False) -> Offers:
         kinds = question.kinds

@@ -26,7 +26,7 @@ class Shelf:
         self._store = store
         self._pin = pin
         self._kinds: frozenset[str] = frozenset()  # Asked for so far.
-        self._tried: frozenset[str] = frozenset()
+        self._tried: frozenset[str] | None = None
         self._loading = threading.Lock()
         self._changing = threading.Lock()
 
@@ -35,7 +35,7 @@ class Shelf:
 
     def needs_load(self, kinds: Collection[str]) -> bool:
         """A load that failed is tried again by a refresh, not by every query."""
-        return not self.has(kinds) and not self._tried.issuperset(kinds)
+        return not self.has(kinds) and (self._tried is None or not self._tried.issuperset(kinds))
 
     def load(self, kinds: Collection[str] = (), patience: float = -1) -> None:
         with self._changing:
@@ -61,7 +61,7 @@ class Shelf:
             if isinstance(self._store, CachedStore) and not self.has(kinds):
                 with suppress(CatalogError):
                     self.holding = read_holding(self._store.without_network(), self.provider, kinds, self._pin, None)
-            self.error, self._tried = error, self._tried.union(kinds)
+            self.error, self._tried = error, frozenset(kinds).union(self._tried or ())
 
     def consult(self, read: Callable[[Holding], T]) -> T:
         """Read the history. If its files were compacted and pruned since the load, load again."""

@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from ..catalog.frame import FIELDS
+from ..model.errors import UnknownNameError, UsageError
 from ..query.engine import SORTS
 from ..query.explain import reading
 from .offer_table import print_offers
@@ -11,6 +12,7 @@ from .output import count, print_records, say
 from .sources import report_sources
 
 TABLE_LIMIT = 20
+_FILE_KEYS = {"gpu": "resources.gpu", "region": "regions", "provider": "backends"}
 
 
 @click.command("query")
@@ -45,18 +47,18 @@ def command(
     """
     config = options["config"]
     catalog, filters = open_catalog(options)
-    if file:
-        from ..launch.run_file import read_run_file
-
-        run = read_run_file(file, config=config)
-        filters = {**run.filters, **filters}
-        for note in run.notes:
-            say(f"Warning: {note}")
+    from_file = _read(file, config) if file else {}
     if limit is None and form == "table":
         limit = TABLE_LIMIT
     if wait:
         say(f"Waiting up to {wait} for a match in stock.")
-    offers = catalog.query(sort=sort, limit=limit, at=at, live=live, wait=wait, **filters)
+    try:
+        offers = catalog.query(sort=sort, limit=limit, at=at, live=live, wait=wait, **(from_file | filters))
+    except UnknownNameError as error:
+        if error.filter_name in filters:
+            raise
+        raise UsageError(f"{file}, {_FILE_KEYS[error.filter_name]}: {error}") from None
+    filters = from_file | filters
     status = report_sources(offers.sources.values())
     if live and not any(source.live or source.error for source in offers.sources.values()):
         say("Warning: no provider was asked live. One without stock to report is asked only if --provider names it.")
@@ -78,3 +80,12 @@ def command(
         say(f"Nothing came in stock within {wait}.")
         status = 1
     raise SystemExit(status)
+
+
+def _read(file: str, config: str | None) -> dict[str, Any]:
+    from ..launch.run_file import read_run_file
+
+    run = read_run_file(file, config=config)
+    for note in run.notes:
+        say(f"Warning: {note}")
+    return dict(run.filters)

@@ -9,7 +9,6 @@ from ..model.errors import UsageError
 from ..settings import read_text
 
 MAX_BYTES = 1 << 20
-_MOST_KEYS = 10_000
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 
 
@@ -30,13 +29,6 @@ class _Loader(yaml.SafeLoader):
                     raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
                 seen.add(key.value)
         return node
-
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        super().flatten_mapping(node)
-        if len(node.value) > _MOST_KEYS:  # Merges of merges grow exponentially.
-            raise yaml.MarkedYAMLError(
-                problem=f"more than {_MOST_KEYS} keys in one mapping", problem_mark=node.start_mark
-            )
 
 
 def read_yaml(path: Path) -> dict[Any, Any]:

@@ -12,6 +12,14 @@ class UsageError(CatalogError, ValueError):
     """A filter, setting or file that cannot mean anything."""
 
 
+class UnknownNameError(UsageError):
+    """A filter names something that neither our tables nor the catalog know."""
+
+    def __init__(self, message: str, filter_name: str = "") -> None:
+        super().__init__(message)
+        self.filter_name = filter_name
+
+
 class NotFoundError(CatalogError, LookupError):
     """No such offer, version or volume."""
 

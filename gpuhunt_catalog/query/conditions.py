@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..model.errors import UsageError, did_you_mean
+from ..model.errors import UnknownNameError, UsageError, did_you_mean
 from ..model.gpu_table import FAMILIES
 from ..model.listing import SIZED_AT_LAUNCH
 from ..model.places import COUNTRY_NAMES, GROUPS, countries_in
@@ -130,9 +130,10 @@ def check_places(value: Any, in_catalog: Collection[str]) -> None:
             continue
         if place.lower() not in map(str.lower, in_catalog):
             hint = did_you_mean(place, [*in_catalog, *GROUPS, *COUNTRY_NAMES.values()])
-            raise UsageError(
+            raise UnknownNameError(
                 f'No country, continent or region in the catalog is called "{place}".'
-                + (hint or " `catalog regions` lists the regions.")
+                + (hint or " `catalog regions` lists the regions."),
+                "region",
             )
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from ..model.errors import UsageError, did_you_mean
+from ..model.errors import UnknownNameError, UsageError, did_you_mean
 from ..model.gpu_table import FAMILIES, VENDORS
 from ..model.gpus import parse_gpu, read_spelling, tpu_chips
 from .ranges import Range, match_range
@@ -71,7 +71,7 @@ def check_names(choices: Collection[GpuChoice], in_catalog: Collection[str]) -> 
     for name in (choice.name for choice in choices):
         if name and name not in FAMILIES and name not in in_catalog:
             hint = did_you_mean(name, [*FAMILIES, *in_catalog, *VENDORS]) or " `catalog gpus` lists them."
-            raise UsageError(f'No GPU is called "{name}".{hint}')
+            raise UnknownNameError(f'No GPU is called "{name}".{hint}', "gpu")
 
 
 def _count(text: str, count: Range) -> GpuChoice:

@@ -1,0 +1,226 @@
+import gzip
+import re
+import zipfile
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support.catalogs import listing
+from tests.support.programs import catalog, catalog_json
+
+OWN = """instance_name,price,gpu_name,gpu_count,memory,region,country,stock
+dgx-1,1234.5,H100 SXM,8,2048,"Lab, east",DE,in_stock
+box,0.75,RTX 4090,1,,lab-west,NO,sold_out
+"""
+FACTS = ("id", "instance_name", "price", "gpu_name", "gpu_count", "memory", "region", "country", "stock")
+GPUHUNT = "instance_name,location,price,cpu,memory,gpu_count,gpu_name,gpu_memory,spot,disk_size\n"
+SKYPILOT = (
+    "InstanceType,vCPUs,MemoryGiB,AcceleratorName,AcceleratorCount,GpuInfo,Region,AvailabilityZone,Price,SpotPrice\n"
+)
+
+
+@pytest.fixture
+def bring(place, tmp_path):
+    def run(content, *more, provider="lab", name="list.csv", status=0):
+        (path := tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return catalog("import", path, "--provider", provider, *more, status=status).stderr
+
+    return run
+
+
+def facts(*arguments, names=FACTS):
+    return [tuple(offer[name] for name in names) for offer in catalog_json("query", "--gpu", "0..", *arguments)]
+
+
+def test_four_columns_are_enough(bring):
+    bring("instance_name,price,gpu_name,gpu_count\nbox,$2.50,a100 80gb,2\nplain,0.1,,0")
+    assert facts(names=("price", "gpu_name", "gpu_memory", "stock")) == [
+        (0.1, None, None, "unknown"),
+        (2.5, "A100", 80, "unknown"),
+    ]
+
+
+SEMICOLONS = OWN.replace(",", ";").replace('"Lab; east"', "Lab, east").replace(".", ",")
+SAME = {
+    "bom and crlf": "\ufeff" + OWN.replace("\n", "\r\n"),
+    "bare cr": OWN.replace("\n", "\r"),
+    "semicolons and decimal commas": SEMICOLONS,
+    "grouped thousands": SEMICOLONS.replace("1234,5", "1.234,50").replace("2048", "2.048"),
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "tabs": SEMICOLONS.replace(";", "\t"),
+    "header case": OWN.replace("instance_name", " Instance Name").replace("gpu_name", '"GPU-Name"'),
+    "title and blank rows": "Our prices, 2026\n,,,\n\n" + OWN.replace("\nbox", "\n,,,,,,,\n\nbox") + "\n\n",
+    "spare columns": OWN.replace("\n", ",,\n"),
+    "words and units": OWN.replace("in_stock", "In stock").replace("DE", "Germany").replace("2048", "2 TB"),
+    "joined twice": OWN + OWN,
+    "gzip": gzip.compress(OWN.encode()),
+}
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_a_file_as_people_save_it_gives_the_same_offers(bring, variant):
+    bring(SAME[variant])
+    assert [row[1:] for row in facts()] == [
+        ("dgx-1", 1234.5, "H100", 8, 2048, "Lab, east", "DE", "in_stock"),
+        ("box", 0.75, "RTX4090", 1, None, "lab-west", "NO", "sold_out"),
+    ]
+
+
+REFUSED = {
+    "line 2: 9 cells, where the header has 8": OWN.replace('"', ""),
+    "line 3: 3 cells": OWN[: OWN.index(" 4090")],
+    "line 2: unexpected end of data": OWN.replace('east"', "east"),
+    'line 3, price: "0,75" is not a number with "."': OWN.replace("0.75", '"0,75"'),
+    'line 2, price: "1.234" may be 1.234 or thousands': "instance_name;price;gpu_name;gpu_count\na;1.234;L4;1",
+    'line 3, price: "€0.75" is not a plain number': OWN.replace("0.75", "€0.75"),
+    'line 3, price: "" is no price': OWN.replace("0.75", ""),
+    'line 3, stock: "maybe"': OWN.replace("sold_out", "maybe"),
+    'line 2, country: "Prussia"': OWN.replace("DE", "Prussia"),
+    'line 2, gpu_memory: "2048" is not the memory of one H100': OWN.replace("memory", "gpu_memory"),
+    "the header in line 1 lacks price": OWN.replace("price", "cost"),
+    "two columns called price": OWN.replace("memory", "Price"),
+    "line 2: this is not UTF-8": OWN.replace("east", "öst").encode("cp1252"),
+    "damaged or locked archive": gzip.compress(OWN.encode())[:-20],
+    "the file has no rows": OWN.splitlines()[0],
+    "has no header": "",
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_what_cannot_be_read_for_sure_is_refused_with_its_line(bring, place, message):
+    assert message in bring(REFUSED[message], status=2)
+    assert place.store.index() is None
+
+
+def test_a_file_or_archive_past_the_limit_is_refused(bring, monkeypatch, tmp_path):
+    monkeypatch.setattr("gpuhunt_catalog.feeds.sheets.MAX_BYTES", 1 << 20)
+    large = OWN.encode() + b"\n" * (2 << 20)
+    with zipfile.ZipFile(tmp_path / "made.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("lab.csv", large)
+    for content in (large, gzip.compress(large), (tmp_path / "made.zip").read_bytes()):
+        assert "more than the limit of 1 MB" in bring(content, status=2)
+
+
+def test_bad_rows_are_counted_with_their_line_and_are_not_absent(bring):
+    bring(OWN, "--observed-at", "2026-01-01")
+    said = bring(OWN.replace("0.75", "0").replace("memory", "memroy"))
+    assert "Left out 1 with a price that is not above 0, first in line 3" in said
+    assert "are ignored: memroy" in said
+    assert facts("--gpu", "4090", names=("price", "checked_at"))[-1] == (0.75, "2026-01-01T00:00:00Z")
+
+
+def test_another_currency_needs_a_rate(bring, tmp_path, no_backoff):
+    text = "instance_name;price;currency;gpu_name;gpu_count\na;2,50 €;eur;L4;1"
+    assert "no rate for EUR" in bring(text, status=1)
+    (config := tmp_path / "c.toml").write_text("rates.EUR = 1.2")
+    bring(text, "--config", config)
+    assert facts(names=("price", "native_price")) == [(3, 2.5)]
+
+
+def test_an_import_meets_the_guards(bring):
+    bring(OWN)
+    assert "held" in bring(OWN.replace("1234.5", "12345").replace("0.75", "7.5"), status=3)
+
+
+def test_what_query_writes_reads_back(samples, bring, place):
+    text = catalog("query", "--gpu", "0..", "--format", "csv", "--store", samples.url).stdout
+    names = [
+        name
+        for name in catalog_json("query", "--store", samples.url)[0]
+        if name in text.splitlines()[0].split(",")[:27]
+    ]
+    names = [name for name in names if name not in ("native_price", "currency", "price_per_gpu")] + ["stock"]
+    for provider in ("runpod", "scaleway", "vultr", "akash"):
+        assert "of another provider" in bring(text, provider=provider)
+        assert facts("--provider", provider, names=names) == facts(
+            "--provider", provider, "--store", samples.url, names=names
+        )
+    bring(text, provider="everything")
+    assert sorted(facts("--provider", "everything", names=["price"])) == sorted(
+        facts("--store", samples.url, names=["price"])
+    )
+
+
+def test_a_guarded_formula_reads_back_as_its_text(bring, place):
+    place.publish(0, [listing("=1+1", region="'x")])
+    bring(catalog("query", "--format", "csv").stdout)
+    assert facts("--provider", "lab", names=("instance_name", "region")) == [("=1+1", "'x")]
+
+
+def test_old_files_fill_the_history_until_the_first_poll(bring, runpod, place):
+    row = "NVIDIA H100 80GB HBM3,US-CA-2,{},20,125.0,1,H100,80.0,{},\n"
+    for day, price in (("01", 2.5), ("02", 2.8)):
+        bring(
+            GPUHUNT + row.format(price, False) + row.format(1, True),
+            "--observed-at",
+            f"2026-01-{day}",
+            provider="runpod",
+        )
+    assert "superseded" in bring(GPUHUNT + row.format(2, False), "--observed-at", "2025-01-01", provider="runpod")
+    for ago in ("50h", "25h", "1h"):
+        catalog("collect", "runpod", "--observed-at", ago)
+    [pod] = place.catalog().query(gpu="H100:1")
+    assert pod.first_seen == datetime(2026, 1, 1, tzinfo=UTC)
+    assert [change.price for change in place.catalog().changes(id=pod.id)][:3] == [2.5, 2.8, 3]
+    assert "--provider runpod-imported" in bring(GPUHUNT + row.format(2, False), provider="runpod", status=2)
+    catalog("verify")
+
+
+def test_gpuhunts_old_zip_gives_the_named_provider(bring, tmp_path):
+    with zipfile.ZipFile(tmp_path / "made.zip", "w") as archive:
+        archive.writestr("aws.csv", GPUHUNT + "g6f.large,eu-west-1,0.2,2,8.0,1,L4,3.0,False,")
+        archive.writestr("datacrunch.csv", GPUHUNT + "1V100.6V,FIN-01,0.4,6,23.0,1,V100,16.0,False,")
+    data = (tmp_path / "made.zip").read_bytes()
+    for provider in ("aws", "verda"):
+        bring(data, provider=provider, name="catalog.zip")
+    assert facts(names=("provider", "gpu_count", "gpu_memory", "country")) == [
+        ("aws", 0.125, 3, "IE"),
+        ("verda", 1, 16, "FI"),
+    ]
+    assert "holds aws, datacrunch" in bring(data, name="catalog.zip", status=2)
+
+
+def test_skypilots_gcp_accelerators_are_joined_to_their_machines_or_left_out(bring):
+    rows = """a2-highgpu-1g,12,85,,,,us-central1,us-central1-a,0.75,0.25
+,,,A100,1,A100,us-central1,us-central1-a,3,1
+,,,T4,1,T4,us-central1,us-central1-a,0.35,0.1
+a3-highgpu-8g,208,1872,,,,us-central1,us-central1-a,9,
+n2-standard-2,2,8,,,,us-central1,us-central1-a,0.1,"""
+    said = bring(SKYPILOT + rows, provider="gcp")
+    assert facts(names=("price", "gpu_name", "gpu_memory", "spot")) == [
+        (0.1, None, None, False),
+        (1.25, "A100", 40, True),
+        (3.75, "A100", 40, False),
+    ]
+    assert "Left out 2 pricing an accelerator alone" in said
+    assert "Left out 1 of a machine whose accelerator the file does not give" in said
+
+
+RECORDED = {
+    "gpuhunt-converted/aws.csv": 619, "gpuhunt-converted/azure.csv": 448, "gpuhunt-converted/cloudrift.csv": 43,
+    "gpuhunt-converted/gcp.csv": 2026, "gpuhunt-converted/lambdalabs.csv": 207, "gpuhunt-converted/nebius.csv": 32,
+    "gpuhunt-converted/oci.csv": 320, "gpuhunt-converted/runpod.csv": 941, "gpuhunt-converted/verda.csv": 86,
+    "skypilot/azure/vms.csv.gz": 56671, "skypilot/gcp/vms.csv.gz": 31285, "skypilot/lambda/vms.csv": 425,
+    "skypilot/vast/vms.csv": 64, "skypilot/runpod/vms.csv": 616, "skypilot-converted/aws/vms.csv.gz": 1897,
+    "skypilot-converted/oci/vms.csv": 686, "skypilot-converted/cudo/vms.csv": 69,
+    "skypilot-converted/nebius/vms.csv": 20,
+}  # fmt: skip
+
+
+def test_every_recorded_catalog_is_among_the_cases(shared):
+    folder = shared / "data/catalogs"
+    assert {path.relative_to(folder).as_posix() for path in folder.rglob("*.csv*")} == RECORDED.keys()
+
+
+@pytest.mark.parametrize("file", RECORDED)
+def test_a_recorded_catalog_imports_with_each_row_accounted_for(shared, place, file):
+    provider = file.split("/")[1].removesuffix(".csv")
+    said = catalog("import", shared / "data/catalogs" / file, "--provider", provider).stderr.replace(",", "")
+    rows, imported = map(int, re.search(r"(\d+) rows (\d+) imported", said).groups())
+    assert rows == RECORDED[file] == imported + sum(map(int, re.findall(r"Left out (\d+)", said)))
+    offers = place.catalog().query(gpu="0..").to_pandas()
+    assert imported <= len(offers) <= 2 * imported
+    gpus = offers[offers["gpu_count"] > 0]
+    assert gpus["price_per_gpu"].between(0.005, 40).all()
+    assert not offers[offers["gpu_count"] == 0]["instance_name"].str.match(r"a[234]-|g2-|Standard_N|gpu").any()
+    assert "our table lacks" not in said

@@ -1,0 +1,218 @@
+import json
+import subprocess
+from dataclasses import replace
+
+import pytest
+import yaml
+from jsonschema import Draft7Validator, Draft202012Validator
+
+from gpuhunt_catalog import UsageError, render
+from gpuhunt_catalog.launch.render import TARGETS
+from tests.support.programs import catalog, client
+
+IMAGE = ("--image", "vllm/vllm-openai")
+ODD = 'it\'s "odd" $(touch x) `y` #z\nNO'
+
+
+@pytest.fixture
+def rendered(fleet):
+    def run(offer, target, *more, status=0):
+        result = catalog("render", fleet[offer], "--for", target, *more, status=status)
+        return result.stderr if status else result.stdout
+
+    return run
+
+
+def test_a_runpod_body_has_its_data_center_volume_and_template(rendered):
+    assert json.loads(
+        rendered("ro8", "runpod", "--template-id", "t1", "--volume", "north,my-volume:/data", "--name", "n")
+    ) == {
+        "name": "n",
+        "cloud": "SECURE",
+        "gpu": {"id": "NVIDIA H100 80GB HBM3", "count": 8},
+        "dataCenterIds": ["EU-RO-1"],
+        "templateId": "t1",
+        "mounts": {"network": [{"volumeId": "vol123", "path": "/data"}]},
+    }
+
+
+def test_a_run_file_gives_the_settings_and_options_override_it(rendered, tmp_path, place, fleet):
+    (task := tmp_path / "t.yml").write_text("image: a\nnetwork_volume_id: vol123\nresources: {disk: 200GB..}")
+    text = rendered("ro", "runpod", "-f", task, "--image", "b")
+    body = json.loads(text)
+    assert (body["image"], body["disk"], body["mounts"]["network"]) == (
+        "b",
+        200,
+        [{"volumeId": "vol123", "path": "/workspace"}],
+    )
+    assert render(place.catalog().get(fleet["ro"]), "runpod", file=task, image="b") == text
+
+
+def test_runpod_bodies_fit_the_vendors_schema(shared, rendered):
+    spec = json.loads((shared / "providers/runpod/v2-openapi-2026-08-18.json").read_bytes())
+    validator = Draft202012Validator(
+        {"$ref": "#/components/schemas/CreatePodRequest", "components": spec["components"]}
+    )
+    for offer, more in [
+        ("ro", ["--template-id", "t"]),
+        ("ro8", [*IMAGE, "--volume", "my-volume:/d"]),
+        ("community", IMAGE),
+        ("cpu", IMAGE),
+    ]:
+        validator.validate(json.loads(rendered(offer, "runpod", *more)))
+
+
+def test_an_sdl_declares_and_mounts_shared_memory_and_a_volume_together(rendered):
+    sdl = yaml.safe_load(rendered("ram", "akash", *IMAGE, "--shm-size", "16GB", "--volume", "data:/data"))
+    resources, service = sdl["profiles"]["compute"]["app"]["resources"], sdl["services"]["app"]
+    assert resources["storage"][1:] == [
+        {"name": "data", "size": "100Gi", "attributes": {"persistent": True, "class": "beta2"}},
+        {"name": "shm", "size": "16Gi", "attributes": {"persistent": False, "class": "ram"}},
+    ]
+    assert service["params"]["storage"] == {"data": {"mount": "/data"}, "shm": {"mount": "/dev/shm"}}
+    assert resources["gpu"] == {
+        "units": 1,
+        "attributes": {"vendor": {"nvidia": [{"model": "h100", "ram": "80Gi", "interface": "sxm"}]}},
+    }
+    assert service["expose"][0]["to"] == [{"global": True}]
+    [(placement, deployed)] = sdl["deployment"]["app"].items()
+    assert sdl["profiles"]["placement"][placement]["pricing"][deployed["profile"]] == {"denom": "uact", "amount": 5100}
+
+
+def test_sdls_fit_akashs_schema(shared, rendered):
+    validator = Draft7Validator(json.loads((shared / "providers/akash/sdl-schema.json").read_bytes()))
+    for more in ([], ["--shm-size", "512MB"], ["--volume", "a:/a", "--volume", "b:/b", "--shm-size", "8GB"]):
+        validator.validate(yaml.safe_load(rendered("ram", "akash", *IMAGE, *more)))
+
+
+def test_a_storage_class_that_akash_lacks_and_too_many_gpus_are_refused(rendered, place, fleet):
+    catalog("volume", "register", "--name", "fast", "--backend", "akash", "--region", "eu-west", "--type", "nvme")
+    assert "advertises only beta2, default" in rendered("ram", "akash", *IMAGE, "--volume", "fast:/d", status=2)
+    with pytest.raises(UsageError, match="1 to 24 GPUs"):
+        render(replace(place.catalog().get(fleet["ram"]), gpu_count=25), "akash", image="a")
+
+
+@pytest.mark.parametrize(
+    ("offer", "target", "more", "message"),
+    [
+        ("ro", "runpod", [], "needs --image or --template-id"),
+        ("ro", "runpod", [*IMAGE, "--shm-size", "8GB"], "no setting for shared memory"),
+        ("no8", "runpod", [*IMAGE, "--volume", "my-volume:/d"], "cannot be mounted on this offer"),
+        ("community", "runpod", [*IMAGE, "--volume", "my-volume:/d"], "cannot be mounted on this offer"),
+        ("large", "runpod", IMAGE, "takes only runpod's"),
+        ("bare", "akash", [*IMAGE, "--shm-size", "8GB"], "ram storage class"),
+        ("bare", "akash", [*IMAGE, "--volume", "d:/d"], "advertises none"),
+        ("ram", "akash", [*IMAGE, "--volume", "a:/d", "--volume", "b:/d/"], "Two things cannot be mounted at /d"),
+        ("ram", "akash", [*IMAGE, "--volume", "shm:/d", "--shm-size", "1"], "a name of its own"),
+        ("ram", "akash", [*IMAGE, *(f"--volume={name}:/{name}" for name in "abcd")], "at most 4 volumes"),
+        ("ram", "dstack", IMAGE, "no backend for akash"),
+        ("small", "docker", ["--shm-size", "16GB"], "more than this offer's 8 GB"),
+        ("small", "docker", ["--image=--privileged"], "would be read as a flag"),
+        ("small", "docker", ["--volume", "a:relative"], "with an absolute path"),
+        ("small", "docker", ["--volume", "a:/b:z"], "would split the mount"),
+    ],
+)
+def test_what_could_not_start_is_refused(rendered, offer, target, more, message):
+    assert message in rendered(offer, target, *more, status=2)
+
+
+@pytest.mark.parametrize(
+    ("offer", "target", "command"),
+    [
+        ("large", "docker", "docker run --rm --gpus all --shm-size 1536m --volume d:/d a"),
+        (
+            "amd",
+            "docker",
+            "docker run --rm --device /dev/kfd --device /dev/dri --group-add video --shm-size 1536m --volume d:/d a",
+        ),
+        ("cpu", "podman", "podman run --rm --shm-size 1536m --volume d:/d a"),
+        ("large", "apptainer", "apptainer run --nv --bind d:/d docker://a"),
+        ("amd", "apptainer", "apptainer run --rocm --bind d:/d docker://a"),
+    ],
+)
+def test_engines_get_the_flags_for_the_gpus_vendor(rendered, offer, target, command):
+    assert rendered(offer, target, "--image", "a", "--shm-size", "1.5GB", "--volume", "d:/d") == command + "\n"
+
+
+def test_the_configuration_overrides_the_table(rendered, tmp_path):
+    (config := tmp_path / "c.toml").write_text('[launch.docker]\nnvidia = ["--gpus", "{count}"]')
+    assert rendered("ro8", "docker", "--config", config) == "docker run --rm --gpus 8\n"
+
+
+def test_kubernetes_gets_limits_a_node_selector_and_dev_shm(rendered):
+    spec = yaml.safe_load(rendered("ro8", "kubernetes", *IMAGE, "--shm-size", "16GB"))["spec"]
+    assert spec["nodeSelector"] == {"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3"}
+    assert spec["containers"][0]["resources"] == {"limits": {"nvidia.com/gpu": 8}}
+    assert spec["containers"][0]["volumeMounts"] == [{"name": "shm", "mountPath": "/dev/shm"}]
+    assert spec["volumes"] == [{"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": "16Gi"}}]
+    assert yaml.safe_load(rendered("amd", "kubernetes"))["spec"]["containers"][0]["resources"] == {
+        "limits": {"amd.com/gpu": 1}
+    }
+
+
+def strings_in(value):
+    if isinstance(value, dict):
+        return [text for item in value.items() for text in strings_in(list(item))]
+    return [text for item in value for text in strings_in(item)] if isinstance(value, list) else [value]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_odd_names_come_out_as_plain_text(rendered, target, tmp_path):
+    volume = "data" if target == "akash" else ODD
+    catalog("volume", "register", "--name", ODD, "--backend", "runpod", "--region", "EU-RO-1", "--volume-id", ODD)
+    text = rendered(
+        "ram" if target == "akash" else "ro", target, "--image", ODD, "--name", ODD, "--volume", f"{volume}:/{ODD}"
+    )
+    if target in ("docker", "podman", "apptainer"):
+        script = f"{target}() {{ printf '%s\\0' \"$@\"; }}\n{text}"
+        words = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True, text=True).stdout.split("\0")
+        assert (words[-3], words[-2].removeprefix("docker://")) == (f"{ODD}:/{ODD}", ODD)
+        assert not (tmp_path / "x").exists()
+    else:
+        assert {ODD, f"/{ODD}"} <= set(strings_in(yaml.safe_load(text)))
+
+
+@pytest.mark.programs
+def test_dstack_loads_the_configuration_and_it_selects_the_offer(samples, tmp_path):
+    catalog("export", "gpuhunt", tmp_path, "--store", samples.url)
+    catalog(
+        "volume",
+        "register",
+        "--name",
+        "my-volume",
+        "--backend",
+        "aws",
+        "--region",
+        "eu-north-1",
+        "--store",
+        samples.url,
+    )
+    offers = samples.catalog().query(gpu="0..", provider="aws,azure,gcp,runpod,nebius,lambdalabs,verda")
+    offers = [o for o in offers if o.region and o.stock != "sold_out"]
+    texts = [
+        render(
+            o,
+            "dstack",
+            image="a" if number % 2 else None,
+            shm_size="1GB",
+            volume="my-volume:/d" if o.region == "eu-north-1" else None,
+        )
+        for number, o in enumerate(offers)
+    ]
+    (tmp_path / "texts.json").write_text(json.dumps(texts))
+    code = """
+import json, sys, gpuhunt, yaml
+from dstack._internal.core.backends.base.offers import get_catalog_offers
+from dstack._internal.core.models.configurations import parse_run_configuration
+from dstack._internal.core.models.runs import Requirements
+catalog = gpuhunt.Catalog(balance_resources=False, auto_reload=False)
+catalog.load()
+found = []
+for text in json.load(open(sys.argv[1])):
+    run = parse_run_configuration(yaml.safe_load(text))
+    needs = Requirements(resources=run.resources, max_price=run.max_price, spot=run.spot_policy == "spot")
+    offers = get_catalog_offers(run.backends[0], run.availability_zones or run.regions, needs, catalog=catalog)
+    found.append([offer.price for offer in offers if offer.instance.name in run.instance_types])
+print(json.dumps(found))"""
+    found, _ = client("dstack", code, tmp_path / "texts.json", GPUHUNT_CATALOG_URL=f"file://{tmp_path}/v3")
+    assert [text for text, prices, offer in zip(texts, found, offers, strict=True) if prices != [offer.price]] == []

@@ -1,0 +1,115 @@
+"""The manual's commands and code run, and what it repeats from the source is still true."""
+
+import re
+import shlex
+import shutil
+from datetime import timedelta
+
+import httpx
+import pytest
+
+from gpuhunt_catalog import Offer
+from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.publish.collect import collect_one
+from gpuhunt_catalog.query.filters import OPTIONS, flag
+from gpuhunt_catalog.scrape.registry import load_provider, provider_names
+from gpuhunt_catalog.scrape.run import Origin
+from gpuhunt_catalog.scrape.sample import load_sample
+from gpuhunt_catalog.settings import Settings, load_settings
+from tests.support.catalogs import Place
+from tests.support.environment import ROOT
+from tests.support.programs import catalog
+from tests.support.runpod import KEY
+
+PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```(?:{language})\n(.*?)^```", PAGES[page], re.S | re.M)
+
+
+def commands(page):
+    return re.findall(r"^(?:\$ )?catalog (.*)", "".join(blocks(page, "sh|console")), re.M)
+
+
+@pytest.fixture(scope="module")
+def three_days(tmp_path_factory, sealed_environment):
+    place = Place(tmp_path_factory.mktemp("store"))
+    with pytest.MonkeyPatch.context() as patch:
+        # Everything is in stock at the first and the last poll, so that the offers in the examples exist.
+        for name, hours in [("runpod", 72), ("runpod", 36), ("runpod", 1), ("aws", 1)]:
+            patch.setattr(
+                "gpuhunt_providers.runpod.sample.level", lambda name, at, hours=hours: 0.5 if hours == 36 else 1
+            )
+            sample, at = load_sample(name), now() - timedelta(hours=hours)
+            assert collect_one(
+                place.store, Settings(), name, at, origin=Origin(sample.transport(at), sample.environment)
+            ).version
+    return place
+
+
+@pytest.fixture
+def checkout(three_days, place, serve, tmp_path, monkeypatch):
+    """A user's view: the project's folder, a store, and RunPod as the one cloud that answers."""
+    shutil.copytree(three_days.url, place.url)
+    for folder in ("examples", "schedules"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("RUNPOD_API_KEY", KEY)
+    monkeypatch.setattr("gpuhunt_providers.runpod.sample.level", lambda name, at: 1)
+
+    def answer(request):
+        if "network-volumes" in request.url.path:
+            return httpx.Response(200, json={"dataCenter": "EU-NL-1"})
+        return load_sample("runpod").reply(request, now()) if "runpod" in request.url.host else httpx.Response(404)
+
+    serve(answer)
+
+
+@pytest.mark.parametrize("page", sorted(filter(commands, PAGES)))
+def test_the_commands_of_each_page_run_in_order(checkout, page):
+    for command in commands(page):
+        words = shlex.split(command)
+        polls_all = words == ["collect"] or words[0] == "schedule"
+        # The daemon has a test of its own.
+        result = catalog(*words, *["--once", "--all"] * (words[0] == "schedule"), status=3 if polls_all else 0)
+        assert "No offer matches" not in result.stderr, command
+
+
+def test_the_librarys_examples_run(checkout, capsys):
+    names = {}
+    for code in blocks("library.md", "python"):
+        exec(code, names)
+    assert "runpod EU-NL-1" in capsys.readouterr().out
+    assert names["offer"].instance_name in names["body"]
+    assert list(names["cursor"]) == ["runpod"]
+
+
+def test_the_configuration_examples_load(tmp_path):
+    [text] = blocks("launching.md", "toml")
+    (config := tmp_path / "c.toml").write_text(text)
+    assert list(load_settings(config=config).launch) == ["docker", "kubernetes"]
+
+
+def test_the_example_provider_is_shown_as_it_is():
+    for language, name in (("python", "acme_offers.py"), ("toml", "pyproject.toml")):
+        assert blocks("adding-a-provider.md", language) == [(ROOT / "examples/acme" / name).read_text()]
+
+
+@pytest.mark.parametrize("name", provider_names())
+def test_the_table_of_providers_is_current(name):
+    provider = load_provider(name)
+    row = next(line for line in PAGES["providers.md"].splitlines() if line.startswith(f"| {name} |"))
+    assert row.endswith(f"| {provider.reports_stock} | {provider.checked_against} |")
+    assert all(key.name in row for key in provider.keys if key.required)
+
+
+def test_every_filter_and_field_is_documented():
+    assert [name for name in OPTIONS if f"`{flag(name)}`" not in PAGES["querying.md"]] == []
+    assert [name for name in Offer.__annotations__ if f"`{name}`" not in PAGES["library.md"]] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    folder = ROOT if page == "README.md" else ROOT / "docs"
+    assert [link for link in re.findall(r"\]\(([^#)]+)", PAGES[page]) if not (folder / link).exists()] == []
