@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 from ..model.errors import UsageError
 from ..model.offer import Offer
 from ..model.times import parse_duration
+from ..query.conditions import Condition
 from ..query.engine import parse_sort
 from ..query.filters import Filters
 from ..settings import load_settings
@@ -62,6 +63,8 @@ class Catalog:
         refresh: Duration | None = "1m",
         timeout: Duration | None = None,
     ) -> None:
+        if pin is not None and not (isinstance(pin, Mapping) and all(pin.values())):
+            raise UsageError("A pin maps each provider to a version, as `Offers.pin` does.")
         settings = load_settings(store, config)
         settings = replace(
             settings,
@@ -94,6 +97,8 @@ class Catalog:
         in stock as soon as there is one, or an empty result when the time is up.
         """
         question = self._reader.question({**filters, "in_stock": True} if wait is not None else filters)
+        if wait is not None:  # That it was in stock last week is not what anyone waits for.
+            question.conditions.append(Condition("leaving out old news", lambda view: view.fresh(live)))
         sort = parse_sort(sort)
         if limit is not None and (not isinstance(limit, int) or limit < 0):
             raise UsageError(f'"{limit}" is no limit. Give a whole number from 0 up.')
@@ -111,7 +116,7 @@ class Catalog:
 
     def get(self, id: str) -> Offer:
         """The offer with this id, or the only one whose id begins so. Retired offers too."""
-        return self._reader.get(id)
+        return self._reader.get(str(id))
 
     def changes(
         self,
@@ -127,7 +132,7 @@ class Catalog:
         """
         from .past import logged_changes
 
-        self.refresh()
+        self._shelves.refresh(self._reader.question(filters).providers)
         return logged_changes(self._reader, since, until, id, filters)
 
     def history(
@@ -168,13 +173,13 @@ class Catalog:
         """Each GPU model: its lowest price per GPU, where that is, and how many offers are in stock."""
         from .overviews import gpus
 
-        return gpus(self.query(**filters).to_pandas())
+        return gpus(self.query(**filters))
 
     def regions(self, **filters: Unpack[Filters]) -> "pd.DataFrame":
         """Each GPU model in each region, with its stock and the region's volume support."""
         from .overviews import regions
 
-        return regions(self.query(**filters).to_pandas())
+        return regions(self.query(**filters))
 
     def refresh(self) -> None:
         """Read the heads again. Other threads keep answering from the last versions meanwhile."""

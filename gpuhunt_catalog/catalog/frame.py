@@ -13,7 +13,7 @@ from ..ledger.forecast import chance
 from ..model.offer import FrozenDict, Offer
 from ..model.schema import COUNTERS, WEEK_HOURS
 from ..model.times import HOUR_MS, from_ms, to_ms
-from ..query.columns import Columns, Numbers, Rows
+from ..query.columns import Columns, Mask, Numbers, Rows
 from ..query.engine import order_by
 from .snapshot import Snapshot
 
@@ -90,6 +90,10 @@ class View:
         if self._chances is None:
             self._chances = self._chances_of(slice(None))
         return self._chances
+
+    def fresh(self, live: bool) -> Mask:
+        fresh: Mask = self.frame.live == 1 if live else self.frame.fresh_until >= self._now_ms
+        return fresh
 
     def _chances_of(self, rows: Rows | slice) -> Numbers:
         number = self.columns.number

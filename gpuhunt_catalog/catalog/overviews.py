@@ -2,13 +2,16 @@
 
 import pandas as pd
 
-MODEL = ["gpu_name", "gpu_variant", "gpu_memory"]
+from .results import Offers
+
+MODEL = ["gpu_name", "gpu_variant", "gpu_memory", "share"]
 
 
 def _summary(offers: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """For each group, its cheapest offer (one not sold out, if it has any) and its counts."""
     offers = offers[offers["gpu_count"] > 0].assign(
         in_stock=lambda each: (each["stock"] == "in_stock").astype(int),
+        share=lambda each: each["gpu_count"] < 1,
         sold_out=lambda each: each["stock"] == "sold_out",
         stock_unknown=lambda each: (each["stock"] == "unknown").astype(int),
         network_volumes=lambda each: each["network_volumes"].astype("boolean"),
@@ -26,15 +29,23 @@ def _summary(offers: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     ).drop_duplicates(keys)
 
 
-def gpus(offers: pd.DataFrame) -> pd.DataFrame:
+def gpus(offers: Offers) -> pd.DataFrame:
     cheapest = ["price_per_gpu", "provider", "region", "tier", "spot", "stock"]
-    summary = _summary(offers, MODEL)[[*MODEL, "gpu_vendor", *cheapest, "offers", "in_stock", "stock_unknown"]]
-    return summary.sort_values(MODEL, ignore_index=True)
+    summary = _summary(offers.to_pandas(), MODEL)[
+        [*MODEL, "gpu_vendor", *cheapest, "offers", "in_stock", "stock_unknown"]
+    ]
+    return _finished(summary, MODEL, offers)
 
 
-def regions(offers: pd.DataFrame) -> pd.DataFrame:
+def regions(offers: Offers) -> pd.DataFrame:
     keys = ["provider", "region", "gpu_name"]
-    summary = _summary(offers[offers["region"].notna()], keys)
+    summary = _summary(offers.to_pandas().dropna(subset="region"), keys)
     counts = ["offers", "in_stock", "stock_unknown", "chance", "hours_in_stock", "hours_observed"]
     columns = ["provider", "region", "country", "network_volumes", "gpu_name", "price_per_gpu", *counts]
-    return summary[columns].sort_values(keys, ignore_index=True)
+    return _finished(summary[columns], keys, offers)
+
+
+def _finished(summary: pd.DataFrame, order: list[str], offers: Offers) -> pd.DataFrame:
+    summary = summary.sort_values(order, ignore_index=True)
+    summary.attrs["errors"] = {name: source.error for name, source in offers.sources.items() if source.error}
+    return summary

@@ -45,6 +45,13 @@ class Reader:
         unread = "".join(f" {name} could not be read." for name, source in offers.sources.items() if source.missing)
         raise NotFoundError(f'No offer has the id "{offer_id}".{unread}')
 
+    def passes(self, offer: Offer, filters: Mapping[str, Any]) -> bool:
+        question = self.question(filters)
+        view = self.answer(self.question({"provider": offer.provider, "gpu": "0.."}))._view
+        itself = view.columns.text("id").among({offer.id})
+        named = question.providers is None or offer.provider in question.providers
+        return named and bool((itself & passing(view, question.conditions)).any())
+
     def question(self, filters: Mapping[str, Any]) -> Question:
         return Question(filters, lambda name: Registry(self.settings.volumes_path()).get(name))
 
@@ -87,7 +94,12 @@ class Reader:
             past, unread = self.consult(shelves, lambda holding: _as_of(point, holding))
             held, errors = {name: past.get(name) for name in held}, errors | unread
             if past and not any(snapshot.version for snapshot in past.values()):
-                raise NotFoundError(f"The history does not reach back to {iso(moment)}. See `catalog versions`.")
+                cause = (
+                    f"The history does not reach back to {iso(moment)}"
+                    if isinstance(point, datetime)
+                    else "`at` names none of these providers"
+                )
+                raise NotFoundError(f"{cause}. See `catalog versions`.")
         if live:
             from .live import ask_live
 
@@ -102,7 +114,8 @@ class Reader:
 
         snapshots = tuple(filter(None, held.values()))
         frame = Frame(snapshots, kinds) if live or at is not None else self._frame(snapshots, kinds)
-        if snapshots and all(held.values()):  # Otherwise the name may be an unread provider's.
+        unpublished = {shelf.provider for shelf in shelves if isinstance(shelf.error, NotPublishedError)}
+        if snapshots and all(held[name] for name in held.keys() - unpublished):  # Or it may be an unread one's name.
             question.check_names(frame.gpus, frame.regions)
         view = View(frame, moment)
         order = frame.order("price_per_gpu" if sort == "price-per-gpu" else "price")

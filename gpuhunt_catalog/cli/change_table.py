@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..catalog.changes import FIELDS, Changes
 from ..model.offer import Change, gpu_label
-from .output import count, minute, money, print_records, print_table, say
+from .output import count, money, print_records, print_table, say
 
 TABLE_LIMIT = 40
 
@@ -43,7 +43,14 @@ def print_changes(changes: Changes, form: str, limit: int | None, *, timed: bool
 
 def _print_table(changes: Iterable[Change], timed: bool) -> None:
     rows = (
-        [minute(change.observed_at) if timed else change.id, gpu_label(change), where(change), what_happened(change)]
+        [
+            *[f"{change.observed_at:%y-%m-%d %H:%M}"] * timed,
+            change.id[: 6 if timed else None],
+            gpu_label(change),
+            where(change),
+            what_happened(change),
+        ]
         for change in changes
     )
-    print_table(["TIME (UTC)" if timed else "ID", "GPU", "WHERE", "CHANGE"], rows, wrap=(1, 2, 3))
+    headers = [*["TIME (UTC)"] * timed, "ID", "GPU", "WHERE", "CHANGE"]
+    print_table(headers, rows, wrap=range(len(headers) - 3, len(headers)))

@@ -18,7 +18,12 @@ def command(form: str, **options: Any) -> None:
 
 
 def _cells(row: Row) -> list[Cell]:
-    model = [row["gpu_name"], row["gpu_variant"], row["gpu_memory"] and f"{row['gpu_memory']:g}GB"]
+    model = [
+        row["gpu_name"],
+        row["gpu_variant"],
+        row["gpu_memory"] and f"{row['gpu_memory']:g}GB",
+        "share" * row["share"],
+    ]
     where = [row["provider"], row["region"], row["tier"], "spot" * row["spot"]]
     model_text, where_text = (" ".join(filter(None, words)) for words in (model, where))
     return [model_text, money(row["price_per_gpu"]), where_text, f"{row['offers']:,}", in_stock(row)]

@@ -46,8 +46,11 @@ def summarise(outcomes: Sequence[Outcome], form: str = "table") -> int:
     for line in (line for outcome in outcomes for line in details(outcome)):
         say(line)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with Path(path).open("a", encoding="utf-8") as file:
-            file.writelines(map(_markdown, outcomes))
+        try:
+            with Path(path).open("a", encoding="utf-8") as file:
+                file.writelines(map(_markdown, outcomes))
+        except OSError as error:
+            say(f"Warning: cannot write the job summary {path}: {error.strerror}.")
     if outcomes and all(outcome.blocked_by == "network" for outcome in outcomes):
         say("No provider can be reached. Is the network down? `catalog demo` (or `make demo`) needs none.")
     return exit_status(outcomes)

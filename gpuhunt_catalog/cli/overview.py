@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from ..catalog.results import Offers
 from .options import open_catalog
 from .output import Cell, print_records, print_table, say
 from .sources import report_sources
@@ -18,14 +19,14 @@ Row = Mapping[str, Any]
 def print_overview(
     options: dict[str, Any],
     form: str,
-    summarise: Callable[["pd.DataFrame"], "pd.DataFrame"],
+    summarise: Callable[[Offers], "pd.DataFrame"],
     headers: Sequence[str],
     cells: Callable[[Row], list[Cell]],
 ) -> None:
     catalog, filters = open_catalog(options)
     offers = catalog.query(**filters)
     status = report_sources(offers.sources.values())
-    frame = summarise(offers.to_pandas())
+    frame = summarise(offers)
     rows = pa.Table.from_pandas(frame).to_pylist()
     if form != "table":
         print_records(form, list(frame.columns), rows)

@@ -23,12 +23,15 @@ def plot(timelines: Mapping[str, Sequence[Sighting]], width: int) -> list[str]:
     def column_of(sighting: Sighting) -> int:
         return round((sighting.observed_at - start) / (end - start) * (columns - 1)) if end > start else 0
 
+    polled = [{column: list(group) for column, group in groupby(each, column_of)} for each in timelines.values()]
     prices: dict[int, float] = {}
     stock: dict[int, float] = {}
-    for timeline in timelines.values():
-        for column, group in groupby(timeline, column_of):
-            polls = list(group)
-            prices[column] = min(prices.get(column, polls[0].price), *(poll.price for poll in polls))
+    for own in polled:
+        polls: list[Sighting] = []
+        for column in sorted(set().union(*polled)):
+            # Where only other providers were polled, its last word stands, or the plot would follow polling times.
+            if polls := own.get(column, polls[-1:]):
+                prices[column] = min(prices.get(column, polls[0].price), *(poll.price for poll in polls))
             if counts := [poll.in_stock for poll in polls if poll.in_stock is not None]:
                 stock[column] = stock.get(column, 0) + sum(counts) / len(counts)
 

@@ -52,12 +52,22 @@ def command(
         limit = TABLE_LIMIT
     if wait:
         say(f"Waiting up to {wait} for a match in stock.")
-    try:
-        offers = catalog.query(sort=sort, limit=limit, at=at, live=live, wait=wait, **(from_file | filters))
-    except UnknownNameError as error:
-        if error.filter_name in filters:
-            raise
-        raise UsageError(f"{file}, {_FILE_KEYS[error.filter_name]}: {error}") from None
+    if "gpu" in filters:  # In the file, these are part of `gpu` too.
+        from_file |= {"total_gpu_memory": None, "compute_capability": None}
+    while True:
+        try:
+            offers = catalog.query(sort=sort, limit=limit, at=at, live=live, wait=wait, **(from_file | filters))
+            break
+        except UnknownNameError as error:
+            if error.filter_name in filters:
+                raise
+            message = f"{file}, {_FILE_KEYS[error.filter_name]}: {error}"
+            others = [place for place in from_file.get("region", ()) if place != error.name]
+            # A file may list the regions of clouds that this store lacks.
+            if not others or others == from_file["region"]:
+                raise UsageError(message) from None
+            say(f"Warning: {message}")
+            from_file["region"] = others
     filters = from_file | filters
     status = report_sources(offers.sources.values())
     if live and not any(source.live or source.error for source in offers.sources.values()):

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import click
 
-from ..model.times import now, parse_duration, spoken
+from ..model.times import CLOCK_SKEW, now, parse_duration, spoken
 from ..settings import load_settings
 from ..store.health import Health, read_health
 from ..store.store import Store
@@ -12,7 +12,7 @@ from .output import PARTIAL, Cell, minute, one_line, print_records, print_table,
 
 @click.command("status")
 @click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
-@click.option("--max-age", metavar="DURATION", help="Exit 1 if a provider has not been checked for this long.")
+@click.option("--max-age", metavar="DURATION", help="Exit 1 if a provider or a failing part of it is older than this.")
 @format_option
 @store_options
 def command(providers: tuple[str, ...], max_age: str | None, form: str, store: str | None, config: str | None) -> None:
@@ -46,11 +46,14 @@ def command(providers: tuple[str, ...], max_age: str | None, form: str, store: s
 def _is_late(health: Health, limit: timedelta) -> bool:
     # A scraper that finds nothing due, as GCP's does between its slow refreshes, is on time.
     last = health.attempted_at if health.outcome == "not due" and health.checked_at else health.checked_at
-    return last is None or now() - last > limit
+    last = health.failing_since or last
+    return last is None or not -CLOCK_SKEW < now() - last <= limit
 
 
 def _cells(health: Health) -> list[Cell]:
     checked, changed = (f"{spoken(now() - at)} ago" if at else "never" for at in (health.checked_at, health.changed_at))
+    if health.failing_since:
+        checked += f", parts {spoken(now() - health.failing_since)}"
     outcome = "in part" if health.outcome == "published" and health.error else health.outcome or ""
     return [
         health.provider,

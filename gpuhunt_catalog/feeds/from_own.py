@@ -13,7 +13,7 @@ from .exporting import LeftOutError
 from .sheets import SIZE_UNITS, Row
 
 REQUIRED = ("instance_name", "price", "gpu_name", "gpu_count")
-KNOWN = {field.name for field in fields(Offer)}
+KNOWN = {field.name for field in fields(Offer)} | {"location"}
 
 _STOCK: dict[str, Stock] = {
     **dict.fromkeys(("in_stock", "available", "true", "yes", "1"), "in_stock"),
@@ -31,21 +31,21 @@ def own_listings(row: Row, provider: str, providers_in_file: set[str]) -> list[L
     if row.boolean("retired"):
         raise LeftOutError("retired")
     # In what `query` writes, `price` is in USD, and `currency` belongs to `native_price`.
-    currency = "USD" if "native_price" in row.cells else (row.text("currency") or "USD").upper()
+    currency = (row.text("currency") or "USD").upper() if row.is_blank("native_price") else "USD"
     if not re.fullmatch("[A-Z]{3}", currency):
         raise row.error("currency", "is not a code such as USD or EUR.")
     price = row.number("price", {currency.lower(): 1, _SIGNS.get(currency, ""): 1})
     count = row.number("gpu_count", {"x": 1})
     if price is None:
         raise row.error("price", "is no price.")
-    if count is None and not row.is_blank("gpu_name"):
+    if not count and parse_gpu(row.text("gpu_name") or ""):
         raise row.error("gpu_count", "is no count of GPUs.")
     keys = [source if len(providers_in_file) > 1 and source != provider else None, row.text("native_key")]
     return [
         Listing(
             instance_name=row.required("instance_name"),
             gpu_count=count or 0,
-            region=row.text("region"),
+            region=row.text("region") or row.text("location"),
             zone=row.text("zone"),
             tier=(row.text("tier") or "").lower(),
             spot=bool(row.boolean("spot")),

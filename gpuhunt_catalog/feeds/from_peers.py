@@ -13,7 +13,18 @@ from .from_own import cpu_arch_in, provider_data_in, stock_in
 from .sheets import SIZE_UNITS, Row
 from .skypilot_names import RUNPOD_IDS
 
-GPUHUNT_REQUIRED = ("instance_name", "location", "price", "gpu_count", "gpu_name")
+GPUHUNT_REQUIRED = (
+    "instance_name",
+    "location",
+    "price",
+    "cpu",
+    "memory",
+    "gpu_count",
+    "gpu_name",
+    "gpu_memory",
+    "spot",
+)
+GPUHUNT_KNOWN = {*GPUHUNT_REQUIRED, "disk_size", "gpu_vendor", "flags", "cpu_arch", "provider_data", "stock"}
 SKYPILOT_REQUIRED = ("instancetype", "acceleratorname", "acceleratorcount", "price", "region")
 
 Accelerators = Mapping[tuple[str | None, str | None, float | None], Row]  # By zone, name and count.

@@ -80,9 +80,11 @@ def read_files(paths: Sequence[Path], provider: str, at: datetime, settings: Set
 def _read(path: Path, provider: str, accounts: list[Account]) -> Iterator[_Candidate]:
     cloud = _cloud(provider, path)
     sheet = Sheet(path, read_csv_text(path, [cloud, *["datacrunch"] * (cloud == "verda")]), _LAYOUTS, _NUMERIC)
-    own = sheet.layout == "own"
-    ignored = [name for name in sheet.columns if own and name and name not in from_own.KNOWN]
-    accounts.append(account := Account(path, sheet.layout, len(sheet.rows), ignored))
+    # A list with gpuhunt's columns and some of ours, such as currency, is a team's own.
+    ours = from_own.KNOWN.difference(from_peers.GPUHUNT_KNOWN).intersection(sheet.columns)
+    own = sheet.layout == "own" or (sheet.layout == "gpuhunt" and bool(ours))
+    ignored = [name for name in sheet.columns if sheet.layout != "skypilot" and name and name not in from_own.KNOWN]
+    accounts.append(account := Account(path, "own" if own else sheet.layout, len(sheet.rows), ignored))
     providers = {name.lower() for row in sheet.rows if own and (name := row.text("provider"))}
     accelerators = from_peers.lone_accelerators(sheet.rows) if sheet.layout == "skypilot" else {}
     country_of = load_provider(cloud).country_of if cloud in provider_names() else lambda region: None

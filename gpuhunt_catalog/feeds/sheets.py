@@ -106,9 +106,12 @@ class Row:
         unit = (amount["before"] + amount["after"]).lower() if amount else ""
         if not amount or (unit and unit not in units):
             raise self.error(column, "is not a plain number.")
-        text, mark = amount["number"], self.sheet.decimal_mark
+        text, mark = amount["number"], self.sheet.decimal_marks.get(column)
+        # Another column's word is taken, except where it would make a price a thousand times larger.
+        elsewhere = next(iter(self.sheet.decimal_marks.values()), None)
+        mark = mark or (elsewhere if elsewhere and (elsewhere in text or "price" not in column) else None)
         if mark is None and _GROUPED.fullmatch(text) and ("," in text or self.sheet.delimiter != ","):
-            raise self.error(column, f"may be {float(text[:5].replace(',', '.')):g} or thousands. Add a decimal place.")
+            raise self.error(column, "may have decimals or thousands. Write it with another number of decimal places.")
         mark = mark or "."
         whole, _, fraction = text.partition(mark)
         other = "." if mark == "," else ","
@@ -133,9 +136,13 @@ class Sheet:
         for name in (name for name in named if named.count(name) > 1):
             raise UsageError(f"{path}, line {header_line}: there are two columns called {name}.")
         self.rows = list(self._read(lines, header_line))
-        marks = (_decimal_mark(row.cells[name]) for row in self.rows for name in numeric if name in row.cells)
-        # The first number that shows its decimal mark beyond doubt speaks for the file.
-        self.decimal_mark = next(filter(None, marks), None)
+        # In each column, the first number that shows its decimal mark beyond doubt.
+        firsts = {
+            name: next(filter(None, (_decimal_mark(row.cells[name]) for row in self.rows)), None)
+            for name in numeric
+            if name in self.columns
+        }
+        self.decimal_marks = {name: mark for name, mark in firsts.items() if mark}
 
     def _find_header(
         self, lines: Iterator[str], layouts: Mapping[str, Sequence[str]]
@@ -159,10 +166,11 @@ class Sheet:
         try:
             for record in reader:
                 cells = [cell.strip() for cell in record]
-                if any(cells) and not cells[0].startswith("# ") and not self._is_header(cells):
-                    if len(cells) < width or any(cells[len(self.columns) :]):
+                comment = cells[:1] != [] and cells[0].startswith("#") and not any(cells[1:])
+                if any(cells) and not comment and not self._is_header(cells):
+                    if len(cells) < width or any(cells[width:]):
                         raise UsageError(
-                            f"{self.path}, line {line}: {len(cells)} cells, where the header has {len(self.columns)}. "
+                            f"{self.path}, line {line}: {len(cells)} cells, where the header has {width}. "
                             f'Give every cell, and put quotes round one that holds "{self.delimiter}".'
                         )
                     yield Row(self, line, dict(zip(self.columns, cells, strict=False)))

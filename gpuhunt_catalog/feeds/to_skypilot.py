@@ -52,7 +52,7 @@ def _lambda(offer: Offer) -> Row:
 
 def _verda(offer: Offer) -> Row:
     name = offer.gpu_name or ""
-    sized = f"A100-{offer.gpu_memory or 0:g}GB" if name == "A100" else _VERDA_NAMES.get(name, offer.gpu_name)
+    sized = "A100-80GB" if (name, offer.gpu_memory) == ("A100", 80) else _VERDA_NAMES.get(name, offer.gpu_name)
     return {"UpstreamCloudId": offer.instance_name, "AcceleratorName": sized}
 
 

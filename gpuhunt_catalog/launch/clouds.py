@@ -2,9 +2,11 @@
 
 import json
 import math
+import re
 from typing import Any
 
 from ..model.errors import UsageError
+from ..model.offer import Offer
 from .job import Job, present, size_text, to_yaml
 
 _DSTACK_BACKENDS = {"lambdalabs": "lambda"} | {
@@ -121,8 +123,6 @@ def _akash_volumes(job: Job) -> list[tuple[str, str, float, str]]:
     volumes = []
     for name, path, _ in job.named_mounts():
         registered = job.registry.all().get(name)
-        if registered and registered.backend != "akash":
-            raise UsageError(f"{name} is in {registered.place} and cannot be mounted on Akash.")
         kind = (registered.type if registered else None) or next(iter(offered), None)
         if kind is None or kind not in offered:
             has = f"only {', '.join(offered)}" if offered else "none"
@@ -151,26 +151,29 @@ def dstack(job: Job) -> str:
         raise UsageError(f"dstack has no backend for {offer.provider}.")
     if offer.provider == "runpod" and not offer.region:
         raise UsageError("dstack places RunPod's Community pods by country, which this offer lacks. Use --for runpod.")
+    job.check_name("dstack", r"[a-z][a-z0-9-]{1,40}")
     exact = offer.provider in _DSTACK_SAME_NAMES
+    # Where dstack prices an offer itself, it adds the disk that the run asks for.
+    ceiling = offer.price if exact else offer.price * 1.1 + 0.15
     volumes = [{"name": volume.name, "path": path} for volume, path in job.network_volumes()]
     volumes += [{"instance_path": str(each.sources[0]), "path": each.path or ""} for each in job.mounts if each.on_host]
     document = present(
-        type="task" if job.image else "dev-environment",
+        type=job.rest.get("type") or ("task" if job.image else "dev-environment"),
         name=job.name,
         image=job.image,
-        ide=None if job.image else "vscode",
+        ide=None if job.image or "type" in job.rest else "vscode",
         backends=[_DSTACK_BACKENDS[offer.provider]],
         regions=[offer.region] if exact and offer.region else None,
         availability_zones=[offer.zone] if exact and offer.zone else None,
         instance_types=[offer.provider_data.get("tpu_type", offer.instance_name)] if exact else None,
         spot_policy="spot" if offer.spot else "on-demand",
-        max_price=math.ceil(offer.price * 100 - 1e-6) / 100,
+        max_price=math.ceil(ceiling * 100 - 1e-6) / 100,
         resources=_dstack_resources(job),
         volumes=volumes,
     )
     if "${{" in json.dumps(document):
         raise UsageError("dstack would read ${{ in a name or path as a variable.")
-    return to_yaml(document)
+    return to_yaml(document | dict(job.rest))
 
 
 def _dstack_resources(job: Job) -> dict[str, Any]:
@@ -178,7 +181,7 @@ def _dstack_resources(job: Job) -> dict[str, Any]:
     # By name only where the type leaves it open, since dstack's names differ from ours by variant.
     gpu: Any = present(
         vendor=offer.gpu_vendor,
-        name=[offer.gpu_name] if offer.provider not in _DSTACK_SAME_NAMES or offer.native_key else None,
+        name=_dstack_names(offer) if offer.provider not in _DSTACK_SAME_NAMES or offer.native_key else None,
         count=1 if "tpu_type" in offer.provider_data else math.ceil(offer.gpu_count),
     )
     return present(
@@ -189,3 +192,11 @@ def _dstack_resources(job: Job) -> dict[str, Any]:
         disk=f"{job.least.get('disk') or min(offer.disk_size or math.inf, 100 if offer.gpu_count else 10):g}GB..",
         shm_size=size_text(job.shm_size, "GB", "MB") if job.shm_size else None,
     )
+
+
+def _dstack_names(offer: Offer) -> list[str]:
+    """Ours, with the suffix that dstack gives an NVL, and on Vast.ai the one that it makes of Vast's own."""
+    names = [f"{offer.gpu_name}{'NVL' * (offer.gpu_variant == 'NVL')}"]
+    if offer.provider == "vastai":
+        names.append(re.sub(r"^Tesla |^RTX (?=A\d)| (SXM\d?|PCIE)$", "", offer.instance_name).replace(" ", ""))
+    return list(dict.fromkeys(names))

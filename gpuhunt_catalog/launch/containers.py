@@ -61,7 +61,12 @@ def apptainer(job: Job) -> str:
 
 
 def _command(words: list[str], mount_flag: str, job: Job, image: str | None, separators: str) -> str:
-    for source, path, _ in job.named_mounts():
+    for source, path, on_host in job.named_mounts():
+        if not on_host:
+            job.warn(
+                f'{words[0]} cannot attach a cloud\'s volume, and takes "{source}" for one of its own. '
+                "Once yours is mounted on the machine, give its path there."
+            )
         if set(source + path) & set(separators):
             raise UsageError(f"{words[0]} would split the mount {source}:{path} at its {' or '.join(separators)}.")
         words += [mount_flag, f"{source}:{path}"]
@@ -69,6 +74,7 @@ def _command(words: list[str], mount_flag: str, job: Job, image: str | None, sep
 
 
 def kubernetes(job: Job) -> str:
+    job.check_name("Kubernetes", r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?")
     mounts: list[tuple[str, str, dict[str, Any]]] = [
         (
             f"volume-{number}",

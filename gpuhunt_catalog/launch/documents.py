@@ -31,9 +31,11 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
-def read_yaml(path: Path) -> dict[Any, Any]:
+def read_yaml(path: Path) -> tuple[dict[Any, Any], dict[Any, Any]]:
+    """With its scalars as text, and with YAML's own types."""
+    text = read_text(path, MAX_BYTES)
     try:
-        document = yaml.load(read_text(path, MAX_BYTES), _Loader)
+        document, typed = yaml.load(text, _Loader), yaml.safe_load(text)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UsageError(f"{path}{line}: {' '.join(filter(None, [error.context, error.problem]))}.") from None
@@ -41,4 +43,4 @@ def read_yaml(path: Path) -> dict[Any, Any]:
         raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(document, dict):
         raise UsageError(f"{path} is no run configuration: it should hold keys such as resources and regions.")
-    return document
+    return document, typed

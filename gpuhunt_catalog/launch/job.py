@@ -1,8 +1,9 @@
 """A job, as every target sees it."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import yaml
@@ -27,6 +28,8 @@ class Job:
     mounts: tuple[Mount, ...]
     volume_size: float
     least: Mapping[str, float]  # The run file's least cpu, memory and disk.
+    rest: Mapping[str, Any]  # The run file's keys that do not concern placement.
+    warn: Callable[[str], object]
     registry: Registry
     overrides: Mapping[str, Mapping[str, list[str]]]
 
@@ -60,10 +63,18 @@ class Job:
             if len(mount.sources) > 1:
                 raise UsageError("This target cannot choose between volumes. Name one: --volume NAME:/path.")
             [source] = mount.sources
+            if mount.on_host and not str(source).startswith("/"):
+                raise UsageError(f"{source} would be read on another machine. Give the host's absolute path.")
+            if not mount.on_host and (isinstance(source, Volume) or source in self.registry.all()):
+                replace(self, mounts=(mount,)).network_volumes()  # It must be within the offer's reach.
             named.append(
                 (source if isinstance(source, str) else source.name, mount.path or DEFAULT_PATH, mount.on_host)
             )
         return named
+
+    def check_name(self, target: str, pattern: str) -> None:
+        if not re.fullmatch(pattern, self.name):
+            self.warn(f'{target} will refuse the name "{self.name}". Use lower-case letters, digits and hyphens.')
 
     def refuse_host_paths(self, target: str) -> None:
         for mount in (mount for mount in self.mounts if mount.on_host):
@@ -74,13 +85,8 @@ def size_text(gb: float, gibi: str, mebi: str) -> str:
     return f"{gb:.0f}{gibi}" if gb % 1 == 0 else f"{math.ceil(gb * 1024)}{mebi}"
 
 
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
 def to_yaml(document: Mapping[str, Any]) -> str:
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, width=1000)
+    return yaml.safe_dump(document, sort_keys=False, width=1000)
 
 
 def present(**fields: Any) -> dict[str, Any]:

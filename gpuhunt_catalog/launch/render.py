@@ -36,6 +36,7 @@ def render(
     name: str | None = None,
     file: str | os.PathLike[str] | None = None,
     config: str | os.PathLike[str] | None = None,
+    warn: Callable[[str], object] = lambda text: None,
 ) -> str:
     """JSON, YAML or a shell command, as the target takes. Each `volume` is `NAME:/path`. Arguments override `file`."""
     if target not in TARGETS:
@@ -57,10 +58,14 @@ def render(
         mounts=tuple(map(parse_mount, [volume] if isinstance(volume, str) else volume)) if volume else run.mounts,
         volume_size=parse_size(volume_size, "size of a volume"),
         least={key: found[0].low for key, found in ranges.items() if found and found[0].low > 0},
+        rest=run.job,
+        warn=warn,
         registry=Registry(settings.volumes_path()),
         overrides=settings.launch,
     )
     _check(job)
+    for note in run.notes:
+        warn(note)
     return TARGETS[target](job)
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
@@ -45,8 +45,8 @@ class Mount:
 def parse_mount(text: str) -> Mount:
     """`NAME:/path`, `A,B:/path` or `/host/path:/path`."""
     source, _, path = text.partition(":")
-    if not source.strip() or not path.startswith("/"):
-        raise UsageError(f'"{text}" is no mount. Write NAME:/path, with an absolute path.')
+    if not source.replace(",", "").strip() or not path.startswith("/") or ":" in path:
+        raise UsageError(f'"{text}" is no mount. Write NAME:/path, with an absolute path and no options after it.')
     mount = Mount((source,), path)
     return mount if mount.on_host else Mount(tuple(name.strip() for name in source.split(",") if name.strip()), path)
 
@@ -58,12 +58,13 @@ class RunFile:
     image: str | None = None
     template_id: str | None = None
     mounts: tuple[Mount, ...] = ()
+    job: Mapping[str, Any] = field(default_factory=dict)  # Its other keys, such as `commands`, as YAML has them.
     notes: tuple[str, ...] = ()  # What concerns placement and was not applied.
 
 
 def read_run_file(path: str | os.PathLike[str], *, config: str | os.PathLike[str] | None = None) -> RunFile:
     reading = _Reading(Path(path), Registry(load_settings(config=config).volumes_path()))
-    return reading.run_file(read_yaml(Path(path)))
+    return reading.run_file(*read_yaml(Path(path)))
 
 
 class _Reading:
@@ -73,7 +74,7 @@ class _Reading:
         self._filters: dict[str, Any] = {}
         self._notes: list[str] = []
 
-    def run_file(self, document: Mapping[Any, Any]) -> RunFile:
+    def run_file(self, document: Mapping[Any, Any], typed: Mapping[Any, Any]) -> RunFile:
         texts = {}
         for key in ("name", "image", "template_id", "data_center_id", "network_volume_id", "spot_policy"):
             with self._key(key):
@@ -102,6 +103,7 @@ class _Reading:
             image=texts["image"],
             template_id=texts["template_id"],
             mounts=tuple(mounts),
+            job={key: value for key, value in typed.items() if key not in (*_READ, *_NOT_APPLIED, *texts)},
             notes=tuple(self._notes),
         )
 

@@ -58,10 +58,9 @@ def hold(previous: pa.Table, merged: pa.Table, poll: Poll, limits: Guards) -> Ho
             return Hold(f"the median price would move by a factor of {ratio:.3g}", believable=False)
 
     feeds = [name for name, part in poll.parts.items() if part.stock_feed]
-    had_stock = among(old["part"], feeds) & among(old["stock"], ["in_stock"])
-    # An offer whose stock turned unknown has not sold out.
-    left = (had_stock & among(new["stock"], ["unknown"])).sum()
-    left += (among(merged["part"], feeds) & among(merged["stock"], ["in_stock"]) & ~mask(merged["retired"])).sum()
+    # An offer whose stock turned unknown says nothing either way.
+    had_stock = among(old["part"], feeds) & among(old["stock"], ["in_stock"]) & ~among(new["stock"], ["unknown"])
+    left = (among(merged["part"], feeds) & among(merged["stock"], ["in_stock"]) & ~mask(merged["retired"])).sum()
     if had_stock.sum() >= limits.stock_floor and left < limits.stock_share * had_stock.sum():
         return Hold(f"the offers in stock would fall from {had_stock.sum()} to {left}", believable=True)
 

@@ -82,8 +82,13 @@ def _updated(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll) ->
         (hours_missing >= LIST_RETIRES_AFTER_HOURS) & (missing_polls >= LIST_RETIRES_AFTER_POLLS),
     )
 
+    confirmed_at = checked_at(previous, checks)
+    # Its part is no longer asked for, as when a key was taken away. A poll with a failure proves no such thing.
+    abandoned = ~asked & ~was_retired & (now - confirmed_at >= FEED_RETIRES_AFTER_HOURS * HOUR_MS) & (not poll.failed)
+    retiring |= abandoned
+
     sold_out = absent & feed
-    last_checked = np.where(doubted | (absent & ~feed), checked_at(previous, checks), last_checked)
+    last_checked = np.where(doubted | abandoned | (absent & ~feed), confirmed_at, last_checked)
     last_checked = np.where(listed | sold_out, np.where(retiring, now, NEVER), last_checked)
     return with_columns(
         state,

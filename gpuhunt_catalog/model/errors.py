@@ -15,9 +15,9 @@ class UsageError(CatalogError, ValueError):
 class UnknownNameError(UsageError):
     """A filter names something that neither our tables nor the catalog know."""
 
-    def __init__(self, message: str, filter_name: str = "") -> None:
+    def __init__(self, message: str, filter_name: str = "", name: str = "") -> None:
         super().__init__(message)
-        self.filter_name = filter_name
+        self.filter_name, self.name = filter_name, name
 
 
 class NotFoundError(CatalogError, LookupError):

@@ -17,6 +17,7 @@ from .schema import LISTINGS
 Source = Literal["poll", "import", "rollback"]
 IMPORT_PART = "import"
 ANY_PART = "*"
+WHOLE_POLL = "poll"  # Names a failure outside any part.
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ from .errors import UsageError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 HOUR_MS = 3_600_000
+CLOCK_SKEW = timedelta(minutes=10)  # Allowed between machines.
 
+_LONGEST = timedelta(days=36500)
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _TERM = r"(\d{1,6}(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|w(?:eeks?)?)\s*"
 _DURATION = re.compile(f"(?:{_TERM})+")
@@ -39,7 +41,10 @@ def parse_duration(value: str | float | timedelta) -> timedelta:
     text = value.strip().lower()
     if text != "0" and not _DURATION.fullmatch(text):
         raise UsageError(f'"{value}" is not a duration. Write a number and a unit: 90s, 15m, 6h or 3d.')
-    return timedelta(seconds=sum(float(n) * _SECONDS[unit[0]] for n, unit in re.findall(_TERM, text)))
+    seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in re.findall(_TERM, text))
+    if seconds > _LONGEST.total_seconds():
+        raise UsageError(f'"{value}" is longer than the limit of {_LONGEST.days}d.')
+    return timedelta(seconds=seconds)
 
 
 def parse_time(value: str | datetime | timedelta) -> datetime:

@@ -44,7 +44,7 @@ def choose(settings: Settings, names: Sequence[str] = (), *, insist: bool = True
     """With `insist`, a named provider that lacks its key is an error. One in the `poll` setting always is."""
     usual = configured(settings)
     choice = Choice([], {})
-    for name in dict.fromkeys(names or usual):
+    for name in dict.fromkeys(map(str.lower, names or usual)):
         entry_point(name)
         try:
             provider = load_provider(name)

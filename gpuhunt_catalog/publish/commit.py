@@ -68,7 +68,7 @@ class Draft:
 def read_base(store: Store, provider: str, offers_of: Callable[[Manifest], pa.Table] | None = None) -> Base:
     seen = None
     while True:
-        head = store.head(provider)
+        head = store.head_to_write_on(provider)
         if head is None:
             # A killed first commit leaves only first versions behind.
             versions = store.blobs.list(key_of(provider, "versions"))
@@ -182,7 +182,7 @@ def _write(store: Store, provider: str, poll_id: str, base: Base, draft: Draft, 
     if monotonic() - began > LONGEST_COMMIT.total_seconds():
         raise ConflictError("The commit took so long that its files may have been pruned.")
     store.publish(manifest, base.head)
-    return record
+    return manifest.poll
 
 
 def _distinct(*columns: pa.ChunkedArray) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ def prunable(store: Store, provider: str, keep: timedelta, now: datetime) -> lis
     """
     # Listed before the head is read, so that nothing written by a later version can be in the list.
     listed = store.blobs.list(key_of(provider, "").rstrip("/"))
-    head = store.head(provider)
+    head = store.head_to_write_on(provider)
     if head is None:
         return []
     history = History(store, head.manifest)

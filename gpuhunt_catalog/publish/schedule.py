@@ -13,7 +13,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.interval import IntervalTrigger
 
 from ..model.errors import StoreError
-from ..model.times import now
+from ..model.times import CLOCK_SKEW, now
 from ..settings import Settings
 from ..store.store import Store
 from .collect import collect_one
@@ -33,7 +33,7 @@ def scheduled_job(store: Store, settings: Settings, name: str, *, only_if_due: b
     except StoreError as error:
         return Outcome(provider=name, result="failed", cause=str(error), blocked_by="store")
     last = status.attempted_at if status and status.outcome != "failed" else None
-    if last and now() - last < interval - min(interval / 2, _MOST_SLACK):
+    if last and -CLOCK_SKEW < now() - last < interval - min(interval / 2, _MOST_SLACK):
         return Outcome(provider=name, result="not due")
     outcome = collect_one(store, settings, name, now())
     if outcome.version:

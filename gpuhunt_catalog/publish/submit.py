@@ -14,7 +14,7 @@ from ..ledger.merge import Merged, merge
 from ..model.errors import CatalogError, StoreError, UsageError
 from ..model.gpu_table import FAMILIES
 from ..model.poll import IMPORT_PART, Part, PartCheck, Poll, Skip
-from ..model.times import iso, now
+from ..model.times import CLOCK_SKEW, iso, now
 from ..settings import Settings
 from ..store.documents import Manifest, Status
 from ..store.store import Store
@@ -25,7 +25,6 @@ Result = Literal["published", "dry run", "superseded", "not due", "held", "faile
 # How old a provider's news may grow before it is called stale, unless it is polled less often than that.
 STOCK_STALE_AFTER = timedelta(hours=3)
 PRICES_STALE_AFTER = timedelta(hours=36)
-_CLOCK_SKEW = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ class Outcome:
 
 
 def check_time(at: datetime, mode: Mode) -> None:
-    if at > now() + _CLOCK_SKEW and not mode.force:
+    if at > now() + CLOCK_SKEW and not mode.force:
         raise UsageError(
             f"{iso(at)} is in the future, and every poll until then would be superseded. If it is meant, add --force."
         )
@@ -120,7 +119,9 @@ def submit(
             base = base or read_base(store, poll.provider)
             record = commit(store, poll.provider, poll.id, attempt.draft, base=base, published_at=published_at or now())
             if record:
-                attempt.outcome = replace(attempt.outcome, result="published", cause=None, version=record.version)
+                attempt.outcome = replace(
+                    attempt.outcome, result="published", cause=None, version=record.version, failed=record.failed
+                )
     except StoreError as error:
         attempt.outcome = replace(attempt.outcome, result="failed", cause=str(error), blocked_by="store")
     return attempt.outcome if mode.dry_run else report(store, attempt.outcome, poll.observed_at, attempt.hold, state)
@@ -142,6 +143,11 @@ class _Attempt:
         if poll.source == "import":
             check_import(parent)
         if parent and poll.observed_at <= parent.observed_at:
+            if parent.observed_at > now() + CLOCK_SKEW:
+                raise StoreError(
+                    f"The head is dated {iso(parent.observed_at)}, in the future, and would supersede every poll. "
+                    "If this clock is right, copy an earlier version to latest.json and delete status.json."
+                )
             cause = f"the head is of {iso(parent.observed_at)}, and this is no newer"
             self.outcome = replace(self.outcome, result="superseded", cause=cause, changes={}, change_rows=None)
             return None
@@ -202,7 +208,7 @@ def report(
         if outcome.version:
             status = replace(status, version=max(outcome.version, status.version or ""), held=0, held_drops=0)
         # The same time means that this very write landed, with its reply lost.
-        if status.attempted_at and status.attempted_at >= at and not outcome.version:
+        if status.attempted_at and at <= status.attempted_at <= now() + CLOCK_SKEW and not outcome.version:
             return status
         if outcome.result == "held" and held:
             status = replace(status, held=status.held + 1, held_drops=(status.held_drops + 1) * held.believable)

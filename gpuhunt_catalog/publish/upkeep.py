@@ -17,7 +17,7 @@ from ..model.schema import COUNTERS, OFFERS, empty
 from ..model.times import now
 from ..store.documents import File, Manifest
 from ..store.history import History
-from ..store.store import PrunedError, Store
+from ..store.store import DamagedError, PrunedError, Store
 from .commit import Base, Draft, commit, read_base
 
 
@@ -30,7 +30,7 @@ def verify(store: Store, provider: str) -> tuple[Manifest | None, list[str]]:
             if head is None:
                 return None, []
             manifest = head.manifest
-            faults = list(_file_faults(store, manifest)) or list(_replay_faults(store, manifest))
+            faults = list(dict.fromkeys([*_file_faults(store, manifest), *_replay_faults(store, manifest)]))
             # Beside a publisher and `prune`, a former head may lose its files while it is being read.
             if not faults or (again := store.head(provider)) is None or again.manifest.version == manifest.version:
                 return manifest, faults
@@ -52,7 +52,9 @@ def _file_faults(store: Store, head: Manifest) -> Iterator[str]:
                     store.read_file(provider, file)
                 except StoreError as error:
                     if manifest is head or not isinstance(error, PrunedError):
-                        yield str(error) + ("" if manifest is head else " Only older versions use it.")
+                        yield str(error) + (
+                            "" if manifest is head else " Only older versions use it: `prune --keep 0` removes them."
+                        )
             manifest = store.version(provider, manifest.parent) if manifest.parent else None
     except StoreError as error:
         yield str(error)
@@ -102,9 +104,14 @@ def rollback(
     Gives the version restored, the draft, and the new version unless this is a dry run.
     """
 
+    def offers_of(manifest: Manifest) -> pa.Table:
+        try:
+            return store.offers(manifest)
+        except DamagedError:  # So that a rollback can mend it.
+            return replay(History(store, manifest), manifest.sequence)
+
     def read() -> Base:
-        # From the history, so that a head whose offers file is damaged can be rolled back too.
-        return read_base(store, provider, lambda manifest: replay(History(store, manifest), manifest.sequence))
+        return read_base(store, provider, offers_of)
 
     base = read()
     if base.manifest is None:
@@ -137,4 +144,6 @@ def rollback(
         return None if dry_run else draft
 
     record = commit(store, provider, uuid.uuid4().hex, draft_on, base=base, published_at=now(), read=read)
+    if record:
+        store.update_status(provider, lambda status: replace(status, version=max(record.version, status.version or "")))
     return target, drafts[-1], record

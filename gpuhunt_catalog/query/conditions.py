@@ -29,6 +29,7 @@ class View(Protocol):
     @property
     def columns(self) -> Columns: ...
     def chances(self) -> Numbers: ...
+    def fresh(self, live: bool) -> Mask: ...
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,10 @@ def _any(masks: Iterable[Mask], columns: Columns) -> Mask:
 
 
 def _within(label: str, column: str, bounds: Range, what: str = "") -> Condition:
-    return Condition(label, lambda view: bounds.holds(view.columns.number(column)), (column, what) if what else None)
+    exact = column in ("cpu", "memory") and bounds.low == bounds.high
+    note = f"{label} means exactly that much. For at least, write {label}.." if exact else ""
+    needs = (column, what) if what else None
+    return Condition(label, lambda view: bounds.holds(view.columns.number(column)), needs, note)
 
 
 def _switch(value: Any, label: str) -> bool:
@@ -134,6 +138,7 @@ def check_places(value: Any, in_catalog: Collection[str]) -> None:
                 f'No country, continent or region in the catalog is called "{place}".'
                 + (hint or " `catalog regions` lists the regions."),
                 "region",
+                place,
             )
 
 

@@ -12,7 +12,7 @@ SORTS = ("price", "price-per-gpu", "chance")
 
 
 def parse_sort(sort: str) -> str:
-    name = sort.lower().replace("_", "-")
+    name = str(sort).lower().replace("_", "-")
     if name not in SORTS:
         raise UsageError(f'Cannot sort by "{sort}".' + (did_you_mean(name, SORTS) or f" Use {', '.join(SORTS)}."))
     return name

@@ -45,14 +45,16 @@ class GpuChoice:
 
 def parse_gpu_spec(text: str) -> list[GpuChoice]:
     """Parts are separated by ":" and come in any order: models, a vendor, the memory of one GPU, a count."""
+    if len(text.split(",")) > 1 and all(":" in piece for piece in text.split(",")) and _are_models(text.split(",")):
+        return [choice for piece in text.split(",") for choice in parse_gpu_spec(piece)]  # H100:8,A100:4
     found: dict[str, GpuChoice] = {}
     models: list[GpuChoice] = []
-    for part in (part.strip() for part in text.split(":")):
+    for part in _parts(text):
         if not part:
             raise UsageError(f'"{text}" has an empty part. Write it like H100:8 or nvidia:40GB..:2.')
         if part.lower() in _VENDOR_WORDS:
             kind, choice = "vendor", GpuChoice(vendor=_VENDOR_WORDS[part.lower()])
-        elif not (part.isdecimal() and read_spelling(part).family) and (ranged := match_range(part)):
+        elif not read_spelling(part).family and (ranged := match_range(part.lower().removesuffix("x"))):
             kind, choice = ("memory", GpuChoice(memory=ranged[0])) if ranged[1] else ("count", _count(part, ranged[0]))
         else:
             kind, choice = "model", GpuChoice()
@@ -65,6 +67,24 @@ def parse_gpu_spec(text: str) -> list[GpuChoice]:
     if len(counts) == 1 and models[0].count and "count" not in found:  # 8xH100,H200
         models = [replace(model, count=models[0].count) for model in models]
     return [_combined(text, model, found) for model in models or [GpuChoice()]]
+
+
+def _are_models(specs: list[str]) -> bool:
+    """Whether each is a whole spec. In `8:H100,H200:80GB` the comma only separates names."""
+    return all(read_spelling(spec.partition(":")[0]).family for spec in specs)
+
+
+def _parts(text: str) -> list[str]:
+    parts: list[str] = []
+    for part in map(str.strip, text.split(":")):
+        said, (model, _, last) = read_spelling(part), part.rpartition(" ")
+        if parts and said.variant and not said.name:  # H100:sxm
+            parts[-1] += f" {part}"
+        elif read_spelling(model).family and match_range(last) and (not said.family or set(last) & set(".<>")):
+            parts += [model, last]  # H100 8, and H100 80GB..
+        else:
+            parts.append(part)
+    return parts
 
 
 def check_names(choices: Collection[GpuChoice], in_catalog: Collection[str]) -> None:
@@ -90,7 +110,7 @@ def _model(text: str) -> GpuChoice:
         if (inner.family or counted.re is _COUNT_FIRST) and (ranged := match_range(counted["count"])):
             text, said, count = counted["name"], inner, ranged[0]
     memory = (said.memory and Range(said.memory, math.inf if text.endswith("+") else said.memory)) or None
-    if ".." in text or not (said.name or memory):
+    if ".." in text or set(text) & set("<>=") or not (said.name or memory):
         raise UsageError(f'"{text}" is no GPU model, size or count. Write it like H100:8, 24GB.. or A100:40GB..80GB.')
     family, variant = said.family, said.variant
     if family:
@@ -103,7 +123,9 @@ def _model(text: str) -> GpuChoice:
         if variant and variant not in (*variants, "MIG", "Laptop"):
             forms = f" It comes as {', '.join(variants)}." if variants else ""
             raise UsageError(f"There is no {variant} variant of the {family.name}.{forms}")
-    return GpuChoice(said.name or None, variant, None, memory, count)
+        if said.memory and said.memory > 2 * max(family.sizes, default=math.inf):
+            memory = None  # Not the GPU's own, as in "GH200 480GB".
+    return GpuChoice(said.name or None, variant, None if family else said.vendor, memory, count)
 
 
 def _combined(text: str, model: GpuChoice, parts: dict[str, GpuChoice]) -> GpuChoice:
@@ -120,6 +142,11 @@ def _combined(text: str, model: GpuChoice, parts: dict[str, GpuChoice]) -> GpuCh
     if family and model.memory and model.memory.low == model.memory.high and model.variant not in ("MIG", "Laptop"):
         # Providers call one card 180 GB and 192 GB.
         card = parse_gpu(family.name, model.memory.low)
-        if card and card.memory and abs(card.memory / max(model.memory.low, 1) - 1) < 0.15:
+        if (
+            card
+            and card.memory in family.sizes
+            and card.memory
+            and abs(card.memory / max(model.memory.low, 1) - 1) < 0.15
+        ):
             model = replace(model, memory=Range(card.memory, card.memory))
     return model

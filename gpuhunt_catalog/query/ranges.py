@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from ..model.errors import UsageError
 from .columns import Mask, Numbers
 
+_NEARLY_0 = 1e-6
 _GB = {"m": 1 / 1024, "g": 1.0, "t": 1024.0}
 _BOUND = re.compile(r"(\d{1,9}(?:\.\d+)?)(?:([mgt])(?:i?b|i)?)?")
+_OTHER_FORMS = ((r"^>=(.+)|(.+)\+$", r"\1\2.."), (r"^<=", ".."), (r"(?<=\w)-(?=\d)", ".."))
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,15 @@ class Range:
             return f"exactly {self.low:g}{unit}"
         if self.high == math.inf:
             return f"{self.low:g}{unit} or more"
-        return f"up to {self.high:g}{unit}" if self.low == -math.inf else f"{self.low:g} to {self.high:g}{unit}"
+        return f"up to {self.high:g}{unit}" if self.low < _NEARLY_0 else f"{self.low:g} to {self.high:g}{unit}"
 
 
 def match_range(text: str) -> tuple[Range, bool] | None:
     """The range (sizes in GB) and whether it has a unit. None if the text is no range at all."""
     compact = re.sub(r"\s", "", text.lower())
-    low, dots, high = (compact[:-1] + ".." if compact.endswith("+") else compact).partition("..")
+    for pattern, dotted in _OTHER_FORMS:
+        compact = re.sub(pattern, dotted, compact)
+    low, dots, high = compact.partition("..")
     ends = [low, high if dots else low]
     bounds = [_BOUND.fullmatch(end) for end in ends]
     if not any(ends) or any(end and not bound for end, bound in zip(ends, bounds, strict=True)):
@@ -44,8 +48,7 @@ def match_range(text: str) -> tuple[Range, bool] | None:
         for bound, open_end in zip(bounds, (-math.inf, math.inf), strict=True)
     )
     if lowest > highest:
-        written = [end.strip() for end in text.split("..")]
-        raise UsageError(f'Nothing is in the range "{text}". Did you mean {written[1]}..{written[0]}?')
+        raise UsageError(f'Nothing is in the range "{text}". Did you mean {high}..{low}?')
     return Range(lowest, highest), bool(units)
 
 

@@ -57,7 +57,7 @@ class Reply:
         """The JSON body as a model, or as a type such as `list[Any]`."""
         try:
             body = json.loads(self.content)
-        except ValueError:
+        except (ValueError, RecursionError):
             kind = "an HTML page" if self.content.lstrip().startswith(b"<") else "something else"
             raise ScrapeError(f"{self.label}: expected JSON and got {kind}") from None
         try:

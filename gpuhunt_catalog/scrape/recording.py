@@ -107,7 +107,7 @@ def _clean_body(content: bytes, redact: Callable[[str], str], private_fields: Co
     try:
         # String by string, so that escapes hide nothing and a replacement cannot break the syntax.
         return json.dumps(clean(json.loads(content)))
-    except ValueError:
+    except (ValueError, RecursionError):
         return redact(content.decode(errors="replace"))
 
 

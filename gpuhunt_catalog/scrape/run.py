@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..model.errors import UsageError, did_you_mean
-from ..model.poll import Poll
+from ..model.poll import WHOLE_POLL, Poll
 from ..model.redaction import REDACTED, redact, secrets_in, without_secrets
 from ..model.schema import LISTINGS, empty
 from ..settings import Settings
@@ -22,8 +22,6 @@ from .provider import Provider
 from .rates import ecb_rates
 from .recording import NotRecordedError, Recording, save_recording
 from .session import Memory, Scrape, Want, describe
-
-WHOLE_POLL = "poll"
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ R = TypeVar("R", bound=BaseModel)
 Name = str | Callable[[Any], str] | None
 
 SPARE_SECONDS = 40
+_FEW_SKIPS = 2  # One record alone never fails a part.
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,13 @@ class OpenPart(_Reader):
             named.setdefault(offer.instance_name, []).append(offer)
         return named
 
+    def _check_skips(self) -> None:
+        """Skips spare their offers, so a part made of little else would pass for checked while they all age."""
+        if lost := {skip.instance_name for skip in self.skipped} - {each.instance_name for each in self._listings}:
+            spared = sum(offer.instance_name in lost for offer in self.known)
+            if len(lost) >= _FEW_SKIPS and (2 * spared > len(self.known) or not self._listings):
+                raise ScrapeError(f"most of its records cannot be used: {self.skipped[0].reason}")
+
     def unchanged(self, stamp: str) -> bool:
         """Note the provider's stamp. If it is the last poll's, the part is confirmed with no rows: add none."""
         last = self._memory.parts.get(self.name)
@@ -200,6 +208,7 @@ class Scrape(_Reader):
         part = OpenPart(name, self._memory)
         try:
             yield part
+            part._check_skips()
             table = listings_table(self._provider_name, name, part._listings)
         except Exception as error:
             self._errors[name] = error

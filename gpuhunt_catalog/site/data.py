@@ -1,5 +1,6 @@
 """What the page is given. It works out ages and chances itself, at the time it is viewed."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import timedelta
@@ -13,7 +14,7 @@ from ..model.times import to_ms
 from ..store.health import read_health
 
 PRICE_WINDOW = timedelta(days=30)
-MOST_PRICES = 48  # For one offer. A spot price may move every hour.
+MOST_PRICES = 48  # For one offer, spread over the window. A spot price may move every hour.
 
 _TEXTS = (
     *("id", "provider", "cloud", "instance_name", "region", "zone", "country", "tier"),
@@ -69,7 +70,7 @@ def _prices(catalog: Catalog, offers: Offers) -> dict[str, list[tuple[int, float
     columns = changes["id"], changes["observed_at"].cast("int64"), changes["previous_price"], changes["price"]
     for offer_id, at, before, after in zip(*(column.to_pylist() for column in columns), strict=True):
         steps.setdefault(offer_id, [(to_ms(since), before)]).append((at, after))
-    return {offer_id: own[-MOST_PRICES:] for offer_id, own in steps.items()}
+    return {offer_id: own[: -1 : math.ceil(len(own) / MOST_PRICES)] + own[-1:] for offer_id, own in steps.items()}
 
 
 def _providers(catalog: Catalog, offers: Offers) -> list[dict[str, Any]]:

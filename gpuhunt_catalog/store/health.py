@@ -7,7 +7,9 @@ from datetime import datetime
 
 from ..model.errors import StoreError
 from ..model.gpu_table import FAMILIES
+from ..model.poll import IMPORT_PART, WHOLE_POLL
 from ..model.times import now
+from .documents import Manifest
 from .store import Store
 
 
@@ -17,6 +19,7 @@ class Health:
     version: str | None = None
     checked_at: datetime | None = None
     changed_at: datetime | None = None
+    failing_since: datetime | None = None  # When the oldest of the parts that now fail was last complete.
     stale: bool = False
     offers: int | None = None
     imported: bool = False  # It holds imports alone.
@@ -46,6 +49,7 @@ def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
             version=manifest.version,
             checked_at=manifest.checked_at,
             changed_at=manifest.changed_at,
+            failing_since=_failing_since(manifest),
             stale=(now() - manifest.checked_at).total_seconds() > manifest.stale_after,
             offers=manifest.poll.offers,
             imported=not manifest.polled,
@@ -55,3 +59,10 @@ def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
 
     with ThreadPoolExecutor(8) as pool:
         return list(pool.map(read, providers))
+
+
+def _failing_since(manifest: Manifest) -> datetime | None:
+    """A failure may be named for a group of parts, such as `spot`, or for all that the poll did not reach."""
+    failed, missed = manifest.poll.failed, manifest.parts.keys() - {IMPORT_PART, *manifest.poll.parts}
+    failing = (name for name in missed if failed.keys() & {name, name.partition("/")[0], WHOLE_POLL})
+    return min((manifest.parts[name].checked_at for name in failing), default=None)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import pyarrow as pa
@@ -12,7 +12,7 @@ from ..model.poll import PartCheck, PollRecord
 from ..model.schema import CHANGES, OFFERS, POLLS, empty
 from ..model.times import from_ms, iso
 from .documents import Checkpoint, Entry, File, Manifest, Segment
-from .store import Store
+from .store import DamagedError, Store
 
 _JSON_COLUMNS = ("failed", "rates", "changes")
 _TIME_COLUMNS = ("observed_at", "published_at")
@@ -133,7 +133,16 @@ def extend(
     new_month = (then.year, then.month) != (now.year, now.month)
     kept = tuple(segment for segment in parent.segments if not new_month or segment.span == "month")
     after, history = kept[-1].last if kept else 0, History(store, parent)
-    polls = history.polls(after)
+
+    def with_checkpoint() -> tuple[Checkpoint, ...]:
+        return (*parent.checkpoints, Checkpoint(parent.sequence, then, write("checkpoints", previous.sort_by("id"))))
+
+    try:
+        polls, past = history.polls(after), history.changes(after, parent.sequence)
+    except DamagedError as error:
+        # Today's offers must not wait for an old file. The checkpoint lets later versions be replayed without it.
+        entry = replace(entry, poll=replace(poll, failed={**poll.failed, "history": f"not compacted: {error}"}))
+        return Log(with_checkpoint(), parent.segments, (*parent.recent, entry))
     rows = [
         vars(each) | {name: json.dumps(getattr(each, name)) for name in (*_JSON_COLUMNS, "parts")} for each in polls
     ]
@@ -144,9 +153,6 @@ def extend(
         start=polls[0].observed_at,
         end=then,
         polls=write("polls", pa.Table.from_pylist(rows, schema=POLLS)),
-        changes=write_changes(history.changes(after, parent.sequence)),
+        changes=write_changes(past),
     )
-    checkpoints = parent.checkpoints
-    if new_month:
-        checkpoints += (Checkpoint(parent.sequence, then, write("checkpoints", previous.sort_by("id"))),)
-    return Log(checkpoints, (*kept, segment), (entry,))
+    return Log(with_checkpoint() if new_month else parent.checkpoints, (*kept, segment), (entry,))

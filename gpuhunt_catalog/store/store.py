@@ -25,7 +25,11 @@ RACES = 40  # How often a writer tries again after losing a swap.
 _PROVIDER_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 
-class PrunedError(StoreError):
+class DamagedError(StoreError):
+    """A file is not what its manifest says."""
+
+
+class PrunedError(DamagedError):
     """A file that a manifest names is gone. If the manifest is not the head, read the head again."""
 
 
@@ -74,9 +78,19 @@ class Store:
             if blob is None:
                 raise StoreError(
                     f"{self.url}/{key} is missing, though version {version} was published. "
-                    f"Copy versions/{version}.json to it."
+                    f"Copy to it versions/{version}.json, or the last version that descends from that."
                 )
         return Head(decode(Manifest, blob.data, f"{self.url}/{key}"), blob)
+
+    def head_to_write_on(self, provider: str) -> Head | None:
+        """The head, unless it has gone backwards: a commit would fork the history, and `prune` delete the rest."""
+        published, head = self.status(provider).version, self.head(provider)
+        if published and head and published[:8] > head.manifest.version[:8]:
+            raise StoreError(
+                f"The head of {provider} is older than version {published}, which was published. "
+                f"Copy versions/{published}.json to latest.json or, to give that version up, delete status.json."
+            )
+        return head
 
     def version(self, provider: str, version: str) -> Manifest | None:
         key = key_of(provider, f"versions/{version}.json")
@@ -90,7 +104,7 @@ class Store:
             raise PrunedError(f"{self.url}/{key} is missing.")
         if not intact(blob.data, file):
             how = "truncated" if len(blob.data) < file.size else "altered"
-            raise StoreError(f"{self.url}/{key} is {how}: it does not match the hash in the manifest.")
+            raise DamagedError(f"{self.url}/{key} is {how}: it does not match the hash in the manifest.")
         return blob.data
 
     def read_table(self, provider: str, file: File, schema: pa.Schema, ids: Sequence[str] | None = None) -> pa.Table:
@@ -98,7 +112,12 @@ class Store:
 
     def offers(self, manifest: Manifest) -> pa.Table:
         tables = [self.read_table(manifest.provider, file, OFFERS) for file in manifest.offers.values()]
-        return pa.concat_tables([empty(OFFERS), *tables])
+        offers = pa.concat_tables([empty(OFFERS), *tables])
+        if len(offers) < manifest.poll.offers:
+            raise StoreError(
+                f"The head of {manifest.provider} was altered: its files hold fewer offers than it counts."
+            )
+        return offers
 
     def write_table(self, provider: str, folder: str, version: str, table: pa.Table) -> File:
         data = to_parquet(table, history=folder.startswith("history"))

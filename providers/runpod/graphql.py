@@ -58,6 +58,10 @@ class Site(CamelRecord):
     storage_support: bool | None = None
     gpu_availability: list[Availability] | None
 
+    def says_nothing_of(self, gpu_id: str) -> bool:
+        entries = self.gpu_availability
+        return entries is None or any(each.gpu_type_id == gpu_id and each.available is None for each in entries)
+
 
 class Data(CamelRecord):
     gpu_types: list[Any] = Field(min_length=1)
@@ -136,6 +140,7 @@ def _ask(api: Api, part: OpenPart, tier: str, count: int) -> Answer:
                 sites=listed.get(kind.id, {}),
                 cpu=lowest.min_vcpu,
                 ram=lowest.min_memory,
+                untold=[site.id for site in data.data_centers if site.says_nothing_of(kind.id)],
             )
         )
     return Answer(types, {site.id: site.storage_support for site in data.data_centers})

@@ -2,7 +2,7 @@
 
 import math
 import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -29,6 +29,7 @@ class GpuType:
     sites: Mapping[str, str | None]  # Data center -> its level, or None if sold out there.
     cpu: float | None  # The least on offer, for the whole pod.
     ram: float | None
+    untold: Collection[str] = ()  # Data centers of which the answer says nothing.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Survey:
     def __init__(self, scrape: Scrape, ask: Callable[[OpenPart, str, int], Answer]) -> None:
         self._scrape = scrape
         self._ask = ask
-        self._answers: list[Answer] = []
+        self._answers: dict[str, Answer] = {}  # By part.
         self._first = max(math.ceil(scrape.want.min_gpus), 1)
 
     def first_parts(self) -> list[str]:
@@ -53,12 +54,12 @@ class Survey:
         """Call after the first parts. Counts that are no longer sold need no request, and are closed here."""
         if not self._answers:
             return []
-        types = [kind for answer in self._answers for kind in answer.types]
+        types = [kind for answer in self._answers.values() for kind in answer.types]
         ceilings = {tier: max((kind.ceilings[tier] for kind in types), default=0) for tier in TIERS}
         for name in set(self._scrape.known_parts) - set(self.first_parts()):
             tier, count = name.split("/")
             # A skipped record may be the very type with the highest ceiling.
-            if tier in TIERS and int(count) > ceilings[tier] and not self._scrape.skipped:
+            if f"{tier}/{self._first}" in self._answers and int(count) > ceilings[tier] and not self._scrape.skipped:
                 with self._scrape.part(name):
                     pass
         names = self._parts(range(self._first + 1, min(max(ceilings.values()), MOST_GPUS) + 1))
@@ -68,7 +69,7 @@ class Survey:
         tier, count = name.split("/")
         with self._scrape.part(name) as part:
             answer = self._ask(part, tier, int(count))
-            self._answers.append(answer)
+            self._answers[name] = answer
             for kind in answer.types:
                 if int(count) <= kind.ceilings[tier]:
                     _add(part, kind, tier, int(count), answer.volumes)
@@ -125,7 +126,10 @@ def _add(
         # say it. So an offer begins when it is first seen in stock.
         for site in {site for site, level in kind.sites.items() if level} | set(filter(None, known)):
             level = kind.sites.get(site)
-            part.add(listing(site, "in_stock" if level else "sold_out", level, site in kind.sites))
+            if site in kind.untold:
+                part.add(listing(site, "unknown", None))
+            else:
+                part.add(listing(site, "in_stock" if level else "sold_out", level, site in kind.sites))
 
 
 def country_of(site: str) -> str | None:

@@ -78,7 +78,7 @@ class Cpu(Stocked):
 
 
 class Cpus(CamelRecord):
-    cpus: list[Any]
+    cpus: list[Any] = Field(min_length=1)
 
 
 class NetworkVolume(CamelRecord):

@@ -187,3 +187,40 @@ def test_overviews_by_model_and_by_data_center(place):
     regions = place.catalog().regions(gpu="H100")[["region", "network_volumes", "offers", "in_stock"]]
     assert regions.to_numpy().tolist() == [["EU-RO-1", True, 2, 1], ["US-CA-2", False, 1, 1]]
     assert place.catalog().gpus(gpu="B200").empty
+
+
+@pytest.mark.parametrize("moving", [{"in_stock": True}, {"max_price": 3}, {"min_chance": 0.5}])
+def test_the_feed_refuses_a_filter_that_would_hide_changes(place, moving):
+    place.publish(0, [listing()])
+    with pytest.raises(UsageError, match="would hide the very changes"):
+        place.catalog().changes(**moving)
+
+
+def test_a_refresh_during_a_filtered_feed_loses_no_new_offer(place):
+    place.publish(0, [listing("a")])
+    catalog = place.catalog()
+    answer = catalog._reader.answer
+
+    def overtaken(*arguments):
+        offers = answer(*arguments)
+        place.publish(1, [listing("a"), listing("b")])
+        catalog.refresh()
+        return offers
+
+    catalog._reader.answer = overtaken
+    first = catalog.changes(gpu="H100")
+    assert [each.instance_name for each in (*first, *catalog.changes(first.cursor, gpu="H100"))] == ["a", "b"]
+
+
+def test_a_provider_that_never_published_hides_no_typo_and_shows_in_overviews(place):
+    place.publish(0, [listing()])
+    place.publish(0, {}, "zeta", failed={"all": "HTTP 403"})
+    with pytest.raises(UsageError, match="Did you mean europe"):
+        place.catalog().query(region="eurpoe")
+    assert "HTTP 403" in place.catalog().gpus().attrs["errors"]["zeta"]
+
+
+@pytest.mark.parametrize("pin", ["acme=1", {"acme": ""}])
+def test_a_pin_that_pins_nothing_is_refused(place, pin):
+    with pytest.raises(UsageError, match="A pin maps"):
+        place.catalog(pin=pin)

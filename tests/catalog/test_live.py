@@ -61,3 +61,10 @@ def test_a_wait_that_runs_out_exits_1(runpod):
     catalog("collect", "runpod")
     assert "Nothing came in stock within 0.1s" in catalog("query", "--gpu", "B200", "--wait", "0.1s", status=1).stderr
     catalog("query", "--wait", "1h", "--at", "1d", status=2)
+
+
+@pytest.mark.parametrize("more", [[], ["--live"]])
+def test_old_news_does_not_end_a_wait(runpod, more):
+    catalog("collect", "runpod", "--observed-at", "1h" if more else "5d")
+    runpod.server.answer = lambda request: httpx.Response(403)
+    assert "old news" in catalog("query", "--gpu", "H100:2", "--wait", "0.1s", *more, status=1).stderr

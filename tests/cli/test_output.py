@@ -102,3 +102,12 @@ def test_every_command_has_help(command):
 
 def test_a_mistyped_command_gets_a_suggestion():
     assert "Did you mean query?" in catalog("qeury", status=2).stderr
+
+
+def test_a_plot_of_several_providers_does_not_follow_their_polling_times(place):
+    for at in range(4):
+        place.publish(at, [listing(price=3)])
+    for at in (0, 3):
+        place.publish(at, [listing(price=2)], "zeta")
+    lines = [line.strip() for line in catalog("history", "--gpu", "H100").stdout.splitlines()]
+    assert lines[:2] == ["$2.00 │••••", "in stock │████"]

@@ -145,3 +145,9 @@ def test_export_then_import_loses_no_price_and_gives_the_scrapers_ids(samples, p
     facts = ("price", "gpu_name", "gpu_count", "gpu_memory", "region", "zone")
     for offer in again.values():
         assert [getattr(offer, name) for name in facts] == [getattr(ours[offer.id], name) for name in facts]
+
+
+def test_only_the_larger_a100_has_its_size_in_skypilots_name(place, tmp_path):
+    place.publish(0, [listing(size, f"A100 {size}", cpu=8, memory=64) for size in ("40GB", "80GB")], "verda")
+    catalog("export", "skypilot", tmp_path)
+    assert [row["AcceleratorName"] for row in vms(tmp_path, "verda")] == ["A100", "A100-80GB"]

@@ -71,12 +71,15 @@ REFUSED = {
     "line 3: 3 cells": OWN[: OWN.index(" 4090")],
     "line 2: unexpected end of data": OWN.replace('east"', "east"),
     'line 3, price: "0,75" is not a number with "."': OWN.replace("0.75", '"0,75"'),
-    'line 2, price: "1.234" may be 1.234 or thousands': "instance_name;price;gpu_name;gpu_count\na;1.234;L4;1",
+    'line 2, price: "1.234" may have decimals or thousands': "instance_name;price;gpu_name;gpu_count\na;1.234;L4;1",
     'line 3, price: "€0.75" is not a plain number': OWN.replace("0.75", "€0.75"),
     'line 3, price: "" is no price': OWN.replace("0.75", ""),
     'line 3, stock: "maybe"': OWN.replace("sold_out", "maybe"),
     'line 2, country: "Prussia"': OWN.replace("DE", "Prussia"),
     'line 2, gpu_memory: "2048" is not the memory of one H100': OWN.replace("memory", "gpu_memory"),
+    'line 2, price: "2,125" may have': "instance_name;price;gpu_name;gpu_count;memory\na;2,125;L4;1;1.5 TB",
+    "line 2: 5 cells, where the header has 4": "instance_name,gpu_name,gpu_count,price,\na,L4,1,2,50",
+    'line 2, gpu_count: "0" is no count': OWN.replace("SXM,8", "SXM,0"),
     "the header in line 1 lacks price": OWN.replace("price", "cost"),
     "two columns called price": OWN.replace("memory", "Price"),
     "line 2: this is not UTF-8": OWN.replace("east", "öst").encode("cp1252"),
@@ -224,3 +227,11 @@ def test_a_recorded_catalog_imports_with_each_row_accounted_for(shared, place, f
     assert gpus["price_per_gpu"].between(0.005, 40).all()
     assert not offers[offers["gpu_count"] == 0]["instance_name"].str.match(r"a[234]-|g2-|Standard_N|gpu").any()
     assert "our table lacks" not in said
+
+
+@pytest.mark.parametrize("more", ["native_price", "cpu,memory,gpu_memory,spot"])
+def test_a_teams_list_keeps_its_currency_whatever_columns_it_shares_with_others(bring, tmp_path, more):
+    (config := tmp_path / "c.toml").write_text("rates.INR = 0.01")
+    header = f"instance_name,price,currency,gpu_name,gpu_count,location,{more}"
+    bring(f"{header}\n# a remark\n# 1 rack,2500,INR,H100,8,Mumbai,{',' * more.count(',')}", "--config", config)
+    assert facts(names=("instance_name", "price", "region")) == [("# 1 rack", 25, "Mumbai")]

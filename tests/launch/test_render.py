@@ -8,6 +8,7 @@ from jsonschema import Draft7Validator, Draft202012Validator
 
 from gpuhunt_catalog import UsageError, render
 from gpuhunt_catalog.launch.render import TARGETS
+from tests.support.catalogs import listing
 from tests.support.programs import catalog, client
 
 IMAGE = ("--image", "vllm/vllm-openai")
@@ -109,7 +110,11 @@ def test_a_storage_class_that_akash_lacks_and_too_many_gpus_are_refused(rendered
         ("small", "docker", ["--shm-size", "16GB"], "more than this offer's 8 GB"),
         ("small", "docker", ["--image=--privileged"], "would be read as a flag"),
         ("small", "docker", ["--volume", "a:relative"], "with an absolute path"),
-        ("small", "docker", ["--volume", "a:/b:z"], "would split the mount"),
+        ("small", "docker", ["--volume", "a:/b:ro"], "no options after it"),
+        ("small", "docker", ["--volume", ",:/b"], "is no mount"),
+        ("small", "kubernetes", ["--volume", "./a:/b"], "absolute path"),
+        ("small", "docker", ["--volume", "my-volume:/b"], "cannot be mounted on this offer"),
+        ("small", "apptainer", ["--volume", "a:/b,c"], "would split the mount"),
     ],
 )
 def test_what_could_not_start_is_refused(rendered, offer, target, more, message):
@@ -216,3 +221,29 @@ for text in json.load(open(sys.argv[1])):
 print(json.dumps(found))"""
     found, _ = client("dstack", code, tmp_path / "texts.json", GPUHUNT_CATALOG_URL=f"file://{tmp_path}/v3")
     assert [text for text, prices, offer in zip(texts, found, offers, strict=True) if prices != [offer.price]] == []
+
+
+def test_a_dstack_configuration_keeps_the_files_job_and_warns_of_what_does_not_fit(fleet, tmp_path):
+    (task := tmp_path / "t.yml").write_text(
+        "type: task\nname: My_Job\ncommands: [train]\nnodes: 2\nvolume: x\nregions: [NO]"
+    )
+    result = catalog("render", fleet["ro"], "--for", "dstack", "-f", task)
+    run = yaml.safe_load(result.stdout)
+    assert (run["type"], run["commands"], run["nodes"], run["regions"], "ide" in run) == (
+        "task",
+        ["train"],
+        2,
+        ["EU-RO-1"],
+        False,
+    )
+    assert all(text in result.stderr for text in ("volume is ignored", "is not one that", "will refuse the name"))
+    assert "is not one that" not in catalog("render", fleet["no8"], "--for", "dstack", "-f", task).stderr
+
+
+@pytest.mark.parametrize(
+    ("vasts", "dstacks"), [("H100 NVL", "H100NVL"), ("RTX 4070S Ti", "RTX4070STi"), ("RTX A4000", "A4000")]
+)
+def test_on_vast_dstack_gets_its_own_name_and_room_for_the_disk(place, vasts, dstacks):
+    place.publish(0, [listing(vasts, vasts, price=0.4)], "vastai")
+    run = yaml.safe_load(render(place.catalog().query()[0], "dstack", image="a"))
+    assert (dstacks in run["resources"]["gpu"]["name"], run["max_price"]) == (True, 0.59)

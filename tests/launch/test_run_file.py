@@ -77,3 +77,12 @@ def test_a_placement_key_that_is_not_applied_is_warned_of(fleet, task):
     assert [
         word for word in ("region is ignored", "gpu is ignored", "instance_types is not", "env") if word in said
     ] == [*("region is ignored", "gpu is ignored", "instance_types is not")]
+
+
+def test_gpu_overrides_all_of_the_files_gpu(found, task):
+    assert found("-f", task("resources: {gpu: {name: H100, total_memory: 640GB..}}"), "--gpu", "4090") == "se"
+
+
+def test_a_region_that_the_store_lacks_only_warns_beside_a_known_one(found, task):
+    path = task("regions: [us-east1-a, eu-se-1]")
+    assert (found("-f", path), 'is called "us-east1-a"' in catalog("query", "-f", path).stderr) == ("se", True)

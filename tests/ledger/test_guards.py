@@ -68,3 +68,8 @@ def test_thresholds_come_from_the_configuration(place):
     place.publish(0, fleet(4))
     settings = Settings(guards=Guards(stock_share=0.9, stock_floor=2, believe_after=2))
     assert [place.publish(at, fleet(3), settings=settings).result for at in (1, 2)] == ["held", "published"]
+
+
+def test_offers_that_turn_unknown_do_not_mask_a_fall_of_the_rest(place):
+    place.publish(0, {"x": fleet(30), "y": fleet(6, tier="community")})
+    assert place.publish(1, {"x": [], "y": fleet(6, tier="community", stock="unknown")}).result == "held"

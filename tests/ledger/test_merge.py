@@ -19,12 +19,19 @@ def test_absence_from_a_stock_feed_is_a_sell_out(place):
     assert (b.stock, b.last_in_stock, b.checked_at, b.first_seen) == ("sold_out", hour(0), hour(1), hour(0))
 
 
-@pytest.mark.parametrize("failed", [{"y": "HTTP 500"}, {}], ids=["failed", "unasked"])
-def test_failed_part_keeps_its_offers_in_stock(place, failed):
+@pytest.mark.parametrize(("failed", "days"), [({"y": "HTTP 500"}, 90), ({}, 29)], ids=["failed", "unasked"])
+def test_failed_part_keeps_its_offers_in_stock(place, failed, days):
     place.publish(0, {"x": [A], "y": [B]})
-    place.publish(90 * DAY, {"x": [A]}, failed=failed)
+    place.publish(days * DAY, {"x": [A]}, failed=failed)
     a, b = place.offers()["a"], place.offers()["b"]
-    assert (a.checked_at, b.checked_at, b.stock) == (hour(90 * DAY), hour(0), "in_stock")
+    assert (a.checked_at, b.checked_at, b.stock) == (hour(days * DAY), hour(0), "in_stock")
+
+
+def test_offers_of_a_part_unasked_for_30_days_retire_without_selling_out(place):
+    place.publish(0, {"x": [A], "y": [B]})
+    place.publish(30 * DAY, {"x": [A]})
+    b = place.offers(include_retired=True)["b"]
+    assert (b.retired, b.stock, b.checked_at) == (True, "in_stock", hour(0))
 
 
 def test_a_stock_feeds_offer_retires_after_30_days_and_can_return(place):

@@ -281,3 +281,49 @@ def test_the_stand_in_answers_by_the_vendors_schema(shared):
         assert set(request.url.params) <= {parameter["name"] for parameter in known}
         schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
         Draft202012Validator(schema | {"components": spec["components"]}).validate(fleet(request).json())
+
+
+def edited(fleet, edit):
+    def answer(request):
+        body = fleet(request).json()
+        return httpx.Response(500) if edit(request, body) == "fail" else httpx.Response(200, json=body)
+
+    return answer
+
+
+@pytest.mark.parametrize("silence", [None, [{"gpuTypeId": A100, "available": None, "stockStatus": None}]])
+def test_a_data_center_that_says_nothing_is_not_sold_out(runpod, place, silence):
+    catalog("collect", "runpod")
+    runpod.server.answer = edited(
+        runpod,
+        lambda request, body: [
+            site.update(gpuAvailability=silence) for site in body["data"].get("dataCenters", [])[1:2]
+        ],
+    )
+    catalog("collect", "runpod")
+    assert offers(place)[A100, 1, "CA-MTL-1"].stock == "unknown"
+
+
+def test_a_tiers_counts_are_not_closed_on_the_other_tiers_word(runpod, place):
+    def edit(request, body):
+        for kind in body["data"]["gpuTypes"]:
+            kind["maxGpuCountSecureCloud"] = None
+        return "fail" if part_of(request) == "secure/1" else None
+
+    catalog("collect", "runpod")
+    runpod.server.answer = edited(runpod, edit)
+    catalog("collect", "runpod", status=3)
+    assert offers(place)[H100, 2, "US-CA-2"].stock == "in_stock"
+
+
+def test_an_empty_list_of_cpu_flavors_is_a_failure():
+    run = scrape("runpod", edited(RunPod(), lambda request, body: body.get("cpus", []).clear()), keys=KEYS)
+    assert list(run.poll.failed) == ["cpu/2"]
+
+
+def test_a_part_whose_records_are_mostly_skipped_fails_and_a_monitor_sees_it_age(runpod):
+    catalog("collect", "runpod", "--observed-at", "5h")
+    for gpu in runpod.gpus.values():
+        gpu.secure_price = None
+    assert "most of its records cannot be used" in catalog("collect", "runpod", status=3).stderr
+    assert "parts 5 h" in catalog("status", "--max-age", "3h", status=1).stdout

@@ -103,3 +103,46 @@ def test_status_tells_of_checks_changes_errors_and_holds(runpod, limit, status):
     assert (health["outcome"], health["held"], health["offers"]) == ("failed", 1, 7)
     assert health["changed_at"] < health["checked_at"] < health["attempted_at"]
     assert "HTTP 503" in catalog("status").stdout
+
+
+def test_a_damaged_history_file_stops_no_poll_and_is_compacted_once_restored(place):
+    for at in (0, 1):
+        place.publish(at, [listing(price=2 + at)])
+    key = f"v2/acme/{place.head().recent[0].changes.path}"
+    good = place.store.blobs.read(key).data
+    place.store.blobs.write(key, b"")
+    outcome = place.publish(24, [listing(price=4)])
+    assert (outcome.result, "is truncated" in outcome.failed["history"]) == ("published", True)
+    place.publish(25, [listing(price=5)])
+    assert place.offers(at=hour(24))["a"].price == 4
+    catalog("verify", status=1)
+    place.store.blobs.write(key, good)
+    assert place.publish(49, [listing(price=5)]).error is None
+    assert len(place.head().recent) == 1
+    catalog("verify")
+
+
+def test_a_head_that_went_backwards_is_neither_built_on_nor_pruned(place):
+    place.publish(0, [listing()])
+    place.publish(1, [listing(price=3)])
+    before_the_rollback = place.store.head("acme").blob.data
+    catalog("rollback", "acme")
+    place.store.blobs.write("v2/acme/latest.json", before_the_rollback)
+    for command in ("verify", "prune"):
+        assert "is older than version 00000003" in catalog(command, status=1).stderr
+    assert place.publish(2, [listing()]).result == "failed"
+    place.store.blobs.delete(["v2/acme/status.json"])
+    assert place.publish(2, [listing()]).result == "published"
+
+
+def test_a_head_that_lost_its_files_is_no_empty_catalog(place):
+    place.publish(0, [listing()])
+    place.store.blobs.write("v2/acme/latest.json", encode(replace(place.head(), offers={})))
+    assert "was altered" in place.publish(1, [listing()]).cause
+
+
+def test_a_head_dated_in_the_future_turns_every_monitor_red(runpod):
+    catalog("collect", "runpod", "--observed-at", "2999-01-01", "--force")
+    assert "in the future" in catalog("schedule", "RunPod", "--once", status=1).stderr
+    catalog("status", "--max-age", "1h", status=1)
+    assert "longer than the limit" in catalog("prune", "--keep", "999999d", status=2).stderr

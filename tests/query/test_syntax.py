@@ -5,6 +5,8 @@ import re
 import pytest
 
 from gpuhunt_catalog import UsageError
+from gpuhunt_catalog.model.gpu_table import FAMILIES
+from gpuhunt_catalog.query.gpu_spec import GpuChoice, parse_gpu_spec
 from tests.support.catalogs import Place, listing
 
 OFFERS = [
@@ -72,6 +74,15 @@ def find(tmp_path_factory):
         ("4090:2", "4090"),
         ("2x4090", "4090"),
         ("amd", "mi300x"),
+        ("amd 80GB+", "mi300x"),
+        (">=140GB", "h200 mi300x"),
+        ("H100:8,A100:2", "a100-40 h100"),
+        ("8:A100,H100:80GB", "a100-80 h100"),
+        ("A100:2-4", "a100-40"),
+        ("H100:8x", "h100"),
+        ("H100 8", "h100"),
+        ("H100:nvl", "h100nvl"),
+        ("H100 90GB..", "h100nvl"),
         ("tpu", "tpu"),
         ("v5litepod-4", "tpu"),
         ("B200", ""),
@@ -145,6 +156,7 @@ def test_other_filters(find, filters, names):
         ({"gpu": "6000"}, "Did you mean RTX6000?"),
         ({"gpu": "amd:H100"}, "made by nvidia"),
         ({"gpu": "H100:0"}, "write 0 alone"),
+        ({"gpu": ">24GB"}, "is no GPU model"),
         ({"gpu": ".."}, "is no GPU model"),
         ({"gpu": ""}, "is empty"),
         ({"gpu": "x" * 5000}, "at most 2000 characters"),
@@ -181,3 +193,15 @@ def test_an_empty_result_names_the_last_filter_and_the_nearest_misses(find):
 
 def test_the_explanation_says_when_a_null_failed_a_filter(find):
     assert "For 1 of them the country is unknown" in find.catalog.query(gpu="H200", region="europe").explain()
+
+
+def test_every_family_is_read_by_its_name_and_a_geforce_by_its_number():
+    for name in FAMILIES:
+        short = [name[3:].lower(), name[3:].replace("Ti", " Ti")] if re.match(r"[RG]TX[1-5][06][5-9]0", name) else []
+        assert [parse_gpu_spec(text) for text in (name, *short)] == [[GpuChoice(name)]] * (1 + len(short))
+    assert parse_gpu_spec("NVIDIA GH200 480GB") == [GpuChoice("GH200")]
+    assert parse_gpu_spec("H100:..4")[0].describe().endswith("count up to 4")
+
+
+def test_an_exact_size_that_finds_nothing_suggests_at_least(find):
+    assert "write --memory 64GB.." in find.catalog.query(memory="64GB").explain()
