@@ -74,6 +74,13 @@ def _score(polls: Polls, scores: dict[int, Score]) -> None:
                         score.last_state.append(states[name] != polls[later][name])
 
 
+def run(folder: Path) -> None:
+    files = sorted((Path(__file__).parents[2] / "shared/data/history").glob("*.parquet"))
+    if not files:
+        print("The recorded stock in ../shared is absent.")
+    report(files)
+
+
 def report(paths: list[Path]) -> None:
     for path in paths:
         for hours, score in backtest(path).items():

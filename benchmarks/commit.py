@@ -1,0 +1,46 @@
+"""Guards, merge and commit of one large poll in which 1% of the prices moved."""
+
+import shutil
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from gpuhunt_catalog.ledger.arrays import with_columns
+from gpuhunt_catalog.model.times import now
+
+from .catalogs import multiplied, offers, open_store, publish
+from .measuring import Process, process, seconds, typical
+
+
+def run(folder: Path) -> None:
+    for kind, stock in (("price list", False), ("stock feed", True)):
+        table = offers("azure", 150_000, 60, 0.05, stock=stock)
+        small, large = (_measure(folder / f"{kind}{times}", multiplied(table, times)) for times in (1, 10))
+        print(f"{kind}, 150,000 offers: {small}")
+        print(f"{kind}, 1,500,000: {large} ({large.against(small)})")
+
+
+def _measure(folder: Path, table: pa.Table) -> Process:
+    earlier = now() - timedelta(hours=1)
+    publish(open_store(folder / "before"), table, earlier)
+    moved = np.asarray(table["native_price"]) * np.where(np.arange(len(table)) % 100, 1, 1.1)
+    with pa.ipc.new_file(folder / "poll.arrow", table.schema) as file:
+        file.write_table(with_columns(table, native_price=pa.array(moved)))
+    runs = []
+    for _ in range(3):
+        shutil.rmtree(folder / "store", ignore_errors=True)
+        shutil.copytree(folder / "before", folder / "store")
+        done = process([sys.executable, "-m", __name__, folder])
+        runs.append(Process(float(done.output), done.megabytes, ""))
+    return typical(runs)
+
+
+if __name__ == "__main__":
+    # The time is of the commit alone. The peak memory is the process's, with its imports and the poll.
+    where = Path(sys.argv[1])
+    poll = pa.ipc.open_file(pa.OSFile(str(where / "poll.arrow"))).read_all()
+    pa.array([0])  # Has pyarrow import pandas now, as a scraper would have had it.
+    print(seconds(lambda: publish(open_store(where / "store"), poll, now())))
