@@ -1,7 +1,6 @@
 """What the page is given. It works out ages and chances itself, at the time it is viewed."""
 
 import math
-import re
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -35,7 +34,7 @@ def page_data(catalog: Catalog, offers: Offers) -> dict[str, Any]:
     for name, values in numbers.items():
         digits = 6 if name == "price" else 4
         columns[name] = [None if v != v else round(v, digits) if v % 1 else int(v) for v in values[rows].tolist()]
-    columns["week"] = [week and _runs(week) for week in frame.columns.text("week").take(rows)]
+    columns["week"] = [week and _bits(week) for week in frame.columns.text("week").take(rows)]
     return {
         "written_at": to_ms(offers.as_of),
         "sample": any(source.sample for source in offers.sources.values()),
@@ -54,9 +53,9 @@ def _coded(values: Sequence[Any]) -> dict[str, list[Any]]:
     return {"values": list(codes), "rows": rows}
 
 
-def _runs(week: str) -> str:
-    """`yyyn` as `y3n1`."""
-    return re.sub(r"(.)\1*", lambda run: f"{run[1]}{len(run[0])}", week)
+def _bits(week: str) -> str:
+    """The hours observed and the hours in stock, as two numbers with the newest hour in the lowest bit."""
+    return " ".join(hex(int(week.translate(str.maketrans(".ny", bits)), 2)) for bits in ("011", "001"))
 
 
 def _prices(catalog: Catalog, offers: Offers) -> dict[str, list[tuple[int, float]]]:

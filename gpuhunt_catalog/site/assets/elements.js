@@ -1,5 +1,5 @@
 // Everything on the page is made here, from text nodes: a provider's string can never become markup.
-const SVG_TAGS = new Set(["svg", "rect", "line", "path", "text"]);
+const SVG_TAGS = new Set(["svg", "line", "path", "text"]);
 
 function el(tag, attributes = {}, ...children) {
   const node = SVG_TAGS.has(tag)
@@ -17,7 +17,7 @@ const words = (...parts) => parts.filter(Boolean).join(" ");
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const money = (price) => "$" + (price >= 0.1 ? price.toFixed(2) : price.toPrecision(2));
 const percent = (chance) => (chance < 0.01 ? "<1%" : chance > 0.99 ? ">99%" : `${Math.round(chance * 100)}%`);
-const day = (ms) => new Date(ms).toLocaleDateString("en", { month: "short", day: "numeric", timeZone: "UTC" });
+const day = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" }).format;
 const minute = (ms) => `${day(ms)}, ${new Date(ms).toISOString().slice(11, 16)} UTC`;
 
 function ago(ms, now) {

@@ -17,9 +17,10 @@ const LARGEST_FIRST = new Set(["chance", "week"]);
 
 function findView(offers, state, now) {
   const sort = COLUMNS.has(state.sort) ? state.sort : "price";
-  const keyed = offers.map((offer) => [COLUMNS.get(sort)[1](offer, now), offer]);
-  keyed.sort(([a], [b]) => (a < b ? -1 : a > b ? 1 : 0) * (state.reverse ? -1 : 1));
-  const shown = keyed.slice(0, Number(state.rows) || PAGE_ROWS).map(([, offer]) => offer);
+  const keyOf = COLUMNS.get(sort)[1], sign = state.reverse ? -1 : 1;
+  const keyed = offers.map((offer) => ({ key: keyOf(offer, now), offer }));
+  keyed.sort((a, b) => (a.key < b.key ? -sign : a.key > b.key ? sign : 0));
+  const shown = keyed.slice(0, Number(state.rows) || PAGE_ROWS).map(({ offer }) => offer);
   const heading = ([name, [text]]) => {
     const order = Boolean(state.reverse) === LARGEST_FIRST.has(name) ? "ascending" : "descending";
     const click = () => go({ ...state, sort: name, reverse: name === sort && !state.reverse && "1" });
@@ -67,13 +68,12 @@ const volumeTag = () => el("span", { class: "tag", title: "Network volumes can b
 
 // In stock is tall and sold out is low, so that it reads without colour.
 function strip(hours) {
-  const bars = [];
+  const paths = ["", "", ""];
   for (let start = 0, end = 0; start < WEEK; start = end) {
-    while (end < WEEK && hours[end] === hours[start]) end++;
-    const tall = hours[start] === IN_STOCK;
-    bars.push(hours[start] === UNSEEN
-      ? el("line", { x1: start, x2: end, y1: 15, y2: 15 })
-      : el("rect", { class: tall ? "y" : "n", x: start, width: end - start, y: tall ? 0 : 10, height: tall ? 16 : 6 }));
+    const state = hours[start];
+    while (end < WEEK && hours[end] === state) end++;
+    paths[state] += state === UNSEEN ? `M${start} 15H${end}` : `M${start} 16V${state === IN_STOCK ? 0 : 10}H${end}V16z`;
   }
-  return el("svg", { class: "strip", viewBox: `0 0 ${WEEK} 16`, "aria-hidden": "true" }, bars);
+  return el("svg", { class: "strip", viewBox: `0 0 ${WEEK} 16`, "aria-hidden": "true" },
+    paths.map((d, state) => d && el("path", { class: ["gap", "n", "y"][state], d })));
 }

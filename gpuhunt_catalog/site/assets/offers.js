@@ -4,12 +4,17 @@ const HOUR = 3600000;
 const WEEK = 168;
 const [UNSEEN, SOLD_OUT, IN_STOCK] = [0, 1, 2];
 
-const OFFERS = Array.from({ length: DATA.count }, (_, row) => {
-  const offer = {};
-  for (const name in DATA.columns) offer[name] = DATA.columns[name].values[DATA.columns[name].rows[row]];
-  offer.each = offer.price / offer.gpu_count;
-  return offer;
-});
+// An offer reads its fields from the columns: copying them into 20,000 objects would slow the load.
+class Offer {
+  constructor(row) {
+    this.row = row;
+    this.each = this.price / this.gpu_count;
+  }
+}
+for (const [name, { values, rows }] of Object.entries(DATA.columns)) {
+  Object.defineProperty(Offer.prototype, name, { get() { return values[rows[this.row]]; } });
+}
+const OFFERS = Array.from({ length: DATA.count }, (_, row) => new Offer(row));
 
 const tracked = (offer) => offer.stock !== "unknown" && offer.week !== null;
 const model = (offer) => words(offer.gpu_name, offer.gpu_variant);
@@ -35,16 +40,16 @@ function chance(offer, now) {
 
 // The last 168 hours up to now, of one offer or of several: in stock where any of them was.
 function week(offers, now) {
-  const hours = new Uint8Array(WEEK);
+  let seen = 0n, stocked = 0n;
   for (const offer of offers) {
     if (!tracked(offer)) continue;
-    offer.runs ??= Array.from(offer.week.matchAll(/(\D)(\d+)/g), (run) => [".ny".indexOf(run[1]), Number(run[2])]);
-    let hour = Math.min(Math.floor(offer.stock_checked_at / HOUR) - Math.floor(now / HOUR), 0);
-    for (const [state, length] of offer.runs) {
-      for (let at = Math.max(hour, 0); state && at < hour + length; at++) if (state > hours[at]) hours[at] = state;
-      hour += length;
-    }
+    offer.bits ??= offer.week.split(" ").map(BigInt);
+    const age = BigInt(Math.min(Math.max(Math.floor(now / HOUR) - Math.floor(offer.stock_checked_at / HOUR), 0), WEEK));
+    seen |= offer.bits[0] << age;
+    stocked |= offer.bits[1] << age;
   }
+  const [wasSeen, wasStocked] = [seen, stocked].map((bits) => BigInt.asUintN(WEEK, bits).toString(2).padStart(WEEK, "0"));
+  const hours = new Uint8Array(WEEK).map((_, at) => (wasStocked[at] === "1" ? IN_STOCK : wasSeen[at] === "1" ? SOLD_OUT : UNSEEN));
   const count = (test) => hours.reduce((sum, state) => sum + test(state), 0);
   return { hours, inStock: count((state) => state === IN_STOCK), observed: count((state) => state !== UNSEEN) };
 }
