@@ -8,7 +8,7 @@ from gpuhunt_catalog import Catalog
 from .catalogs import fill, multiplied, nine_clouds, open_store
 from .measuring import CATALOG, GPUHUNT, SHARED, Process, process, seconds, typical
 
-RUNS = 7
+RUNS = 5
 # gpuhunt has no filter for the region, and no limit. Its live providers are not added.
 _GPUHUNT = """
 import json, statistics, sys, time, gpuhunt
@@ -16,13 +16,13 @@ catalog = gpuhunt.Catalog(balance_resources=False, auto_reload=False)
 catalog.load()
 def narrow(): return [item for item in catalog.query(gpu_name="A100") if item.location == sys.argv[2]]
 def broad(): return catalog.query(min_gpu_memory=24, min_compute_capability="8.0")[:100]
-def timed(query):
+query, times = {"cold": (narrow, 1), "narrow": (narrow, 7), "broad": (broad, 7)}[sys.argv[1]]
+spans = []
+for _ in range(times):
     began = time.perf_counter()
     items = query()
-    return time.perf_counter() - began, [(item.instance_name, item.price) for item in items]
-queries = [(narrow, 1)] if sys.argv[1] == "cold" else [(narrow, 7), (broad, 7)]
-runs = [[timed(query) for _ in range(times)] for query, times in queries]
-print(json.dumps([(statistics.median(seconds for seconds, _ in each), each[0][1]) for each in runs]))
+    spans.append(time.perf_counter() - began)
+print(json.dumps([statistics.median(spans), [(item.instance_name, item.price) for item in items]]))
 """
 _OURS = ("query", "--gpu", "A100", "--region")
 
@@ -61,8 +61,8 @@ def _compare(title: str, store: Path, region: str) -> Process:
             catalog.query(gpu="24GB..", compute_capability=8.0, limit=100)
         ),
     }
-    answers = json.loads(process([GPUHUNT, "-c", _GPUHUNT, "warm", region], feed).output)
-    for (name, query), (their_seconds, items) in zip(queries.items(), answers, strict=True):
+    for kind, (name, query) in zip(("narrow", "broad"), queries.items(), strict=True):
+        their_seconds, items = json.loads(process([GPUHUNT, "-c", _GPUHUNT, kind, region], feed).output)
         found = query()
         # The export has no offer without a region. Offers at the last price may be cut off in another order.
         exported = [[offer.instance_name, offer.price] for offer in found if offer.region]
@@ -70,7 +70,7 @@ def _compare(title: str, store: Path, region: str) -> Process:
             sorted(item for item in each if len(found) < 100 or item[1] < found[-1].price) for each in (exported, items)
         ]
         assert same[0] == same[1] != [], f"the answers differ: {name}"
-        our_seconds = seconds(query, 200)
+        our_seconds = seconds(query, 1000)
         times = f"{our_seconds * 1000:.2f} ms against {their_seconds * 1000:.0f} ms"
         print(f"  {name} ({len(found)} offers): {times}: {their_seconds / our_seconds:.0f}x")
     return ours

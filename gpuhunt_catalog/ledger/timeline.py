@@ -27,12 +27,16 @@ def sightings(base: pa.Table, changes: pa.Table, polls: Sequence[PollRecord]) ->
     currencies = walk.states["currency"].unique()
     currency = positions(walk.states["currency"], pa.chunked_array([currencies]))
     names = currencies.to_pylist()
-    found = []
+    found, last = [], None
     for poll, moment in zip(polls, walk.moments(polls), strict=True):
-        rows, marks = moment.rows[moment.checked], moment.after[moment.checked]
-        if len(rows):
+        rows = moment.rows[moment.checked]
+        if not len(rows):
+            continue
+        if (seen := (rows.tobytes(), poll.rates)) != last:  # Most polls find an offer as it was.
+            last, marks = seen, moment.after[moment.checked]
             usd = price[rows] * np.array([poll.rates.get(name, 1.0) for name in names])[currency[rows]]
             open_ = marks != WAS_SOLD_OUT
+            lowest = float((usd[open_] if open_.any() else usd).min())
             in_stock = int((marks == WAS_IN_STOCK).sum()) if (marks != NOT_OBSERVED).any() else None
-            found.append(Sighting(poll.observed_at, float((usd[open_] if open_.any() else usd).min()), in_stock))
+        found.append(Sighting(poll.observed_at, lowest, in_stock))
     return found

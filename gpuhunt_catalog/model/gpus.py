@@ -73,6 +73,7 @@ class Spelling:
     ignored: tuple[str, ...] = ()  # Words after the family's name that meant nothing.
 
 
+@lru_cache(maxsize=1024)
 def read_spelling(text: str) -> Spelling:
     rest = _words(text)
     if tpu := _TPU.fullmatch(rest):

@@ -6,6 +6,7 @@ longer than a whole query.
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,10 @@ class Text:
 
     def take(self, rows: Rows) -> list[Any]:
         return [self.values[code] for code in self.codes[rows].tolist()]
+
+    @cached_property
+    def lowered(self) -> "Text":
+        return Text(self.codes, [value and value.lower() for value in self.values])
 
 
 class Columns:

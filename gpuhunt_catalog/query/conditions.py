@@ -116,13 +116,11 @@ def region(value: Any, label: str) -> list[Condition]:
     places = words(value, "region")
     countries = frozenset().union(*(countries_in(place) for place in places if not _is_glob(place)))
     names = {place.lower() for place in places}
-    globs = "|".join(translate(name) for name in names if _is_glob(name))
-    fits: Callable[[str], object] = re.compile(globs, re.I).match if globs else lambda name: False
+    globs = re.compile("|".join(translate(name) for name in names if _is_glob(name)))
+    fits = (lambda name: name in names or globs.match(name)) if globs.pattern else names.__contains__
 
     def test(view: View) -> Mask:
-        named = (
-            view.columns.text(c).where(lambda name: name.lower() in names or fits(name)) for c in ("region", "zone")
-        )
+        named = (view.columns.text(column).lowered.where(fits) for column in ("region", "zone"))
         return _any([view.columns.text("country").among(countries), *named], view.columns)
 
     return [Condition(label, test, ("country", "country") if countries else ("region", "region"))]

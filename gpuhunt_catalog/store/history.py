@@ -23,6 +23,7 @@ class History:
         self._store = store
         self.manifest = manifest
         self._polls: dict[Segment, list[PollRecord]] = {}
+        self._picked: dict[tuple[object, ...], pa.Table] = {}  # The last changes read for some ids.
 
     def polls(self, after: int = 0, until: int | None = None) -> list[PollRecord]:
         """The records of the versions in a range of sequences, oldest first."""
@@ -57,11 +58,17 @@ class History:
         """The change rows in a range of sequences, in no order. `ids` must be sorted."""
         import pyarrow.compute as pc
 
+        # A plot and its table ask for the same rows, and a year of them is in some fifty files.
+        asked = after, until, *(ids or ())
+        if ids and (picked := self._picked.get(asked)) is not None:
+            return picked
         files = [segment.changes for segment in self._segments(after, until)]
         files += [entry.changes for entry in self.manifest.recent if after < entry.poll.sequence <= until]
         table = pa.concat_tables([empty(CHANGES), *(self._read(file, CHANGES, ids) for file in files if file)])
         inside = pc.and_(pc.greater(table["sequence"], after), pc.less_equal(table["sequence"], until))
-        return table if pc.all(inside).as_py() else table.filter(inside)
+        table = table if pc.all(inside).as_py() else table.filter(inside)
+        self._picked = {asked: table} if ids else {}
+        return table
 
     def checkpoint(self, until: int, ids: Sequence[str] | None = None) -> tuple[int, pa.Table]:
         """The latest whole catalog at or before a sequence, with its own. Before any, the empty one."""

@@ -1,5 +1,5 @@
 // Where: GPU model by data center, shaded by the share of the observed week in stock.
-const MOST_SITES = 60;
+const PAGE_SITES = 24;
 const MOST_MODELS = 14;
 
 function grouped(offers, key) {
@@ -19,7 +19,7 @@ function whereView(offers, state, now) {
   const allSites = grouped(placed, (offer) => (offer.site ??= `${offer.provider} ${offer.region}`));
   const allModels = grouped(placed, (offer) => offer.gpu_name);
   const order = ([a, ofA], [b, ofB]) => ofB.some(tracked) - ofA.some(tracked) || a.localeCompare(b);
-  const sites = largest(allSites, MOST_SITES).sort(order);
+  const sites = largest(allSites, Number(state.rows) || PAGE_SITES).sort(order);
   const models = largest(allModels, MOST_MODELS).map(([name]) => name).sort();
 
   function cell(here, name) {
@@ -42,6 +42,7 @@ function whereView(offers, state, now) {
       models.map((name) => cell(byModel.get(name), name)));
   }
 
+  const more = () => go({ ...state, rows: sites.length + 2 * PAGE_SITES });
   const cut = allSites.size > sites.length || allModels.size > models.length;
   return [
     el("h2", {}, "Share of the past week in stock"),
@@ -52,6 +53,7 @@ function whereView(offers, state, now) {
     el("div", { class: "scroll" }, el("table", { class: "map" },
       el("thead", {}, el("tr", {}, el("td"), models.map((name) => el("th", { scope: "col" }, name)))),
       el("tbody", {}, sites.map(row)))),
+    sites.length < allSites.size && el("button", { class: "more", id: "more", click: more }, "Show more places"),
     legend([shade(0), "Never"], [shade(50), "Half the time"], [shade(100), "Always"],
       [{ class: "unseen" }, "Listed, stock not observed"], [{ hidden: "" }, "vol: network volumes"]),
   ];
