@@ -81,8 +81,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "shared" in item.fixturenames:
             item.add_marker(pytest.mark.recorded)
-        if item.get_closest_marker("long") and item.callspec.params["anywhere"] != "directory":
-            item.add_marker(pytest.mark.programs)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -62,7 +62,6 @@ def assert_sound(place):
 @pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
 @pytest.mark.parametrize("error", [Crash(), StoreError("made-up fault")], ids=["crash", "error"])
 @pytest.mark.parametrize("first", [False, True], ids=["new month", "first commit"])
-@pytest.mark.long
 def test_a_failure_at_every_write_of_a_commit(anywhere, after, error, first):
     for nth in count(1):
         place = Place(f"{anywhere.url}/{nth}")
@@ -115,7 +114,7 @@ def test_a_lost_reply_is_recognised_after_others_have_published_on_top(anywhere)
     assert [version.version for version in assert_sound(anywhere)][1] == outcome.version
 
 
-@pytest.mark.long
+@pytest.mark.programs
 def test_50_kills_at_random_moments(anywhere):
     chance = random.Random(4)
     anywhere.publish(0, priced(0))
@@ -145,7 +144,6 @@ def race(place, jobs):
     return outcomes
 
 
-@pytest.mark.long
 def test_eight_publishers_racing_on_one_provider_leave_one_line(anywhere):
     outcomes = race(anywhere, [("acme", range(first, 24, 8)) for first in range(8)])
     published = sorted((number, version) for _, number, result, version, _ in outcomes if result == "published")
@@ -153,7 +151,6 @@ def test_eight_publishers_racing_on_one_provider_leave_one_line(anywhere):
     assert price_seen(anywhere) == 2.023
 
 
-@pytest.mark.long
 def test_eight_providers_racing_on_a_new_store_all_reach_the_index(anywhere):
     names = [f"cloud{number}" for number in range(8)]
     assert {outcome[2] for outcome in race(anywhere, [(name, [0]) for name in names])} == {"published"}
@@ -161,7 +158,6 @@ def test_eight_providers_racing_on_a_new_store_all_reach_the_index(anywhere):
 
 
 @pytest.mark.parametrize("rival", ["commit", "rollback"])
-@pytest.mark.long
 def test_prune_beside_a_writer_and_a_reader_deletes_nothing_that_the_head_needs(anywhere, rival):
     for number in range(2):
         anywhere.publish(number, priced(number))
