@@ -1,7 +1,5 @@
 """Rewrites the table of machine types from EC2's own descriptions."""
 
-import csv
-import io
 import json
 from datetime import datetime
 from pathlib import Path
@@ -13,6 +11,7 @@ from pydantic import ValidationError
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.scrape import ScrapeError
 from gpuhunt_catalog.scrape.records import complaint
+from gpuhunt_catalog.scrape.tables import write_table
 
 from .machines import TABLE, Description, Machine, read_table
 
@@ -42,7 +41,7 @@ def main(replies: tuple[BinaryIO, ...], table: Path, date: datetime | None, drop
                 new[machine.name] = machine
             else:
                 click.echo(f"Passed over {description.instance_type}: its accelerator has no model or count.", err=True)
-        _write(table, new, date or now())
+        write_table(table, HEADER.format(date=date or now()), Machine, new)
     except ValidationError as error:
         raise click.ClickException(f"{table} has a bad row at {complaint(error)}.") from None
     except (OSError, UnicodeError, ScrapeError) as error:
@@ -62,16 +61,6 @@ def _descriptions(reply: BinaryIO) -> list[Description]:
         return [Description.model_validate(entry) for entry in entries]
     except ValidationError as error:
         raise ScrapeError(f"{reply.name} has an entry of a new shape at {complaint(error)}.") from None
-
-
-def _write(table: Path, machines: dict[str, Machine], date: datetime) -> None:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(Machine.model_fields), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(machines[name].model_dump(exclude_defaults=True) for name in sorted(machines))
-    draft = table.with_suffix(".new")
-    draft.write_text(HEADER.format(date=date) + text.getvalue(), "utf-8")
-    draft.replace(table)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Rewrites the table of sizes from Azure's Resource SKUs."""
 
-import csv
-import io
 import json
 from datetime import datetime
 from pathlib import Path
@@ -13,6 +11,7 @@ from pydantic import ValidationError
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.scrape import Record, ScrapeError
 from gpuhunt_catalog.scrape.records import complaint
+from gpuhunt_catalog.scrape.tables import write_table
 
 from .sizes import GPU_TABLE, TABLE, Size, read_gpus, read_table
 
@@ -69,7 +68,7 @@ def main(replies: tuple[BinaryIO, ...], table: Path, date: datetime | None, drop
         if not read:
             raise ScrapeError("No size in the replies has vCPUs and MemoryGB among its capabilities.")
         new = {name: size for name, size in old.items() if name in named or not drop_missing} | read
-        _write(table, new, date or now())
+        write_table(table, HEADER.format(date=date or now()), Size, new)
     except ValidationError as error:
         raise click.ClickException(f"{table} has a bad row at {complaint(error)}.") from None
     except (OSError, UnicodeError, ScrapeError) as error:
@@ -96,16 +95,6 @@ def _skus(reply: BinaryIO) -> list[Sku]:
         return [Sku.model_validate(entry) for entry in machines]
     except ValidationError as error:
         raise ScrapeError(f"{reply.name} has an entry of a new shape at {complaint(error)}.") from None
-
-
-def _write(table: Path, sizes: dict[str, Size], date: datetime) -> None:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(Size.model_fields), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(sizes[name].model_dump(exclude_defaults=True) for name in sorted(sizes))
-    draft = table.with_suffix(".new")
-    draft.write_text(HEADER.format(date=date) + text.getvalue(), "utf-8")
-    draft.replace(table)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,19 @@
+"""Writing a table of machine facts that ships with a scraper."""
+
+import csv
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+from .records import Record
+
+
+def write_table(path: Path, header: str, model: type[Record], rows: Mapping[str, Record]) -> None:
+    """In order of name, with defaults left blank. The old table stays until the new one is whole."""
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(model.model_fields), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows[name].model_dump(exclude_defaults=True) for name in sorted(rows))
+    draft = path.with_suffix(".new")
+    draft.write_text(header + text.getvalue(), "utf-8")
+    draft.replace(path)
