@@ -1,11 +1,17 @@
-"""Writing a table of machine facts that ships with a scraper."""
+"""Reading and writing a table of machine facts that ships with a scraper."""
 
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from .records import Record
+
+
+def read_rows(path: Path) -> Iterator[dict[str, str]]:
+    """Without comment lines and blank cells."""
+    for row in csv.DictReader(line for line in path.read_text("utf-8-sig").splitlines() if not line.startswith("#")):
+        yield {column: cell for column, cell in row.items() if cell}
 
 
 def write_table(path: Path, header: str, model: type[Record], rows: Mapping[str, Record]) -> None:

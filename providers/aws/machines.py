@@ -1,6 +1,5 @@
 """Facts about EC2's machine types, which no price feed gives: our table, and EC2's descriptions that fill it."""
 
-import csv
 from pathlib import Path
 
 from pydantic import ConfigDict, Field
@@ -8,6 +7,7 @@ from pydantic.alias_generators import to_pascal
 
 from gpuhunt_catalog.model.listing import CpuArch
 from gpuhunt_catalog.scrape import Listing, Record, parse_gpu
+from gpuhunt_catalog.scrape.tables import read_rows
 
 TABLE = Path(__file__).with_name("machines.csv")
 SXM_FAMILIES = ("p3", "p4", "p5")  # EC2 names the chip, and never its form.
@@ -48,9 +48,7 @@ class Machine(Record):
 
 
 def read_table(path: Path = TABLE) -> dict[str, Machine]:
-    rows = csv.DictReader(line for line in path.read_text("utf-8-sig").splitlines() if not line.startswith("#"))
-    machines = (Machine.model_validate({column: cell for column, cell in row.items() if cell}) for row in rows)
-    return {machine.name: machine for machine in machines}
+    return {machine.name: machine for machine in map(Machine.model_validate, read_rows(path))}
 
 
 class _Ec2Record(Record):

@@ -1,13 +1,12 @@
 """Facts about Azure's sizes, which the price list lacks: `sizes.csv` from Resource SKUs, `gpus.csv` from the docs."""
 
-import csv
-from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
 from gpuhunt_catalog.model.listing import CpuArch
 from gpuhunt_catalog.scrape import Listing, Record, parse_gpu
+from gpuhunt_catalog.scrape.tables import read_rows
 
 TABLE = Path(__file__).with_name("sizes.csv")
 GPU_TABLE = Path(__file__).with_name("gpus.csv")
@@ -31,17 +30,12 @@ class Size(Record):
         return self.reports_gpus or self.name.startswith((GPU_PREFIX, FPGA_PREFIX))
 
 
-def _rows(path: Path) -> Iterator[dict[str, str]]:
-    for row in csv.DictReader(line for line in path.read_text("utf-8-sig").splitlines() if not line.startswith("#")):
-        yield {column: cell for column, cell in row.items() if cell}
-
-
 def read_table(path: Path = TABLE) -> dict[str, Size]:
-    return {size.name: size for size in map(Size.model_validate, _rows(path))}
+    return {size.name: size for size in map(Size.model_validate, read_rows(path))}
 
 
 def read_gpus() -> dict[str, dict[str, str]]:
-    return {row["name"]: row for row in _rows(GPU_TABLE)}
+    return {row["name"]: row for row in read_rows(GPU_TABLE)}
 
 
 @cache
