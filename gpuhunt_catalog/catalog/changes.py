@@ -61,7 +61,8 @@ def shown(changes: pa.Table, versions: Mapping[int, tuple[str, Mapping[str, floa
 
     def usd(price: str, currency: str) -> pa.Array:
         rate = grid[version, positions(changes[currency], pa.chunked_array([currencies], pa.string()))]
-        return pa.array((np.asarray(changes[price], np.float64) * rate).round(6), from_pandas=True)
+        prices = (np.asarray(changes[price], np.float64) * rate).round(6)
+        return pa.array(prices, mask=np.isnan(prices))
 
     derived = {
         "price": usd("native_price", "currency"),

@@ -9,6 +9,7 @@ import click
 
 from ..model.errors import CatalogError, UsageError, did_you_mean
 from .output import say
+from .startup import settle
 
 _SECTIONS = {
     "Find a GPU": {
@@ -82,3 +83,4 @@ def main() -> None:
     """
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")
+    settle()

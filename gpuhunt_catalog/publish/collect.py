@@ -27,10 +27,14 @@ class Choice:
 
 def configured(settings: Settings) -> list[str]:
     """The providers that a run without names is meant to poll, keys allowing."""
-    for name in (*settings.poll, *settings.providers):
-        entry_point(name)
+    _check_names(settings)
     names = settings.poll or [name for name in provider_names() if name in settings.providers or not _opt_in(name)]
     return [name for name in dict.fromkeys(names) if settings.provider(name).enabled]
+
+
+def _check_names(settings: Settings) -> None:
+    for name in (*settings.poll, *settings.providers):
+        entry_point(name)
 
 
 def _opt_in(name: str) -> bool:
@@ -42,7 +46,8 @@ def _opt_in(name: str) -> bool:
 
 def choose(settings: Settings, names: Sequence[str] = (), *, insist: bool = True) -> Choice:
     """With `insist`, a named provider that lacks its key is an error. One in the `poll` setting always is."""
-    usual = configured(settings)
+    _check_names(settings)
+    usual = [] if names else configured(settings)  # Which imports every scraper.
     choice = Choice([], {})
     for name in dict.fromkeys(map(str.lower, names or usual)):
         entry_point(name)
