@@ -23,19 +23,17 @@ def run(folder: Path) -> None:
     table, draw = offers("runpod", *SHAPE["runpod"], stock=True), np.random.default_rng(1)
     in_stock = draw.random(len(table)) < 0.5
 
-    def poll(place: str, at: datetime, prune: bool = True) -> float:
+    def poll(place: str, at: datetime) -> float:
         in_stock[draw.choice(len(table), len(table) // 10, replace=False)] ^= True
         store, rows = open_store(folder / place), with_stock(table, in_stock)
         cost = seconds(lambda: publish(store, rows, at))
-        if prune:
-            store.blobs.delete(prunable(store, "runpod", Settings().keep_versions, at))
+        store.blobs.delete(prunable(store, "runpod", Settings().keep_versions, at))
         return cost
 
     start = now() - timedelta(hours=HOURS + 24)
     costs = []
     for hour in range(HOURS):
-        # A prune at each day's end leaves the files that hourly ones do, and halves the wait.
-        costs.append(poll("year", start + timedelta(hours=hour), prune=hour % 24 == 23))
+        costs.append(poll("year", start + timedelta(hours=hour)))
         if hour == EARLY - 1:
             shutil.copytree(folder / "year", folder / "early")
     sizes = {path: path.stat().st_size for path in (folder / "year").rglob("*") if path.is_file()}

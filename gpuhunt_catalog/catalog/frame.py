@@ -103,8 +103,11 @@ class View:
         return chances.round(4)
 
     def offers(self, rows: Rows) -> list[Offer]:
-        values = self.values(rows)
-        return list(map(Offer, *(values[name] for name in FIELDS)))
+        # Filled a field at a time, since a frozen class's own __init__ takes as long as the query.
+        offers = [object.__new__(Offer) for _ in range(len(rows))]
+        for name, values in self.values(rows).items():
+            list(map(getattr(Offer, name).__set__, offers, values))
+        return offers
 
     def values(self, rows: Rows) -> dict[str, list[Any]]:
         """Each of an offer's fields, for these rows."""

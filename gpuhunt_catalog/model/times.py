@@ -9,6 +9,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 HOUR_MS = 3_600_000
 CLOCK_SKEW = timedelta(minutes=10)  # Allowed between machines.
 
+_MILLISECOND = timedelta(milliseconds=1)
 _LONGEST = timedelta(days=36500)
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _TERM = r"(\d{1,6}(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|w(?:eeks?)?)\s*"
@@ -16,11 +17,11 @@ _DURATION = re.compile(f"(?:{_TERM})+")
 
 
 def to_ms(time: datetime) -> int:
-    return (time - EPOCH) // timedelta(milliseconds=1)
+    return (time - EPOCH) // _MILLISECOND
 
 
 def from_ms(ms: float) -> datetime:
-    return EPOCH + timedelta(milliseconds=ms)
+    return EPOCH + _MILLISECOND * int(ms)
 
 
 def now() -> datetime:

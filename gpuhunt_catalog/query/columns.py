@@ -27,13 +27,13 @@ class Text:
 
     def where(self, test: Callable[[str], object]) -> Mask:
         """The rows whose value passes, with each distinct value tested once. Null never does."""
-        return np.array([*map(test, self.values[:-1]), False], np.bool_)[self.codes]
+        return np.array([*map(test, self.values[:-1]), False], np.bool_).take(self.codes)
 
     def among(self, values: Container[str]) -> Mask:
         return self.where(values.__contains__)
 
     def take(self, rows: Rows) -> list[Any]:
-        return [self.values[code] for code in self.codes[rows].tolist()]
+        return list(map(self.values.__getitem__, self.codes[rows].tolist()))
 
     @cached_property
     def lowered(self) -> "Text":

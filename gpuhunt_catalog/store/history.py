@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 
 import pyarrow as pa
@@ -14,6 +14,7 @@ from ..model.times import from_ms, iso
 from .documents import Checkpoint, Entry, File, Manifest, Segment
 from .store import DamagedError, Store
 
+_FILES_AT_ONCE = 4
 _JSON_COLUMNS = ("failed", "rates", "changes")
 _TIME_COLUMNS = ("observed_at", "published_at")
 
@@ -56,6 +57,8 @@ class History:
 
     def changes(self, after: int, until: int, ids: Sequence[str] | None = None) -> pa.Table:
         """The change rows in a range of sequences, in no order. `ids` must be sorted."""
+        from concurrent.futures import ThreadPoolExecutor
+
         import pyarrow.compute as pc
 
         # A plot and its table ask for the same rows, and a year of them is in some fifty files.
@@ -64,7 +67,9 @@ class History:
             return picked
         files = [segment.changes for segment in self._segments(after, until)]
         files += [entry.changes for entry in self.manifest.recent if after < entry.poll.sequence <= until]
-        table = pa.concat_tables([empty(CHANGES), *(self._read(file, CHANGES, ids) for file in files if file)])
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+            tables = pool.map(lambda file: self._read(file, CHANGES, ids), filter(None, files))
+        table = pa.concat_tables([empty(CHANGES), *tables])
         inside = pc.and_(pc.greater(table["sequence"], after), pc.less_equal(table["sequence"], until))
         table = table if pc.all(inside).as_py() else table.filter(inside)
         self._picked = {asked: table} if ids else {}
@@ -96,16 +101,21 @@ class History:
 
     def _polls_of(self, segment: Segment) -> list[PollRecord]:
         if segment not in self._polls:
-            table = self._read(segment.polls, POLLS)
-            columns = {name: table[name].to_pylist() for name in POLLS.names if name not in _TIME_COLUMNS}
-            columns |= {name: list(map(from_ms, table[name].cast(pa.int64()).to_pylist())) for name in _TIME_COLUMNS}
-            columns |= {name: list(map(json.loads, columns[name])) for name in _JSON_COLUMNS}
-            columns["parts"] = [tuple(json.loads(parts)) for parts in columns["parts"]]
-            polls = [PollRecord(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+            polls = _records(self._read(segment.polls, POLLS))
             if [poll.sequence for poll in polls] != list(range(segment.first, segment.last + 1)):
                 raise StoreError(f"{self.manifest.provider}'s polls of {iso(segment.start)} do not fit its manifest.")
             self._polls[segment] = polls
         return self._polls[segment]
+
+
+def _records(table: pa.Table) -> list[PollRecord]:
+    columns = {name: table[name].to_pylist() for name in POLLS.names if name not in _TIME_COLUMNS}
+    columns |= {name: list(map(from_ms, table[name].cast(pa.int64()).to_pylist())) for name in _TIME_COLUMNS}
+    # A year has 8,760 polls, so a column is parsed at once, and the lists of parts, which repeat, once each.
+    columns |= {name: json.loads(f"[{','.join(columns[name])}]") for name in _JSON_COLUMNS}
+    parts = {text: tuple(json.loads(text)) for text in set(columns["parts"])}
+    columns["parts"] = [parts[text] for text in columns["parts"]]
+    return list(map(PollRecord, *(columns[field.name] for field in fields(PollRecord))))
 
 
 @dataclass(frozen=True)
