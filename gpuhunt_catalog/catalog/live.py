@@ -6,13 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 
+from ..ledger.arrays import distinct
 from ..ledger.guards import set_aside
 from ..ledger.merge import merge
 from ..model.errors import CatalogError
 from ..model.poll import PartCheck
 from ..model.times import now
-from ..query.conditions import words
 from ..query.filters import Question
+from ..query.values import words
 from ..scrape.registry import load_provider, provider_names
 from ..scrape.run import run_scraper
 from ..scrape.session import Memory, Want
@@ -72,11 +73,8 @@ def _ask(settings: Settings, name: str, snapshot: Snapshot, want: Want) -> tuple
         parts={**snapshot.parts, **dict.fromkeys(poll.parts, PartCheck(poll.observed_at))},
         rates={**snapshot.rates, **poll.rates},
         tables=by_kind(merged),
-        regions={
-            *snapshot.regions,
-            *(n for c in ("region", "zone") for n in merged[c].unique().drop_null().to_pylist()),
-        },
-        gpus={*snapshot.gpus, *merged["gpu_name"].unique().drop_null().to_pylist()},
+        regions=distinct(merged["region"], merged["zone"]) + tuple(snapshot.regions),
+        gpus=distinct(merged["gpu_name"]) + tuple(snapshot.gpus),
         failed=poll.failed,
         live_parts=tuple(poll.parts),
     ), error

@@ -72,9 +72,9 @@ class Reader:
         return shelves
 
     def _check_provider(self, name: str) -> None:
-        from importlib.metadata import entry_points
+        from ..scrape.registry import provider_names
 
-        if name in (installed := entry_points(group="gpuhunt_catalog.providers").names):
+        if name in (installed := provider_names()):
             return
         if name not in (stored := self.shelves.names()):
             hint = did_you_mean(name, [*stored, *installed]) or f" The store has {', '.join(stored)}."

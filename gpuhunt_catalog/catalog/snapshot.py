@@ -8,12 +8,10 @@ import pyarrow as pa
 
 from ..model.errors import StoreError
 from ..model.poll import PartCheck, PollRecord
-from ..model.schema import OFFERS, empty
+from ..model.schema import KINDS, OFFERS, empty
 from ..store.history import History
 from ..store.parquet import coded_from_parquet
 from ..store.store import Head, PrunedError, Store
-
-KINDS = ("gpu", "cpu")
 
 
 class NotPublishedError(StoreError):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..catalog.changes import FIELDS, Changes
-from ..model.offer import Change, gpu_label
+from ..model.offer import Change, gpu_label, place_label
 from .output import count, money, print_records, print_table, say
 
 TABLE_LIMIT = 40
@@ -17,10 +17,6 @@ def what_happened(change: Change) -> str:
     if change.change == "added":
         return f"added, {money(change.price)}"
     return change.change.replace("_", " ")
-
-
-def where(change: Change) -> str:
-    return " ".join(filter(None, [change.provider, change.zone or change.region, change.tier, "spot" * change.spot]))
 
 
 def tally(counts: Mapping[str, int]) -> str:
@@ -47,7 +43,7 @@ def _print_table(changes: Iterable[Change], timed: bool) -> None:
             *[f"{change.observed_at:%y-%m-%d %H:%M}"] * timed,
             change.id[: 6 if timed else None],
             gpu_label(change),
-            where(change),
+            place_label(change),
             what_happened(change),
         ]
         for change in changes

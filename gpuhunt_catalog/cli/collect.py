@@ -7,11 +7,12 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from ..model.errors import UsageError
 from ..model.times import parse_time
 from ..publish.collect import Choice, Run, choose, collect
-from ..publish.submit import Mode, Outcome
+from ..publish.outcome import Outcome
+from ..publish.submit import Mode
 from ..scrape.recording import recorded_providers
 from ..settings import load_settings
 from ..store.store import Store
-from .options import format_option, store_options
+from .options import dry_run_option, force_option, format_option, store_options
 from .outcomes import summarise
 from .output import say
 
@@ -20,8 +21,8 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 @click.command("collect")
 @click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
-@click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
-@click.option("--force", is_flag=True, help="Publish what a guard would hold.")
+@dry_run_option
+@force_option
 @click.option("--record", type=_FOLDER, metavar="DIR", help="Save the replies, without keys or addresses.")
 @click.option("--replay", type=_FOLDER, metavar="DIR", help="Answer from saved replies, as of when they were saved.")
 @click.option("--observed-at", metavar="TIME", help="The time to give the poll.")

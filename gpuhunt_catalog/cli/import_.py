@@ -4,12 +4,12 @@ from pathlib import Path
 import click
 
 from ..feeds.importing import Account, read_files
+from ..model.providers import provider_name
 from ..model.times import now, parse_time
-from ..model.volumes import provider_name
 from ..publish.submit import Mode, check_import, check_time, submit
 from ..settings import load_settings
 from ..store.store import Store
-from .options import format_option, store_options
+from .options import dry_run_option, force_option, format_option, store_options
 from .outcomes import summarise
 from .output import count, say
 
@@ -20,8 +20,8 @@ _LAYOUTS = {"gpuhunt": "gpuhunt's layout", "skypilot": "SkyPilot's layout", "own
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE...")
 @click.option("--provider", required=True, metavar="NAME", help="Whose offers these are. Any name will do.")
 @click.option("--observed-at", metavar="TIME", help="When the files were true. Default: now.")
-@click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
-@click.option("--force", is_flag=True, help="Publish what a guard would hold.")
+@dry_run_option
+@force_option
 @format_option
 @store_options
 def command(

@@ -1,13 +1,12 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from ..model.errors import CatalogError, UsageError, did_you_mean
-from ..settings import load_settings
+from .completion import complete
 from .output import say
 
 if TYPE_CHECKING:
@@ -23,16 +22,18 @@ _store = click.option(
     metavar="PLACE",
     help="A directory, s3://bucket/prefix or https://. Default: $CATALOG_STORE, or your data directory.",
 )
-config_option = click.option("--config", metavar="FILE", help="A TOML file. Default: $CATALOG_CONFIG.")
+_config = click.option("--config", metavar="FILE", help="A TOML file. Default: $CATALOG_CONFIG.")
 format_option = click.option(
     "--format", "form", type=click.Choice(["table", "json", "csv"], case_sensitive=False), default="table"
 )
+dry_run_option = click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
+force_option = click.option("--force", is_flag=True, help="Publish what a guard would hold.")
 _offline = click.option("--offline", is_flag=True, help="Answer from the cache, without asking a remote store.")
 _pin = click.option("--pin", multiple=True, metavar="PROVIDER=VERSION", help="Read these versions and no others.")
 
 
 def store_options(command: F) -> F:
-    return _store(config_option(command))
+    return _store(_config(command))
 
 
 def reader_options(command: F) -> F:
@@ -52,7 +53,7 @@ def filter_options(command: F) -> F:
                 metavar=option.metavar,
                 multiple=option.form == "repeated",
                 help=option.help,
-                shell_complete=_complete if name in ("gpu", "region", "provider") else None,
+                shell_complete=complete if name in ("gpu", "region", "provider") else None,
             )(command)
     return command
 
@@ -85,26 +86,3 @@ def stored_providers(store: "Store", named: Iterable[str]) -> list[str]:
         hint = did_you_mean(name, index.providers) or f" It has {', '.join(index.providers)}."
         raise UsageError(f'{store.url} has no provider called "{name}".{hint}')
     return list(named or index.providers)
-
-
-def _complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    """From our tables and the heads on this machine: a key press never waits for a network."""
-    from ..model.gpu_table import FAMILIES
-    from ..model.places import COUNTRY_NAMES, GROUPS
-
-    countries = [name.lower().replace(" ", "-") for name in COUNTRY_NAMES.values()]
-    names = {"gpu": [*FAMILIES], "region": [*GROUPS, *countries], "provider": []}[parameter.name or ""]
-    with suppress(CatalogError):
-        for provider, (gpus, regions) in _names_in_heads(context.params).items():
-            names += {"gpu": gpus, "region": regions, "provider": [provider]}[parameter.name or ""]
-    before, comma, last = typed.rpartition(",")
-    fitting = {name for name in names if name.isprintable() and name.lower().startswith(last.lower())}
-    return [before + comma + name for name in sorted(fitting)]
-
-
-def _names_in_heads(options: Mapping[str, Any]) -> dict[str, tuple[Iterable[str], Iterable[str]]]:
-    from ..catalog.shelves import Shelves
-
-    shelves = Shelves(load_settings(options.get("store"), options.get("config")), offline=True, pin=None, refresh=None)
-    holdings = (shelf.holding for shelf in shelves.get(shelves.names(), ()))
-    return {each.snapshot.provider: (each.snapshot.gpus, each.snapshot.regions) for each in holdings if each}

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..catalog.changes import Changes, shown
-from ..model.offer import gpu_label
-from ..publish.submit import Outcome
-from .change_table import print_changes, tally, what_happened, where
+from ..model.offer import gpu_label, place_label
+from ..publish.outcome import Outcome
+from .change_table import print_changes, tally, what_happened
 from .output import PARTIAL, Cell, count, one_line, print_records, print_table, safe_message, say
 
 _SKIPS_SHOWN = 3
@@ -99,7 +99,9 @@ def _markdown(outcome: Outcome) -> str:
     """A provider's words go in an indented block, where Markdown and HTML are plain text."""
     changes = changes_of(outcome)
     lines = [*details(outcome)]
-    lines += [f"{gpu_label(each):32} {where(each):36} {what_happened(each)}" for each in changes[:_JOB_SUMMARY_CHANGES]]
+    lines += [
+        f"{gpu_label(each):32} {place_label(each):36} {what_happened(each)}" for each in changes[:_JOB_SUMMARY_CHANGES]
+    ]
     if len(changes) > _JOB_SUMMARY_CHANGES:
         lines.append(f"and {len(changes) - _JOB_SUMMARY_CHANGES:,} more: see `catalog diff`")
     block = "".join(f"    {one_line(safe_message(line))}\n" for line in lines)

@@ -4,11 +4,11 @@ from ..catalog.points import is_version
 from ..ledger.changes import count_changes
 from ..model.errors import UsageError
 from ..model.times import parse_time
-from ..publish.submit import Outcome
-from ..publish.upkeep import rollback
+from ..publish.outcome import Outcome
+from ..publish.rollback import rollback
 from ..settings import load_settings
 from ..store.store import Store
-from .options import store_options, stored_providers
+from .options import dry_run_option, store_options, stored_providers
 from .outcomes import summarise
 from .output import say
 
@@ -17,7 +17,7 @@ from .output import say
 @click.argument("provider")
 @click.argument("version", required=False)
 @click.option("--to", metavar="VERSION", help="The same as the argument.")
-@click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
+@dry_run_option
 @store_options
 def command(
     provider: str, version: str | None, to: str | None, dry_run: bool, store: str | None, config: str | None

@@ -14,8 +14,8 @@ from ..catalog.api import Catalog
 from ..model.errors import UsageError
 from ..model.times import iso, now, spoken
 from ..publish.collect import choose, configured
+from ..publish.outcome import Outcome
 from ..publish.schedule import Daemon, scheduled_job
-from ..publish.submit import Outcome
 from ..scrape.registry import load_provider
 from ..settings import Settings, load_settings
 from ..store.store import Store

@@ -1,6 +1,6 @@
 import click
 
-from ..publish.upkeep import verify
+from ..publish.verify import verify
 from ..settings import load_settings
 from ..store.store import Store
 from .options import store_options, stored_providers

@@ -12,10 +12,6 @@ from ..catalog.results import Offers
 from ..model.errors import CatalogError
 
 
-class LeftOutError(Exception):
-    """An offer or a row that has no place in the result. The message is the reason, which is counted."""
-
-
 @dataclass
 class Report:
     """How one provider's export went."""

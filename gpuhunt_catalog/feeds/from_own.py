@@ -6,10 +6,10 @@ from dataclasses import fields
 from typing import Any
 
 from ..model.gpus import Gpu, parse_gpu
-from ..model.listing import CpuArch, Listing, Stock
+from ..model.listing import CPU_ARCHITECTURES, CpuArch, Listing, Stock
 from ..model.offer import Offer
 from ..model.places import country_code
-from .exporting import LeftOutError
+from .left_out import LeftOutError
 from .sheets import SIZE_UNITS, Row
 
 REQUIRED = ("instance_name", "price", "gpu_name", "gpu_count")
@@ -20,7 +20,6 @@ _STOCK: dict[str, Stock] = {
     **dict.fromkeys(("sold_out", "out_of_stock", "unavailable", "false", "no", "0"), "sold_out"),
     **dict.fromkeys(("unknown", ""), "unknown"),
 }
-_ARCHITECTURES: dict[str, CpuArch] = {"x86": "x86", "x86_64": "x86", "amd64": "x86", "arm": "arm", "arm64": "arm"}
 _SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "INR": "₹"}
 
 
@@ -97,9 +96,9 @@ def stock_in(row: Row) -> Stock:
 
 
 def cpu_arch_in(row: Row, column: str = "cpu_arch") -> CpuArch | None:
-    if not row.is_blank(column) and row.cells[column].lower() not in _ARCHITECTURES:
+    if not row.is_blank(column) and row.cells[column].lower() not in CPU_ARCHITECTURES:
         raise row.error(column, "is neither x86 nor arm.")
-    return _ARCHITECTURES.get(row.cells.get(column, "").lower())
+    return CPU_ARCHITECTURES.get(row.cells.get(column, "").lower())
 
 
 def provider_data_in(row: Row) -> dict[str, Any]:

@@ -10,17 +10,19 @@ from pathlib import Path
 from ..model.errors import CatalogError, UsageError
 from ..model.listing import Listing, offer_id
 from ..model.poll import IMPORT_PART, Poll, Skip
-from ..model.volumes import provider_name
+from ..model.providers import provider_name
 from ..scrape import Provider, Scrape
 from ..scrape.registry import load_provider, provider_names
 from ..scrape.run import run_scraper
 from ..settings import Settings
-from . import from_own, from_peers
-from .exporting import LeftOutError
-from .sheets import Row, Sheet, read_csv_text
+from . import from_gpuhunt, from_own, from_skypilot
+from .archives import read_csv_text
+from .identities import is_coarser
+from .left_out import LeftOutError
+from .sheets import Row, Sheet
 
 # gpuhunt's before our own, whose columns it includes.
-_LAYOUTS = {"gpuhunt": from_peers.GPUHUNT_REQUIRED, "skypilot": from_peers.SKYPILOT_REQUIRED, "own": from_own.REQUIRED}
+_LAYOUTS = {"gpuhunt": from_gpuhunt.REQUIRED, "skypilot": from_skypilot.REQUIRED, "own": from_own.REQUIRED}
 _NUMERIC = ("price", "spotprice", "gpu_count", "acceleratorcount", "memory", "memorygib", "gpu_memory", "cpu", "vcpus")
 _REPEATED = "repeating another row's offer"
 _CLASHING = "listing an offer that another row lists with other values"
@@ -81,28 +83,28 @@ def _read(path: Path, provider: str, accounts: list[Account]) -> Iterator[_Candi
     cloud = _cloud(provider, path)
     sheet = Sheet(path, read_csv_text(path, [cloud, *["datacrunch"] * (cloud == "verda")]), _LAYOUTS, _NUMERIC)
     # A list with gpuhunt's columns and some of ours, such as currency, is a team's own.
-    ours = from_own.KNOWN.difference(from_peers.GPUHUNT_KNOWN).intersection(sheet.columns)
+    ours = from_own.KNOWN.difference(from_gpuhunt.KNOWN).intersection(sheet.columns)
     own = sheet.layout == "own" or (sheet.layout == "gpuhunt" and bool(ours))
     ignored = [name for name in sheet.columns if sheet.layout != "skypilot" and name and name not in from_own.KNOWN]
     accounts.append(account := Account(path, "own" if own else sheet.layout, len(sheet.rows), ignored))
     providers = {name.lower() for row in sheet.rows if own and (name := row.text("provider"))}
-    accelerators = from_peers.lone_accelerators(sheet.rows) if sheet.layout == "skypilot" else {}
+    accelerators = from_skypilot.lone_accelerators(sheet.rows) if sheet.layout == "skypilot" else {}
     country_of = load_provider(cloud).country_of if cloud in provider_names() else lambda region: None
     for row in sheet.rows:
         try:
             if own:
                 listings = from_own.own_listings(row, provider, providers)
             elif sheet.layout == "gpuhunt":
-                listings = from_peers.gpuhunt_listings(row, cloud)
+                listings = from_gpuhunt.gpuhunt_listings(row, cloud)
             else:
-                listings = from_peers.skypilot_listings(row, cloud, accelerators)
+                listings = from_skypilot.skypilot_listings(row, cloud, accelerators)
         except LeftOutError as reason:
             account.leave_out(row, str(reason))
             continue
         if (region := listings[0].region) and not listings[0].country and (country := country_of(region)):
             listings = [replace(listing, country=country) for listing in listings]
         by_id = {offer_id(provider, listing): listing for listing in listings}
-        yield _Candidate(account, row, by_id, not own and from_peers.is_coarser(listings[0], cloud))
+        yield _Candidate(account, row, by_id, not own and is_coarser(listings[0], cloud))
 
 
 def _cloud(provider: str, path: Path) -> str:

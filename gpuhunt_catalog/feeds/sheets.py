@@ -1,75 +1,23 @@
 """Reading a CSV file as programs, spreadsheets and people write one."""
 
 import csv
-import gzip
 import io
 import re
-import zipfile
-import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path, PurePosixPath
-from typing import IO
+from pathlib import Path
 
 from ..model.cells import from_text
 from ..model.errors import UsageError
 
-MAX_BYTES = 100 << 20  # Of a file, and of what it unpacks to.
 _HEADER_WITHIN = 30  # Lines.
 _NOTHING = {"", "-", "n/a", "na", "nan", "none", "null"}
 _YES, _NO = {"true", "yes", "y", "1"}, {"false", "no", "n", "0"}
 _AMOUNT = re.compile(r"(?P<before>\D*?) ?(?P<number>[-+]?[\d.,]*\d[.,]?(?:e[-+]?\d+)?) ?(?P<after>\D*)", re.I)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
+DOLLARS = {"$": 1.0, "usd": 1.0}
 SIZE_UNITS = {"mb": 1 / 1024, "mib": 1 / 1024, "g": 1.0, "gb": 1.0, "gib": 1.0, "tb": 1024.0, "tib": 1024.0}
-
-
-def read_csv_text(path: Path, member_names: Collection[str]) -> str:
-    """A CSV file, perhaps gzipped, or the member of a zip that has one of these names."""
-    try:
-        with path.open("rb") as file:
-            if path.stat().st_size > MAX_BYTES:
-                raise _too_large(path)
-            data = _within_limit(file, path)
-        if data.startswith(b"\x1f\x8b"):
-            data = _within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)), path)  # type: ignore[arg-type]
-        elif data.startswith(b"PK\x03\x04"):
-            data = _unzipped(zipfile.ZipFile(io.BytesIO(data)), path, member_names)
-        return data.decode("utf-8-sig")
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError) as error:
-        raise UsageError(f"{path} is a damaged or locked archive: {error}") from None
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f'{path}, line {line}: this is not UTF-8 text. Save the file as "CSV UTF-8".') from None
-
-
-def _too_large(path: Path) -> UsageError:
-    return UsageError(f"{path} holds more than the limit of {MAX_BYTES >> 20} MB.")
-
-
-def _within_limit(file: IO[bytes], path: Path) -> bytes:
-    data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise _too_large(path)
-    return data
-
-
-def _unzipped(archive: zipfile.ZipFile, path: Path, names: Collection[str]) -> bytes:
-    files = {member: PurePosixPath(member.filename.lower()) for member in archive.infolist()}
-    # macOS adds a hidden twin of each file.
-    tables = [member for member, name in files.items() if name.suffix == ".csv" and not name.name.startswith(".")]
-    if not tables:
-        raise UsageError(f"{path} holds no CSV file. If it is a workbook, save the sheet as CSV.")
-    fitting = (member for name in names for member in tables if files[member].stem == name)
-    chosen = next(fitting, tables[0] if len(tables) == 1 else None)
-    if chosen is None:
-        held = ", ".join(sorted(files[member].stem for member in tables))
-        raise UsageError(f"{path} holds {held}. Name one of them with --provider.")
-    if chosen.file_size > MAX_BYTES:
-        raise _too_large(path)
-    return _within_limit(archive.open(chosen), path)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from ..catalog.api import Catalog
 from ..model.listing import SIZED_AT_LAUNCH
 from ..model.offer import Offer
 from ..store.blobs import Blobs
-from .exporting import LeftOutError, Report, offers_of, to_csv
+from .exporting import Report, offers_of, to_csv
+from .left_out import LeftOutError
 
 # The client asks for these nine, and for no others.
 PROVIDERS = ("aws", "azure", "gcp", "oci", "nebius", "verda", "lambdalabs", "runpod", "cloudrift")

@@ -10,7 +10,8 @@ from ..catalog.api import Catalog
 from ..model.offer import Offer
 from ..model.places import COUNTRY_NAMES, GROUPS
 from ..store.blobs import Blobs
-from .exporting import LeftOutError, Report, offers_of, to_csv
+from .exporting import Report, offers_of, to_csv
+from .left_out import LeftOutError
 from .skypilot_names import RUNPOD_KEYS
 
 Row = dict[str, Any]

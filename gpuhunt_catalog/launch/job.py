@@ -9,11 +9,11 @@ from typing import Any
 import yaml
 
 from ..model.errors import UsageError
-from ..model.offer import Offer
+from ..model.offer import Offer, place_label
 from ..model.volumes import Volume, placements
 from ..query.filters import volume_needs
 from ..store.volumes import Registry
-from .run_file import Mount
+from .mounts import Mount
 
 DEFAULT_PATH = "/workspace"  # For a `network_volume_id`, which comes with no path. RunPod's own default.
 
@@ -50,9 +50,8 @@ class Job:
                     (volume, mount.path or DEFAULT_PATH) for volume, mount in zip(choice.volumes, mounts, strict=True)
                 ]
         volume = choices[0].volumes[0]
-        where = " ".join(filter(None, [offer.provider, offer.zone or offer.region, offer.tier]))
         raise UsageError(
-            f"{volume.name} is in {volume.place} and cannot be mounted on this offer ({where}). "
+            f"{volume.name} is in {volume.place} and cannot be mounted on this offer ({place_label(offer)}). "
             "`catalog query --volume` lists the offers that can."
         )
 
@@ -76,7 +75,10 @@ class Job:
         if not re.fullmatch(pattern, self.name):
             self.warn(f'{target} will refuse the name "{self.name}". Use lower-case letters, digits and hyphens.')
 
-    def refuse_host_paths(self, target: str) -> None:
+    def needs_offer_of(self, target: str) -> None:
+        """For a target that is a cloud's own API, which cannot mount a host's path either."""
+        if self.offer.provider != target:
+            raise UsageError(f"This offer is {self.offer.provider}'s, and --for {target} takes only {target}'s.")
         for mount in (mount for mount in self.mounts if mount.on_host):
             raise UsageError(f"{target} cannot mount the host's {mount.sources[0]}. Name the mounts with --volume.")
 

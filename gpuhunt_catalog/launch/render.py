@@ -9,14 +9,18 @@ from ..model.offer import Offer
 from ..query.ranges import match_range, parse_size
 from ..settings import load_settings
 from ..store.volumes import Registry
-from . import clouds, containers
+from . import containers
+from .akash import akash
+from .dstack import dstack
 from .job import DEFAULT_PATH, Job
-from .run_file import RunFile, parse_mount, read_run_file
+from .mounts import parse_mount
+from .run_file import RunFile, read_run_file
+from .runpod import runpod
 
 TARGETS: dict[str, Callable[[Job], str]] = {
-    "runpod": clouds.runpod,
-    "akash": clouds.akash,
-    "dstack": clouds.dstack,
+    "runpod": runpod,
+    "akash": akash,
+    "dstack": dstack,
     "docker": containers.docker,
     "podman": containers.podman,
     "apptainer": containers.apptainer,

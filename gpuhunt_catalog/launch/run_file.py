@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..model.errors import UsageError, did_you_mean
-from ..model.volumes import Volume, provider_name
+from ..model.providers import provider_name
+from ..model.volumes import Volume
 from ..query.filters import Filters, Question
 from ..settings import load_settings
 from ..store.volumes import Registry
 from .documents import read_yaml
+from .mounts import Mount, parse_mount
 
 _SPOT = {"spot": True, "on-demand": False, "auto": None}
 _RESOURCES = ("cpu", "memory", "shm_size", "gpu", "disk")
@@ -30,25 +32,6 @@ _READ = (
 _NOT_APPLIED = ("availability_zones", "instance_types")
 # dstack's backends that no catalog covers.
 _OWN_HARDWARE = ("kubernetes", "remote", "slurm", "dstack", "amddevcloud", "crusoe", "cudo", "tensordock")
-
-
-@dataclass(frozen=True)
-class Mount:
-    sources: tuple[str | Volume, ...]  # Any one of these volumes, or one path on the host.
-    path: str | None
-
-    @property
-    def on_host(self) -> bool:
-        return isinstance(self.sources[0], str) and self.sources[0].startswith(("/", "~", "."))
-
-
-def parse_mount(text: str) -> Mount:
-    """`NAME:/path`, `A,B:/path` or `/host/path:/path`."""
-    source, _, path = text.partition(":")
-    if not source.replace(",", "").strip() or not path.startswith("/") or ":" in path:
-        raise UsageError(f'"{text}" is no mount. Write NAME:/path, with an absolute path and no options after it.')
-    mount = Mount((source,), path)
-    return mount if mount.on_host else Mount(tuple(name.strip() for name in source.split(",") if name.strip()), path)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from ..catalog.api import Catalog
 from ..model.errors import CatalogError, UsageError, did_you_mean
+from ..model.providers import provider_name
 from ..model.times import now
-from ..model.volumes import Volume, provider_name
+from ..model.volumes import Volume
 from ..scrape.registry import load_provider, provider_names
 from ..scrape.run import run_scraper
 from ..settings import Settings

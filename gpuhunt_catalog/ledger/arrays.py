@@ -28,6 +28,11 @@ def positions(ids: pa.ChunkedArray, within: pa.ChunkedArray) -> NDArray[np.int32
     return np.asarray(pc.index_in(ids, within.combine_chunks()).fill_null(-1), dtype=np.int32)
 
 
+def distinct(*columns: pa.ChunkedArray) -> tuple[str, ...]:
+    """Sorted, and without null."""
+    return tuple(sorted({value for column in columns for value in column.unique().drop_null().to_pylist()}))
+
+
 def milliseconds(column: pa.ChunkedArray) -> NDArray[np.int64]:
     return np.array(column.cast(pa.int64()).fill_null(NEVER), dtype=np.int64)
 

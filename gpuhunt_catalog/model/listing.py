@@ -11,6 +11,10 @@ from .gpus import Gpu
 
 Stock = Literal["in_stock", "sold_out", "unknown"]
 CpuArch = Literal["x86", "arm"]
+CPU_ARCHITECTURES: dict[str, CpuArch] = {  # By every spelling.
+    **dict.fromkeys(("x86", "x86_64", "amd64"), "x86"),
+    **dict.fromkeys(("arm", "arm64", "aarch64"), "arm"),
+}
 
 # Flags that mean the same for every provider.
 TYPICAL_SPECS = "typical-specs"  # vCPU, RAM or disk are usual or assumed values, not reported ones.

@@ -97,6 +97,11 @@ def gpu_label(item: Offer | Change) -> str:
     )
 
 
+def place_label(item: Offer | Change) -> str:
+    """`runpod EU-RO-1 secure`."""
+    return " ".join(filter(None, [item.provider, item.zone or item.region, item.tier, "spot" * item.spot]))
+
+
 def _share(count: float) -> str:
     parts = round(1 / count)
     return f"1/{parts}" if abs(parts * count - 1) < 0.002 else f"{count:g}x"

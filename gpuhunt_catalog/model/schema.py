@@ -96,6 +96,7 @@ OFFERS = pa.schema([*STATE, *TRACKED])
 CHANGES = pa.schema([*EVENT, *STATE])
 LISTINGS = pa.schema([*IDENTITY, *REPORTED, pa.field("listed", pa.bool_())])  # Within a poll; never stored.
 
+KINDS = ("gpu", "cpu")  # A provider has one file of offers for each.
 SHOWN_CHANGES = ("added", "returned", "repriced", "in_stock", "sold_out", "changed", "retired")
 DRIFT = "drift"  # Logged so that replay is exact, and shown nowhere.
 

@@ -7,14 +7,7 @@ from math import prod
 
 from .errors import UsageError
 
-# What dstack and SkyPilot call them.
-_PROVIDER_ALIASES = {"lambda": "lambdalabs", "datacrunch": "verda", "vast": "vastai", "do": "digitalocean"}
 _MOST_COMBINATIONS = 4096
-
-
-def provider_name(text: str) -> str:
-    name = text.strip().lower()
-    return _PROVIDER_ALIASES.get(name, name)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,8 @@ from ..scrape.session import Memory
 from ..settings import Settings
 from ..store.store import Store
 from .commit import read_base
-from .submit import Mode, Outcome, check_time, report, submit
+from .outcome import Outcome, report
+from .submit import Mode, check_time, submit
 
 
 @dataclass(frozen=True)

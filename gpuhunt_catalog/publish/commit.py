@@ -9,15 +9,16 @@ from time import monotonic
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..ledger.arrays import of_kind
+from ..ledger.arrays import distinct, of_kind
 from ..ledger.changes import count_changes
 from ..ledger.merge import Merged
 from ..model.errors import StoreError
 from ..model.poll import PartCheck, PollRecord, Source
-from ..model.schema import OFFERS, empty
+from ..model.schema import KINDS, OFFERS, empty
 from ..store.blobs import ConflictError
+from ..store.compaction import extend
 from ..store.documents import File, Manifest
-from ..store.history import History, extend
+from ..store.history import History
 from ..store.store import RACES, Head, PrunedError, Store, back_off, key_of
 
 # `prune` spares an unclaimed file for a day, so a commit must claim its files well within that.
@@ -150,7 +151,7 @@ def _write(store: Store, provider: str, poll_id: str, base: Base, draft: Draft, 
         in_stock=pc.sum(pc.equal(current["stock"], "in_stock"), min_count=0).as_py(),
     )
     files: dict[str, File] = {}
-    for kind in ("gpu", "cpu"):
+    for kind in KINDS:
         rows = of_kind(offers, kind)
         # Only the parent's files are safe to name: `prune` may be deleting any older one.
         inherited = parent.offers.get(kind) if parent and not draft.rewrite else None
@@ -158,7 +159,7 @@ def _write(store: Store, provider: str, poll_id: str, base: Base, draft: Draft, 
             files[kind] = inherited
         elif len(rows):
             files[kind] = store.write_table(provider, f"offers/{kind}", version, rows)
-    log = extend(store, provider, parent, base.offers, record, draft.merged.changes)
+    history = extend(store, provider, parent, base.offers, record, draft.merged.changes)
     manifest = Manifest(
         provider=provider,
         version=version,
@@ -171,19 +172,15 @@ def _write(store: Store, provider: str, poll_id: str, base: Base, draft: Draft, 
         sample=draft.sample,
         rates=record.rates,
         parts=dict(sorted(draft.parts.items())),
-        regions=_distinct(offers["region"], offers["zone"]),
-        gpus=_distinct(offers["gpu_name"]),
+        regions=distinct(offers["region"], offers["zone"]),
+        gpus=distinct(offers["gpu_name"]),
         drifts=draft.drifts,
         offers=files,
-        checkpoints=log.checkpoints,
-        segments=log.segments,
-        recent=log.recent,
+        checkpoints=history.checkpoints,
+        segments=history.segments,
+        recent=history.recent,
     )
     if monotonic() - began > LONGEST_COMMIT.total_seconds():
         raise ConflictError("The commit took so long that its files may have been pruned.")
     store.publish(manifest, base.head)
     return manifest.poll
-
-
-def _distinct(*columns: pa.ChunkedArray) -> tuple[str, ...]:
-    return tuple(sorted({value for column in columns for value in column.unique().drop_null().to_pylist()}))

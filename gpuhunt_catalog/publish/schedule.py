@@ -17,8 +17,8 @@ from ..model.times import CLOCK_SKEW, now
 from ..settings import Settings
 from ..store.store import Store
 from .collect import collect_one
+from .outcome import Outcome
 from .prune import prunable
-from .submit import Outcome
 
 # A cron's runs come early and late. Without slack, one a minute early would cost a whole interval.
 _MOST_SLACK = timedelta(minutes=30)

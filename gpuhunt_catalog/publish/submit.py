@@ -1,26 +1,25 @@
-"""Taking a poll or an import through the guards and the merge to the store, and recording how it went."""
+"""Taking a poll or an import through the guards and the merge to the store."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..ledger.arrays import distinct
 from ..ledger.changes import count_changes
 from ..ledger.guards import Hold, hold, set_aside
 from ..ledger.merge import Merged, merge
-from ..model.errors import CatalogError, StoreError, UsageError
+from ..model.errors import StoreError, UsageError
 from ..model.gpu_table import FAMILIES
-from ..model.poll import IMPORT_PART, Part, PartCheck, Poll, Skip
+from ..model.poll import IMPORT_PART, Part, PartCheck, Poll
 from ..model.times import CLOCK_SKEW, iso, now
 from ..settings import Settings
-from ..store.documents import Manifest, Status
+from ..store.documents import Manifest
 from ..store.store import Store
 from .commit import Base, Draft, commit, read_base
-
-Result = Literal["published", "dry run", "superseded", "not due", "held", "failed"]
+from .outcome import Outcome, report
 
 # How old a provider's news may grow before it is called stale, unless it is polled less often than that.
 STOCK_STALE_AFTER = timedelta(hours=3)
@@ -32,42 +31,6 @@ class Mode:
     dry_run: bool = False
     force: bool = False
     sample: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
-    provider: str
-    result: Result
-    cause: str | None = None  # Why it was held, superseded or failed as a whole.
-    version: str | None = None
-    offers: int | None = None
-    in_stock: int | None = None
-    changes: Mapping[str, int] = field(default_factory=dict)
-    change_rows: pa.Table | None = None
-    rates: Mapping[str, float] = field(default_factory=dict)
-    failed: Mapping[str, str] = field(default_factory=dict)
-    skipped: tuple[Skip, ...] = ()
-    unknown_gpus: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    requests: int = 0
-    # What the operator must mend, where a provider's own trouble would pass: "network", "key" or "store".
-    blocked_by: str | None = None
-
-    @property
-    def error(self) -> str | None:
-        if self.result in ("held", "failed") and self.cause:
-            return self.cause
-        return "; ".join(f"{parts}: {cause}" for cause, parts in self.failures().items()) or None
-
-    def failures(self) -> dict[str, str]:
-        """Each cause once, with the parts that it failed."""
-        parts: dict[str, list[str]] = {}
-        for part, cause in self.failed.items():
-            parts.setdefault(cause, []).append(part)
-        return {
-            cause: ", ".join(names[:4]) + (f" and {len(names) - 4} more" if names[4:] else "")
-            for cause, names in parts.items()
-        }
 
 
 def check_time(at: datetime, mode: Mode) -> None:
@@ -97,7 +60,6 @@ def submit(
 ) -> Outcome:
     """Raises only for wrong usage: a fault of the store is an outcome too. `state` is the scraper's, to be saved."""
     poll = set_aside(poll)
-    names = poll.listings["gpu_name"].unique().drop_null().to_pylist()
     attempt = _Attempt(
         poll,
         settings,
@@ -107,7 +69,7 @@ def submit(
             result="failed" if poll.failed else "not due",
             failed=poll.failed,
             skipped=tuple(poll.skipped),
-            unknown_gpus=tuple(sorted(name for name in names if name not in FAMILIES)),
+            unknown_gpus=tuple(name for name in distinct(poll.listings["gpu_name"]) if name not in FAMILIES),
             notes=tuple(poll.notes),
         ),
     )
@@ -197,37 +159,3 @@ class _Attempt:
             cause = f"{self.hold.reason}. {way_out}"
             return replace(outcome, result="held", cause=cause)
         return replace(outcome, result="dry run")
-
-
-def report(
-    store: Store, outcome: Outcome, at: datetime, held: Hold | None = None, state: Mapping[str, Any] | None = None
-) -> Outcome:
-    """Write the provider's status. If that fails, say so in the outcome."""
-
-    def change(status: Status) -> Status:
-        if outcome.version:
-            status = replace(status, version=max(outcome.version, status.version or ""), held=0, held_drops=0)
-        # The same time means that this very write landed, with its reply lost.
-        if status.attempted_at and at <= status.attempted_at <= now() + CLOCK_SKEW and not outcome.version:
-            return status
-        if outcome.result == "held" and held:
-            status = replace(status, held=status.held + 1, held_drops=(status.held_drops + 1) * held.believable)
-        if outcome.error:
-            status = replace(status, last_error=outcome.error[:1000], last_error_at=at)
-        return replace(
-            status,
-            attempted_at=at,
-            outcome=outcome.result,
-            error=outcome.error and outcome.error[:1000],
-            skipped=len(outcome.skipped),
-            state=status.state if state is None else state,
-        )
-
-    try:
-        index = store.index()
-        if index and outcome.provider in index.providers and outcome.result != "superseded":
-            store.update_status(outcome.provider, change)
-    except CatalogError as error:
-        if outcome.blocked_by != "store":
-            return replace(outcome, failed={**outcome.failed, "status": str(error)})
-    return outcome

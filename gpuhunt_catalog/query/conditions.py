@@ -12,15 +12,13 @@ import numpy as np
 
 from ..model.errors import UnknownNameError, UsageError, did_you_mean
 from ..model.gpu_table import FAMILIES
-from ..model.listing import SIZED_AT_LAUNCH
+from ..model.listing import CPU_ARCHITECTURES, SIZED_AT_LAUNCH
 from ..model.places import COUNTRY_NAMES, GROUPS, countries_in
 from ..model.volumes import Placement
 from .columns import Columns, Mask, Numbers
 from .gpu_spec import ANY_COUNT, GpuChoice
 from .ranges import Range, parse_range, parse_size
-
-_ARCHITECTURES = {"x86": "x86", "x86_64": "x86", "amd64": "x86", "arm": "arm", "arm64": "arm", "aarch64": "arm"}
-MOST_CHARACTERS = 2000
+from .values import chance, price, switch, words
 
 
 class View(Protocol):
@@ -41,18 +39,6 @@ class Condition:
     firm: bool = False  # Never relaxed in search of a near miss.
 
 
-def words(value: Any, what: str, separator: str | None = ",") -> list[str]:
-    """One value or several, each of which may hold more with commas between."""
-    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    texts = [str(item) for item in items]
-    if any(len(text) > MOST_CHARACTERS for text in texts):
-        raise UsageError(f"A {what} may have at most {MOST_CHARACTERS} characters.")
-    found = [word.strip() for text in texts for word in (text.split(separator) if separator else [text])]
-    if texts and not any(found):
-        raise UsageError(f"The {what} is empty.")
-    return list(filter(None, found))
-
-
 def _any(masks: Iterable[Mask], columns: Columns) -> Mask:
     return reduce(np.logical_or, masks, np.zeros(len(columns), np.bool_))
 
@@ -62,23 +48,6 @@ def _within(label: str, column: str, bounds: Range, what: str = "") -> Condition
     note = f"{label} means exactly that much. For at least, write {label}.." if exact else ""
     needs = (column, what) if what else None
     return Condition(label, lambda view: bounds.holds(view.columns.number(column)), needs, note)
-
-
-def _switch(value: Any, label: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise UsageError(f"{label}: this takes True or False.")
-    return bool(value)
-
-
-def _number(value: Any, what: str, example: str, high: float = math.inf) -> float:
-    text = str(value).strip().removeprefix("$")
-    try:
-        number = float(text[:-1]) / 100 if text.endswith("%") and high == 1 else float(text)
-    except ValueError:
-        number = math.nan
-    if not 0 <= number <= high:
-        raise UsageError(f'"{value}" is no {what}. Write a number such as {example}.')
-    return number
 
 
 def gpus(choices: Sequence[GpuChoice], label: str) -> list[Condition]:
@@ -151,14 +120,14 @@ def cpu(value: Any, label: str) -> list[Condition]:
         for part in str(value).split(":")
         for condition in (
             cpu_arch(part, label)
-            if part.strip().lower() in _ARCHITECTURES
+            if part.strip().lower() in CPU_ARCHITECTURES
             else [_within(label, "cpu", parse_range(part, "range of vCPUs", size=False), "vCPUs")]
         )
     ]
 
 
 def cpu_arch(value: Any, label: str) -> list[Condition]:
-    architecture = _ARCHITECTURES.get(str(value).strip().lower())
+    architecture = CPU_ARCHITECTURES.get(str(value).strip().lower())
     if architecture is None:
         raise UsageError(f'No CPU architecture is called "{value}". Write x86 or arm.')
     return [Condition(label, lambda view: view.columns.text("cpu_arch").among({architecture}), ("cpu_arch", "CPU"))]
@@ -198,10 +167,6 @@ def compute_capability(value: Any, label: str) -> list[Condition]:
     return [Condition(label, lambda view: view.columns.text("gpu_name").among(names), note=note)]
 
 
-def price(value: Any) -> float:
-    return _number(value, "price in USD an hour", "2.50")
-
-
 def min_price(value: Any, label: str) -> list[Condition]:
     return [_within(label, "price", Range(low=price(value)))]
 
@@ -211,7 +176,7 @@ def max_price(value: Any, label: str) -> list[Condition]:
 
 
 def spot(value: Any, label: str) -> list[Condition]:
-    wanted = _switch(value, label)
+    wanted = switch(value, label)
     return [_within("--spot" if wanted else "--on-demand", "spot", Range(wanted, wanted))]
 
 
@@ -232,11 +197,7 @@ def tier(value: Any, label: str) -> list[Condition]:
 
 def in_stock(value: Any, label: str) -> list[Condition]:
     condition = Condition(label, lambda view: view.columns.text("stock").among({"in_stock"}), ("stock_known", "stock"))
-    return [condition] if _switch(value, label) else []
-
-
-def chance(value: Any) -> float:
-    return _number(value, "chance", "0.8 or 80%", high=1)
+    return [condition] if switch(value, label) else []
 
 
 def min_chance(value: Any, label: str) -> list[Condition]:
@@ -245,7 +206,7 @@ def min_chance(value: Any, label: str) -> list[Condition]:
 
 
 def network_volume(value: Any, label: str) -> list[Condition]:
-    return [_within(label, "network_volumes", Range(1, 1), "volume support")] if _switch(value, label) else []
+    return [_within(label, "network_volumes", Range(1, 1), "volume support")] if switch(value, label) else []
 
 
 def shm_size(value: Any, label: str) -> list[Condition]:

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from ..model.offer import Offer, gpu_label, percent
+from ..model.offer import Offer, gpu_label, percent, place_label
 from .columns import Mask, Rows
 from .conditions import Condition, View
 from .filters import Question
@@ -76,12 +76,11 @@ def _misses(
 
 
 def describe(offer: Offer) -> str:
-    where = " ".join(filter(None, [offer.provider, offer.zone or offer.region, offer.tier, "spot" * offer.spot]))
     stock = "retired" if offer.retired else offer.stock.replace("_", " ").replace("unknown", "stock unknown")
     if offer.chance is not None:
         week = f"in stock {offer.hours_in_stock} of {offer.hours_observed} h this week"
         stock += f", {percent(offer.chance)} chance now, {week}"
-    return f"{gpu_label(offer)}, {where}, ${offer.price:,.2f}/h, {stock}"
+    return f"{gpu_label(offer)}, {place_label(offer)}, ${offer.price:,.2f}/h, {stock}"
 
 
 def _offers(count: int) -> str:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypedDict
 
 from ..model.errors import UsageError, did_you_mean
-from ..model.volumes import Volume, placements, provider_name
+from ..model.providers import provider_name
+from ..model.volumes import Volume, placements
 from . import conditions
-from .conditions import Condition, words
+from .conditions import Condition
 from .gpu_spec import ANY_COUNT, GpuChoice, check_names, parse_gpu_spec
+from .values import price, words
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Question:
         self.providers = None
         if "provider" in given:
             self.providers = list(dict.fromkeys(map(provider_name, words(given["provider"], "provider"))))
-        if conditions.price(given.get("min_price", 0)) > conditions.price(given.get("max_price", math.inf)):
+        if price(given.get("min_price", 0)) > price(given.get("max_price", math.inf)):
             raise UsageError("--min-price is above --max-price. Did you mean them the other way round?")
 
         self.conditions = conditions.gpus(self.gpus, self._label("gpu") if "gpu" in given else "having a GPU")

@@ -1,8 +1,8 @@
-"""A provider's history as its manifest leads to it: reading it, and adding a version to it."""
+"""Reading a provider's history, as its manifest leads to it."""
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields
 from datetime import datetime
 
 import pyarrow as pa
@@ -11,8 +11,8 @@ from ..model.errors import NotFoundError, StoreError
 from ..model.poll import PartCheck, PollRecord
 from ..model.schema import CHANGES, OFFERS, POLLS, empty
 from ..model.times import from_ms, iso
-from .documents import Checkpoint, Entry, File, Manifest, Segment
-from .store import DamagedError, Store
+from .documents import File, Manifest, Segment
+from .store import Store
 
 _FILES_AT_ONCE = 4
 _JSON_COLUMNS = ("failed", "rates", "changes")
@@ -108,6 +108,12 @@ class History:
         return self._polls[segment]
 
 
+def polls_table(polls: Sequence[PollRecord]) -> pa.Table:
+    texts = (*_JSON_COLUMNS, "parts")
+    rows = [vars(poll) | {name: json.dumps(getattr(poll, name)) for name in texts} for poll in polls]
+    return pa.Table.from_pylist(rows, schema=POLLS)
+
+
 def _records(table: pa.Table) -> list[PollRecord]:
     columns = {name: table[name].to_pylist() for name in POLLS.names if name not in _TIME_COLUMNS}
     columns |= {name: list(map(from_ms, table[name].cast(pa.int64()).to_pylist())) for name in _TIME_COLUMNS}
@@ -116,60 +122,3 @@ def _records(table: pa.Table) -> list[PollRecord]:
     parts = {text: tuple(json.loads(text)) for text in set(columns["parts"])}
     columns["parts"] = [parts[text] for text in columns["parts"]]
     return list(map(PollRecord, *(columns[field.name] for field in fields(PollRecord))))
-
-
-@dataclass(frozen=True)
-class Log:
-    """The three history fields of a manifest."""
-
-    checkpoints: tuple[Checkpoint, ...]
-    segments: tuple[Segment, ...]
-    recent: tuple[Entry, ...]
-
-
-def extend(
-    store: Store, provider: str, parent: Manifest | None, previous: pa.Table, poll: PollRecord, changes: pa.Table
-) -> Log:
-    """Write a version's changes. A day's first version compacts the day before, and a month's the month."""
-
-    def write(folder: str, table: pa.Table) -> File:
-        return store.write_table(provider, f"history/{folder}", poll.version, table)
-
-    def write_changes(table: pa.Table) -> File | None:
-        # The sort is stable, so one offer's changes in one version keep their order.
-        order = [("id", "ascending"), ("sequence", "ascending")]
-        return write("changes", table.sort_by(order)) if len(table) else None
-
-    entry = Entry(poll, write_changes(changes))
-    if parent is None:
-        return Log((), (), (entry,))
-    then, now = parent.observed_at, poll.observed_at
-    if then.date() == now.date():
-        return Log(parent.checkpoints, parent.segments, (*parent.recent, entry))
-
-    new_month = (then.year, then.month) != (now.year, now.month)
-    kept = tuple(segment for segment in parent.segments if not new_month or segment.span == "month")
-    after, history = kept[-1].last if kept else 0, History(store, parent)
-
-    def with_checkpoint() -> tuple[Checkpoint, ...]:
-        return (*parent.checkpoints, Checkpoint(parent.sequence, then, write("checkpoints", previous.sort_by("id"))))
-
-    try:
-        polls, past = history.polls(after), history.changes(after, parent.sequence)
-    except DamagedError as error:
-        # Today's offers must not wait for an old file. The checkpoint lets later versions be replayed without it.
-        entry = replace(entry, poll=replace(poll, failed={**poll.failed, "history": f"not compacted: {error}"}))
-        return Log(with_checkpoint(), parent.segments, (*parent.recent, entry))
-    rows = [
-        vars(each) | {name: json.dumps(getattr(each, name)) for name in (*_JSON_COLUMNS, "parts")} for each in polls
-    ]
-    segment = Segment(
-        span="month" if new_month else "day",
-        first=after + 1,
-        last=parent.sequence,
-        start=polls[0].observed_at,
-        end=then,
-        polls=write("polls", pa.Table.from_pylist(rows, schema=POLLS)),
-        changes=write_changes(past),
-    )
-    return Log(with_checkpoint() if new_month else parent.checkpoints, (*kept, segment), (entry,))

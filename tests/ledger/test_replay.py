@@ -16,7 +16,7 @@ from gpuhunt_catalog.model.schema import OFFERS, empty
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.publish.prune import prunable
 from gpuhunt_catalog.publish.submit import Mode, submit
-from gpuhunt_catalog.publish.upkeep import verify
+from gpuhunt_catalog.publish.verify import verify
 from gpuhunt_catalog.settings import Settings
 from gpuhunt_catalog.store.history import History
 from tests.support.catalogs import Place, listing, poll

@@ -9,7 +9,7 @@ from itertools import count, pairwise
 import pytest
 
 from gpuhunt_catalog import StoreError
-from gpuhunt_catalog.publish.upkeep import verify
+from gpuhunt_catalog.publish.verify import verify
 from gpuhunt_catalog.store.blobs import ConflictError
 from tests.support import workers
 from tests.support.catalogs import Place

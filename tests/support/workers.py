@@ -7,7 +7,7 @@ from itertools import count
 
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.publish.prune import prunable
-from gpuhunt_catalog.publish.upkeep import rollback
+from gpuhunt_catalog.publish.rollback import rollback
 from tests.support.catalogs import Place, listing
 
 PROCESSES = multiprocessing.get_context("forkserver")

@@ -1,36 +1,23 @@
-"""gpuhunt's and SkyPilot's rows, brought to the identity that our scraper would give each offer."""
+"""SkyPilot's rows, as listings."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..model.gpu_table import FAMILIES
-from ..model.gpus import Gpu, parse_gpu, tpu_chips
+from ..model.gpus import Gpu, parse_gpu
 from ..model.listing import Listing
 from ..model.places import country_code
-from .exporting import LeftOutError
-from .from_own import cpu_arch_in, provider_data_in, stock_in
-from .sheets import SIZE_UNITS, Row
+from .from_own import cpu_arch_in, stock_in
+from .identities import as_scraped
+from .left_out import LeftOutError
+from .sheets import DOLLARS, Row
 from .skypilot_names import RUNPOD_IDS
 
-GPUHUNT_REQUIRED = (
-    "instance_name",
-    "location",
-    "price",
-    "cpu",
-    "memory",
-    "gpu_count",
-    "gpu_name",
-    "gpu_memory",
-    "spot",
-)
-GPUHUNT_KNOWN = {*GPUHUNT_REQUIRED, "disk_size", "gpu_vendor", "flags", "cpu_arch", "provider_data", "stock"}
-SKYPILOT_REQUIRED = ("instancetype", "acceleratorname", "acceleratorcount", "price", "region")
+REQUIRED = ("instancetype", "acceleratorname", "acceleratorcount", "price", "region")
 
 Accelerators = Mapping[tuple[str | None, str | None, float | None], Row]  # By zone, name and count.
 
-_DOLLARS = {"$": 1.0, "usd": 1.0}
-_TPU_HOSTS = {"TPUv5e": "ct5lp-hightpu", "TPUv5p": "ct5p-hightpu", "TPUv6e": "ct6e-standard"}
 _GCP_GPUS = {
     "a2-highgpu": "A100",
     "a2-megagpu": "A100",
@@ -43,55 +30,6 @@ _GCP_GPUS = {
 }
 _HAS_ACCELERATOR = re.compile(r"(a[2-4]x?|g[24]|ct\d\w*|tpu\w*)-|Standard_(N|PB)|gpu[-_]")
 _SMALLER_CARD = {"A100": 40.0, "V100": 16.0}  # What SkyPilot means by the bare name.
-
-
-def gpuhunt_listings(row: Row, cloud: str) -> list[Listing]:
-    name, count = row.required("instance_name"), row.number("gpu_count") or 0
-    if "runpod-cluster" in (flags := row.text("flags") or "") or "gcp-dws" in flags:
-        raise LeftOutError("of a cluster or a reservation")
-    gpu_name, memory = row.text("gpu_name") or "", row.number("gpu_memory", SIZE_UNITS)
-    gpu = parse_gpu(gpu_name, memory, form=name, vendor=row.text("gpu_vendor")) if count else None
-    data = provider_data_in(row) if cloud == "nebius" else {}
-    if gpu and (chips := tpu_chips(gpu_name)):
-        gpu, count, data = parse_gpu(gpu.name), chips, {"tpu_type": gpu_name}
-        if gpu and gpu.name in _TPU_HOSTS and chips <= (4 if gpu.name == "TPUv5p" else 8):
-            name = f"{_TPU_HOSTS[gpu.name]}-{chips}t"
-    elif gpu and (share := gpu.memory) and count == 1 and (card := _card_of_slice(gpu)):
-        gpu, count = replace(gpu, memory=card), 1 / round(card / share)
-    listing = Listing(
-        instance_name=name,
-        gpu_count=count,
-        region=row.required("location"),
-        spot=bool(row.boolean("spot")),
-        price=row.number("price", _DOLLARS) or 0,
-        stock=stock_in(row),
-        gpu=gpu,
-        cpu=row.number("cpu"),
-        cpu_arch=cpu_arch_in(row),
-        memory=row.number("memory", SIZE_UNITS),
-        disk_size=row.number("disk_size", SIZE_UNITS),
-        provider_data=data,
-    )
-    if cloud == "runpod":
-        # A data center's id has a hyphen, and a Community host's country has none.
-        listing = replace(listing, tier="secure" if "-" in (listing.region or "") else "community", disk_size=None)
-    elif cloud == "gcp" and (zone := re.fullmatch(r"(.+\d)-[a-z]", listing.region or "")):
-        listing = replace(listing, region=zone[1], zone=zone[0])
-    elif cloud == "lambdalabs":  # gpuhunt turns Lambda's GiB into decimal GB.
-        sizes = (
-            size and round(size / 1.074) if size and size % 1 else size for size in (listing.memory, listing.disk_size)
-        )
-        listing = replace(listing, memory=next(sizes), disk_size=next(sizes))
-    return [_as_scraped(listing, cloud)]
-
-
-def _card_of_slice(gpu: Gpu) -> float | None:
-    """gpuhunt calls a slice one GPU with the slice's memory."""
-    family = FAMILIES.get(gpu.name)
-    if not family or not family.sizes or not gpu.memory or gpu.variant in ("MIG", "Laptop"):
-        return None
-    card = max(family.sizes)
-    return card if gpu.memory not in family.sizes + family.rare_sizes and gpu.memory <= card / 2 else None
 
 
 def lone_accelerators(rows: Sequence[Row]) -> Accelerators:
@@ -125,10 +63,10 @@ def skypilot_listings(row: Row, cloud: str, accelerators: Accelerators) -> list[
         cpu_arch=cpu_arch_in(row, "arch"),
         memory=row.number("memorygib"),
     )
-    listing = _as_scraped(_renamed(listing, row, cloud), cloud)
+    listing = as_scraped(_renamed(listing, row, cloud), cloud)
     listings = []
     for column in ("price", "spotprice"):
-        host, gpus = row.number(column, _DOLLARS), 0 if with_gpu is row else with_gpu.number(column, _DOLLARS)
+        host, gpus = row.number(column, DOLLARS), 0 if with_gpu is row else with_gpu.number(column, DOLLARS)
         # "No spot" is an empty cell in most files, and 0 in Vast's.
         if host is not None and (host or gpus) and (with_gpu is row or gpus):
             listings.append(replace(listing, spot=column == "spotprice", price=host + (gpus or 0)))
@@ -187,20 +125,3 @@ def _renamed(listing: Listing, row: Row, cloud: str) -> Listing:
             native_key=f"{listing.gpu.memory:g}GB" if listing.gpu and listing.gpu.memory else None,
         )
     return replace(listing, instance_name=name.replace("_", " ", 1)) if cloud == "nebius" else listing
-
-
-def _as_scraped(listing: Listing, cloud: str) -> Listing:
-    if cloud == "oci":
-        return replace(listing, region=None, zone=None)
-    if cloud == "aws":
-        return replace(listing, zone=None)
-    if cloud == "runpod" and listing.tier == "community":
-        return replace(listing, region=None, country=None, native_key=None)
-    if cloud == "gcp" and listing.gpu and listing.instance_name.startswith("n1-"):
-        return replace(listing, native_key=f"nvidia-tesla-{listing.gpu.name.lower()}")
-    return listing
-
-
-def is_coarser(listing: Listing, cloud: str) -> bool:
-    """Whether our offer stands for several of a peer's rows, and so takes the cheapest of them."""
-    return cloud in ("aws", "oci", "vastai") or (cloud == "runpod" and listing.tier == "community")

@@ -1,0 +1,33 @@
+"""Shell completion of GPUs, regions and providers."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from ..model.errors import CatalogError
+from ..settings import load_settings
+
+
+def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    """From our tables and the heads on this machine: a key press never waits for a network."""
+    from ..model.gpu_table import FAMILIES
+    from ..model.places import COUNTRY_NAMES, GROUPS
+
+    countries = [name.lower().replace(" ", "-") for name in COUNTRY_NAMES.values()]
+    names = {"gpu": [*FAMILIES], "region": [*GROUPS, *countries], "provider": []}[parameter.name or ""]
+    with suppress(CatalogError):
+        for provider, (gpus, regions) in _names_in_heads(context.params).items():
+            names += {"gpu": gpus, "region": regions, "provider": [provider]}[parameter.name or ""]
+    before, comma, last = typed.rpartition(",")
+    fitting = {name for name in names if name.isprintable() and name.lower().startswith(last.lower())}
+    return [before + comma + name for name in sorted(fitting)]
+
+
+def _names_in_heads(options: Mapping[str, Any]) -> dict[str, tuple[Iterable[str], Iterable[str]]]:
+    from ..catalog.shelves import Shelves
+
+    shelves = Shelves(load_settings(options.get("store"), options.get("config")), offline=True, pin=None, refresh=None)
+    holdings = (shelf.holding for shelf in shelves.get(shelves.names(), ()))
+    return {each.snapshot.provider: (each.snapshot.gpus, each.snapshot.regions) for each in holdings if each}

@@ -1,0 +1,79 @@
+"""Launch settings for Akash."""
+
+import math
+
+from ..model.errors import UsageError
+from .job import Job, present, size_text, to_yaml
+
+_DEFAULTS = {"cpu": 8.0, "memory": 32.0, "disk": 100.0}
+_MOST = {"cpu": 384, "memory": 2048}
+_MOST_VOLUMES = 4  # Hosts skip larger orders. The root disk and shared memory count.
+_CLASSES = ("beta3", "beta2", "default", "beta1")  # Fastest first.
+_HEADROOM = 1.5  # The price is a past bid for the GPU alone, and the SDL's is a ceiling.
+_BLOCKS_AN_HOUR = 600
+
+
+def akash(job: Job) -> str:
+    """A whole SDL. An Akash volume is made with the lease, so it need not be registered."""
+    job.needs_offer_of("akash")
+    offer, sizes = job.offer, _DEFAULTS | dict(job.least)
+    selector = dict(
+        offer.provider_data.get("gpu") or {"vendor": offer.gpu_vendor, "model": (offer.gpu_name or "").lower()}
+    )
+    if selector.pop("vendor") != "nvidia":
+        raise UsageError("Akash's SDL can ask only for NVIDIA's GPUs.")
+    if offer.gpu_count not in range(1, 25) or any(sizes[name] > most for name, most in _MOST.items()):
+        raise UsageError("An Akash service may have 1 to 24 GPUs, 384 vCPUs and 2 TB of RAM.")
+    volumes = _volumes(job)
+    storage = [
+        {"name": name, "size": size_text(size, "Gi", "Mi"), "attributes": {"persistent": kind != "ram", "class": kind}}
+        for name, _, size, kind in volumes
+    ]
+    service = present(
+        image=job.needed_image("akash"),
+        expose=[{"port": 80, "as": 80, "to": [{"global": True}]}],  # A deployment must expose something.
+        params=present(storage={name: {"mount": path} for name, path, _, _ in volumes}),
+    )
+    resources = {
+        "cpu": {"units": math.ceil(sizes["cpu"])},
+        "memory": {"size": size_text(sizes["memory"], "Gi", "Mi")},
+        "storage": [{"size": size_text(sizes["disk"], "Gi", "Mi")}, *storage],
+        "gpu": {"units": int(offer.gpu_count), "attributes": {"vendor": {"nvidia": [selector]}}},
+    }
+    ceiling = math.ceil(offer.price * _HEADROOM * 1e6 / _BLOCKS_AN_HOUR)
+    placement = present(
+        attributes=present(**{"location-region": offer.region}), pricing={"app": {"denom": "uact", "amount": ceiling}}
+    )
+    return to_yaml(
+        {
+            "version": "2.0",
+            "services": {"app": service},
+            "profiles": {"compute": {"app": {"resources": resources}}, "placement": {"anywhere": placement}},
+            "deployment": {"app": {"anywhere": {"profile": "app", "count": 1}}},
+        }
+    )
+
+
+def _volumes(job: Job) -> list[tuple[str, str, float, str]]:
+    """Name, path, size and class."""
+    offered = [kind for kind in _CLASSES if kind in job.offer.provider_data.get("storage_classes", ())]
+    volumes = []
+    for name, path, _ in job.named_mounts():
+        registered = job.registry.all().get(name)
+        kind = (registered.type if registered else None) or next(iter(offered), None)
+        if kind is None or kind not in offered:
+            has = f"only {', '.join(offered)}" if offered else "none"
+            raise UsageError(f"{name} needs {kind or 'a'} persistent storage class, and this host advertises {has}.")
+        volumes.append((name, path, job.volume_size, kind))
+    if job.shm_size:
+        if not job.offer.shared_memory:
+            raise UsageError(
+                "This host does not advertise the ram storage class. Query with --shm-size for one that does."
+            )
+        volumes.append(("shm", "/dev/shm", job.shm_size, "ram"))
+    names = ["default", *(name for name, *_ in volumes)]  # The root disk is called "default".
+    if len(set(names)) < len(names):
+        raise UsageError("On Akash each volume needs a name of its own, other than shm and default.")
+    if len(names) > _MOST_VOLUMES:
+        raise UsageError(f"Akash's hosts take at most {_MOST_VOLUMES} volumes, with the root disk and shared memory.")
+    return volumes

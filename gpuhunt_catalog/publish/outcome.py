@@ -1,0 +1,87 @@
+"""How a poll went, for the summary and for the provider's status."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from ..ledger.guards import Hold
+from ..model.errors import CatalogError
+from ..model.poll import Skip
+from ..model.times import CLOCK_SKEW, now
+from ..store.documents import Status
+from ..store.store import Store
+
+Result = Literal["published", "dry run", "superseded", "not due", "held", "failed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    provider: str
+    result: Result
+    cause: str | None = None  # Why it was held, superseded or failed as a whole.
+    version: str | None = None
+    offers: int | None = None
+    in_stock: int | None = None
+    changes: Mapping[str, int] = field(default_factory=dict)
+    change_rows: pa.Table | None = None
+    rates: Mapping[str, float] = field(default_factory=dict)
+    failed: Mapping[str, str] = field(default_factory=dict)
+    skipped: tuple[Skip, ...] = ()
+    unknown_gpus: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    requests: int = 0
+    # What the operator must mend, where a provider's own trouble would pass: "network", "key" or "store".
+    blocked_by: str | None = None
+
+    @property
+    def error(self) -> str | None:
+        if self.result in ("held", "failed") and self.cause:
+            return self.cause
+        return "; ".join(f"{parts}: {cause}" for cause, parts in self.failures().items()) or None
+
+    def failures(self) -> dict[str, str]:
+        """Each cause once, with the parts that it failed."""
+        parts: dict[str, list[str]] = {}
+        for part, cause in self.failed.items():
+            parts.setdefault(cause, []).append(part)
+        return {
+            cause: ", ".join(names[:4]) + (f" and {len(names) - 4} more" if names[4:] else "")
+            for cause, names in parts.items()
+        }
+
+
+def report(
+    store: Store, outcome: Outcome, at: datetime, held: Hold | None = None, state: Mapping[str, Any] | None = None
+) -> Outcome:
+    """Write the provider's status. If that fails, say so in the outcome."""
+
+    def change(status: Status) -> Status:
+        if outcome.version:
+            status = replace(status, version=max(outcome.version, status.version or ""), held=0, held_drops=0)
+        # The same time means that this very write landed, with its reply lost.
+        if status.attempted_at and at <= status.attempted_at <= now() + CLOCK_SKEW and not outcome.version:
+            return status
+        if outcome.result == "held" and held:
+            status = replace(status, held=status.held + 1, held_drops=(status.held_drops + 1) * held.believable)
+        if outcome.error:
+            status = replace(status, last_error=outcome.error[:1000], last_error_at=at)
+        return replace(
+            status,
+            attempted_at=at,
+            outcome=outcome.result,
+            error=outcome.error and outcome.error[:1000],
+            skipped=len(outcome.skipped),
+            state=status.state if state is None else state,
+        )
+
+    try:
+        index = store.index()
+        if index and outcome.provider in index.providers and outcome.result != "superseded":
+            store.update_status(outcome.provider, change)
+    except CatalogError as error:
+        if outcome.blocked_by != "store":
+            return replace(outcome, failed={**outcome.failed, "status": str(error)})
+    return outcome

@@ -1,0 +1,48 @@
+"""The plain values that filters take: words, switches, prices and chances."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..model.errors import UsageError
+
+MOST_CHARACTERS = 2000
+
+
+def words(value: Any, what: str, separator: str | None = ",") -> list[str]:
+    """One value or several, each of which may hold more with commas between."""
+    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    texts = [str(item) for item in items]
+    if any(len(text) > MOST_CHARACTERS for text in texts):
+        raise UsageError(f"A {what} may have at most {MOST_CHARACTERS} characters.")
+    found = [word.strip() for text in texts for word in (text.split(separator) if separator else [text])]
+    if texts and not any(found):
+        raise UsageError(f"The {what} is empty.")
+    return list(filter(None, found))
+
+
+def switch(value: Any, label: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise UsageError(f"{label}: this takes True or False.")
+    return bool(value)
+
+
+def _number(value: Any, what: str, example: str, high: float = math.inf) -> float:
+    text = str(value).strip().removeprefix("$")
+    try:
+        number = float(text[:-1]) / 100 if text.endswith("%") and high == 1 else float(text)
+    except ValueError:
+        number = math.nan
+    if not 0 <= number <= high:
+        raise UsageError(f'"{value}" is no {what}. Write a number such as {example}.')
+    return number
+
+
+def price(value: Any) -> float:
+    return _number(value, "price in USD an hour", "2.50")
+
+
+def chance(value: Any) -> float:
+    return _number(value, "chance", "0.8 or 80%", high=1)
