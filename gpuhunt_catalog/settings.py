@@ -12,7 +12,8 @@ from .model.errors import UsageError
 from .model.times import parse_duration
 
 APP = "gpuhunt-catalog"
-MAX_CONFIG_BYTES = 1 << 20
+MAX_TYPED_BYTES = 1 << 20
+_LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w.]+[ \xa0]*[:=][ \xa0]*)?", re.M)  # A line's indent and key.
 
 
 class _FromText:
@@ -146,7 +147,7 @@ def _read_config(path: Path) -> Settings:
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        return TypeAdapter(Settings).validate_python(tomllib.loads(read_text(path, MAX_CONFIG_BYTES)))
+        return TypeAdapter(Settings).validate_python(tomllib.loads(read_typed(path)))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
@@ -161,8 +162,12 @@ def _complaint(error: Mapping[str, Any]) -> str:
     return f"{key}: {message}" if key else message
 
 
+def read_typed(path: Path) -> str:
+    """A configuration or a run file. One copied from a web page is laid out with no-break spaces."""
+    return _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), read_text(path, MAX_TYPED_BYTES))
+
+
 def read_text(path: Path, limit: int) -> str:
-    """A small file that a user wrote."""
     try:
         with path.expanduser().open("rb") as file:
             data = file.read(limit + 1)

@@ -51,3 +51,8 @@ def test_a_bad_configuration_names_its_key(tmp_path, text, message):
     (config := tmp_path / "c.toml").write_text(text)
     with pytest.raises(UsageError, match=re.escape(message)):
         load_settings(config=config)
+
+
+def test_no_break_spaces_around_a_key_are_spaces_and_in_a_value_are_kept(tmp_path):
+    (config := tmp_path / "c.toml").write_text('\xa0store\xa0=\xa0"my\xa0store"', "utf-8")
+    assert load_settings(config=config).store == "my\xa0store"

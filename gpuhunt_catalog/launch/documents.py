@@ -6,9 +6,8 @@ from typing import Any, ClassVar
 import yaml
 
 from ..model.errors import UsageError
-from ..settings import read_text
+from ..settings import read_typed
 
-MAX_BYTES = 1 << 20
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 
 
@@ -33,7 +32,7 @@ class _Loader(yaml.SafeLoader):
 
 def read_yaml(path: Path) -> tuple[dict[Any, Any], dict[Any, Any]]:
     """With its scalars as text, and with YAML's own types."""
-    text = read_text(path, MAX_BYTES)
+    text = read_typed(path)
     try:
         document, typed = yaml.load(text, _Loader), yaml.safe_load(text)
     except yaml.MarkedYAMLError as error:

@@ -86,3 +86,9 @@ def test_gpu_overrides_all_of_the_files_gpu(found, task):
 def test_a_region_that_the_store_lacks_only_warns_beside_a_known_one(found, task):
     path = task("regions: [us-east1-a, eu-se-1]")
     assert (found("-f", path), 'is called "us-east1-a"' in catalog("query", "-f", path).stderr) == ("se", True)
+
+
+def test_a_file_copied_with_no_break_spaces_reads_the_same(task):
+    text = "resources:\n  gpu: H100:8\nregions:\n  - EU-RO-1\n"
+    filters = read_run_file(task(text.replace(" ", "\xa0"))).filters
+    assert filters == {"gpu": "H100:8", "region": ["EU-RO-1"], "spot": False}
