@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..catalog.changes import FIELDS, Changes
 from ..model.offer import Change, gpu_label, place_label
-from .output import count, money, print_records, print_table, say
+from ..model.words import count
+from .output import money, print_records, print_table, say
 
 TABLE_LIMIT = 40
 

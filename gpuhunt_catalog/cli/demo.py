@@ -6,12 +6,13 @@ from rich.console import Console
 from rich.progress import Progress
 
 from ..catalog.api import Catalog
+from ..model.words import count
 from ..publish.demo import HOURS, plan_demo, run_demo
 from ..settings import Settings, data_path
 from ..store.store import Store
 from .offer_table import print_offers
 from .options import SAMPLE_WARNING
-from .output import count, say
+from .output import say
 
 
 @click.command("demo")

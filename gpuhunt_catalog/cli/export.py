@@ -8,10 +8,11 @@ from ..feeds.exporting import Report
 from ..feeds.to_gpuhunt import export_gpuhunt
 from ..feeds.to_skypilot import export_skypilot
 from ..model.errors import CatalogError
+from ..model.words import count
 from ..query.values import chance
 from ..store.blobs import Blobs, open_blobs
 from .options import open_catalog, reader_options
-from .output import PARTIAL, count, say
+from .output import PARTIAL, say
 from .sources import report_loaded
 
 

@@ -6,12 +6,13 @@ import click
 from ..feeds.importing import Account, read_files
 from ..model.providers import provider_name
 from ..model.times import now, parse_time
+from ..model.words import count
 from ..publish.submit import Mode, check_import, check_time, submit
 from ..settings import load_settings
 from ..store.store import Store
 from .options import dry_run_option, force_option, format_option, store_options
 from .outcomes import summarise
-from .output import count, say
+from .output import say
 
 _LAYOUTS = {"gpuhunt": "gpuhunt's layout", "skypilot": "SkyPilot's layout", "own": "our own layout"}
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from ..catalog.changes import Changes, shown
 from ..model.offer import gpu_label, place_label
+from ..model.words import count
 from ..publish.outcome import Outcome
 from .change_table import print_changes, tally, what_happened
-from .output import PARTIAL, Cell, count, one_line, print_records, print_table, safe_message, say
+from .output import PARTIAL, Cell, one_line, print_records, print_table, safe_message, say
 
 _SKIPS_SHOWN = 3
 _JOB_SUMMARY_CHANGES = 100

@@ -44,10 +44,6 @@ def width() -> int:
     return shutil.get_terminal_size().columns
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def money(price: float) -> str:
     """Cents, or three figures for what costs less than a dollar and is no round sum."""
     return f"${price:,.2f}" if price >= 1 or round(price, 2) == price else f"${price:.3g}"

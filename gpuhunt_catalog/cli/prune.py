@@ -2,11 +2,12 @@ import click
 
 from ..model.errors import StoreError
 from ..model.times import now, parse_duration
+from ..model.words import count
 from ..publish.prune import prunable
 from ..settings import load_settings
 from ..store.store import Store
 from .options import store_options, stored_providers
-from .output import PARTIAL, count, one_line, say
+from .output import PARTIAL, one_line, say
 
 
 @click.command("prune")

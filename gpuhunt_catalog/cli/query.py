@@ -4,11 +4,12 @@ import click
 
 from ..catalog.frame import FIELDS
 from ..model.errors import UnknownNameError, UsageError
+from ..model.words import count
 from ..query.engine import SORTS
 from ..query.explain import reading
 from .offer_table import print_offers
 from .options import filter_options, format_option, open_catalog, reader_options
-from .output import count, print_records, say
+from .output import print_records, say
 from .sources import report_sources
 
 TABLE_LIMIT = 20

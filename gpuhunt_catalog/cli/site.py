@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
+from ..model.words import count
 from ..site.page import ENTRY, write_site
 from ..store.blobs import open_blobs
 from .options import open_catalog, reader_options
-from .output import count, say
+from .output import say
 from .sources import report_loaded
 
 

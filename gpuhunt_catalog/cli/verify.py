@@ -1,10 +1,11 @@
 import click
 
+from ..model.words import count
 from ..publish.verify import verify
 from ..settings import load_settings
 from ..store.store import Store
 from .options import store_options, stored_providers
-from .output import count, say
+from .output import say
 
 
 @click.command("verify")

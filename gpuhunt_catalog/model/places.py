@@ -72,6 +72,11 @@ def country_code(text: str | None) -> str | None:
     return _CODES.get(_key(text)) if text else None
 
 
+def countries_by_region(table: str) -> dict[str, str]:
+    """Reads a scraper's table of its regions: `DE eu-central-1; US us-east-1 us-west-2`."""
+    return {region: country for country, *regions in map(str.split, table.split(";")) for region in regions}
+
+
 def countries_in(place: str) -> frozenset[str]:
     """The countries that a country, a continent or `eu` stands for. Empty for anything else."""
     return PLACES.get(_key(place), frozenset())

@@ -1,6 +1,5 @@
 """Providers' names, as users type them."""
 
-
 # What dstack and SkyPilot call them.
 _ALIASES = {"lambda": "lambdalabs", "datacrunch": "verda", "vast": "vastai", "do": "digitalocean"}
 

@@ -11,6 +11,7 @@ from ..ledger.guards import Hold
 from ..model.errors import CatalogError
 from ..model.poll import Skip
 from ..model.times import CLOCK_SKEW, now
+from ..model.words import some
 from ..store.documents import Status
 from ..store.store import Store
 
@@ -47,10 +48,7 @@ class Outcome:
         parts: dict[str, list[str]] = {}
         for part, cause in self.failed.items():
             parts.setdefault(cause, []).append(part)
-        return {
-            cause: ", ".join(names[:4]) + (f" and {len(names) - 4} more" if names[4:] else "")
-            for cause, names in parts.items()
-        }
+        return {cause: some(names, 4) for cause, names in parts.items()}
 
 
 def report(

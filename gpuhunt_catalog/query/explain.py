@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from ..model.offer import Offer, gpu_label, percent, place_label
+from ..model.words import count
 from .columns import Mask, Rows
 from .conditions import Condition, View
 from .filters import Question
@@ -40,13 +41,13 @@ def all_sold_out(view: View, rows: Rows, offers_at: Callable[[Rows], Sequence[Of
 
 
 def _step(view: View, condition: Condition, removed: Mask, left: int) -> list[str]:
-    count = int(removed.sum())
+    number = int(removed.sum())
     if left:
-        line = f"{condition.label[0].upper()}{condition.label[1:]} removed {_offers(count)} and left {left:,}."
+        line = f"{condition.label[0].upper()}{condition.label[1:]} removed {count(number, 'offer')} and left {left:,}."
     else:
         line = (
-            f"No offer matches: {condition.label} removed the last {_offers(count)}."
-            if count
+            f"No offer matches: {condition.label} removed the last {count(number, 'offer')}."
+            if number
             else "There are no offers."
         )
     if condition.needs and (unknown := int((removed & view.columns.is_null(condition.needs[0])).sum())):
@@ -81,7 +82,3 @@ def describe(offer: Offer) -> str:
         week = f"in stock {offer.hours_in_stock} of {offer.hours_observed} h this week"
         stock += f", {percent(offer.chance)} chance now, {week}"
     return f"{gpu_label(offer)}, {place_label(offer)}, ${offer.price:,.2f}/h, {stock}"
-
-
-def _offers(count: int) -> str:
-    return f"{count:,} offer{'s' * (count != 1)}"

@@ -10,10 +10,12 @@ from importlib.metadata import version
 from pydantic import ValidationError
 
 from gpuhunt_catalog.model.times import iso
+from gpuhunt_catalog.model.words import some
 from gpuhunt_catalog.scrape import Listing, Scrape, ScrapeError
+from gpuhunt_catalog.scrape.tables import read_table
 
 from . import ec2
-from .machines import Description, Machine, read_table
+from .machines import TABLE, Description, Machine
 from .regions import COUNTRIES
 
 ASK_EVERY = timedelta(days=1)
@@ -28,7 +30,7 @@ def _digest(*facts: object) -> str:
 @cache
 def _bundled() -> tuple[dict[str, Listing], str]:
     """The table's listings, and a digest of all that turns a price into a row."""
-    listings = {name: listing for name, machine in read_table().items() if (listing := machine.listing())}
+    listings = {name: listing for name, machine in read_table(TABLE, Machine).items() if (listing := machine.listing())}
     return listings, _digest(listings, COUNTRIES, WITHDRAWN, version("gpuhunt-catalog"))
 
 
@@ -78,10 +80,10 @@ class KnownTypes:
     def report(self) -> None:
         for cause in sorted(set(self._failures.values())):
             regions = sorted(region for region in self._failures if self._failures[region] == cause)
-            self._scrape.note(f"could not ask EC2 about new machine types in {_some(regions)}: {cause}")
+            self._scrape.note(f"could not ask EC2 about new machine types in {some(regions, 5)}: {cause}")
         if lacking := self._unknown(self._met):
             self._scrape.note(
-                f"no facts about {_some(lacking)}. AWS keys add them within a day, "
+                f"no facts about {some(lacking, 5)}. AWS keys add them within a day, "
                 "and `python -m gpuhunt_providers.aws.update_table` at once"
             )
 
@@ -112,7 +114,3 @@ def _machine(entry: object) -> Machine | None:
         return Description.model_validate(entry).machine()
     except ValidationError:
         return None  # It stays among the types that are reported as lacking.
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

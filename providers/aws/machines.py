@@ -7,7 +7,6 @@ from pydantic.alias_generators import to_pascal
 
 from gpuhunt_catalog.model.listing import CpuArch
 from gpuhunt_catalog.scrape import Listing, Record, parse_gpu
-from gpuhunt_catalog.scrape.tables import read_rows
 
 TABLE = Path(__file__).with_name("machines.csv")
 SXM_FAMILIES = ("p3", "p4", "p5")  # EC2 names the chip, and never its form.
@@ -45,10 +44,6 @@ class Machine(Record):
             # The root disk is an EBS volume of any size, so this is no bound on `disk_size`.
             provider_data={"local_disk_gb": self.local_disk_gb} if self.local_disk_gb else {},
         )
-
-
-def read_table(path: Path = TABLE) -> dict[str, Machine]:
-    return {machine.name: machine for machine in map(Machine.model_validate, read_rows(path))}
 
 
 class _Ec2Record(Record):

@@ -2,6 +2,8 @@
 
 import re
 
+from gpuhunt_catalog.model.places import countries_by_region
+
 # From the regions' names in AWS's list of locations, August 2026.
 _REGIONS = """
     AE me-central-1; AU ap-southeast-2 ap-southeast-4; BH me-south-1; BR sa-east-1; CA ca-central-1 ca-west-1;
@@ -10,7 +12,7 @@ _REGIONS = """
     KR ap-northeast-2; MX mx-central-1; MY ap-southeast-5; NZ ap-southeast-6; SE eu-north-1; SG ap-southeast-1;
     TH ap-southeast-7; TW ap-east-2; US us-east-1 us-east-2 us-west-1 us-west-2; ZA af-south-1
 """
-COUNTRIES = {region: country for country, *regions in map(str.split, _REGIONS.split(";")) for region in regions}
+COUNTRIES = countries_by_region(_REGIONS)
 
 
 def is_public(code: str) -> bool:

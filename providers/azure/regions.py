@@ -2,6 +2,8 @@
 
 import re
 
+from gpuhunt_catalog.model.places import countries_by_region
+
 # From the places in Azure's list of locations, and the region names in its price list, August 2026.
 _REGIONS = """
     AE uaecentral uaenorth; AT austriaeast; AU australiacentral australiacentral2 australiaeast australiasoutheast;
@@ -15,7 +17,7 @@ _REGIONS = """
     SG southeastasia; ZA southafricanorth southafricawest;
     US centralus eastus eastus2 northcentralus southcentralus westcentralus westus westus2 westus3
 """
-COUNTRIES = {region: country for country, *regions in map(str.split, _REGIONS.split(";")) for region in regions}
+COUNTRIES = countries_by_region(_REGIONS)
 
 
 def is_public(name: str) -> bool:

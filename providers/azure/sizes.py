@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gpuhunt_catalog.model.listing import CpuArch
 from gpuhunt_catalog.scrape import Listing, Record, parse_gpu
-from gpuhunt_catalog.scrape.tables import read_rows
+from gpuhunt_catalog.scrape.tables import read_rows, read_table
 
 TABLE = Path(__file__).with_name("sizes.csv")
 GPU_TABLE = Path(__file__).with_name("gpus.csv")
@@ -30,10 +30,6 @@ class Size(Record):
         return self.reports_gpus or self.name.startswith((GPU_PREFIX, FPGA_PREFIX))
 
 
-def read_table(path: Path = TABLE) -> dict[str, Size]:
-    return {size.name: size for size in map(Size.model_validate, read_rows(path))}
-
-
 def read_gpus() -> dict[str, dict[str, str]]:
     return {row["name"]: row for row in read_rows(GPU_TABLE)}
 
@@ -44,7 +40,7 @@ def listings() -> dict[str, Listing]:
     gpus = read_gpus()
     return {
         name: _listing(size, gpus.get(name))
-        for name, size in read_table().items()
+        for name, size in read_table(TABLE, Size).items()
         if name in gpus or not size.has_accelerator
     }
 

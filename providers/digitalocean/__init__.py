@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt
 
+from gpuhunt_catalog.model.places import countries_by_region
 from gpuhunt_catalog.scrape import (
     Api,
     HttpError,
@@ -22,17 +23,7 @@ from gpuhunt_catalog.scrape import (
 PAGE_SIZE = 200
 MOST_PAGES = 20
 # The API gives no country. These are the cities in DigitalOcean's region slugs, as of October 2026.
-_CITIES = {
-    "AU": "syd",
-    "CA": "tor",
-    "DE": "fra",
-    "GB": "lon",
-    "IN": "blr",
-    "NL": "ams",
-    "SG": "sgp",
-    "US": "atl mem nyc ric sfo",
-}
-_COUNTRIES = {city: country for country, cities in _CITIES.items() for city in cities.split()}
+_COUNTRIES = countries_by_region("AU syd; CA tor; DE fra; GB lon; IN blr; NL ams; SG sgp; US atl mem nyc ric sfo")
 
 
 class Pages(Record):

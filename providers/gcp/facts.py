@@ -1,5 +1,7 @@
 """What no API says. From Google's documentation and SKU descriptions, partly second-hand, as of November 2026."""
 
+from gpuhunt_catalog.model.places import countries_by_region
+
 # Accelerator type: the GPU, and the names that its SKU has gone by (none: no SKU is known).
 GPUS = {
     "nvidia-tesla-t4": ("T4", ("Nvidia Tesla T4 GPU",)),
@@ -71,7 +73,7 @@ _REGIONS = """
     PL europe-central2; QA me-central1; SA me-central2; SE europe-north2; SG asia-southeast1; TH asia-southeast3;
     TW asia-east1; ZA africa-south1
 """
-_COUNTRIES = {region: entry.split()[0] for entry in _REGIONS.split(";") for region in entry.split()[1:]}
+_COUNTRIES = countries_by_region(_REGIONS)
 
 
 def country_of(region: str) -> str | None:

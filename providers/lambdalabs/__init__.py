@@ -5,11 +5,10 @@ from typing import Any
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from gpuhunt_catalog.model.listing import CpuArch
+from gpuhunt_catalog.model.listing import CPU_ARCHITECTURES
 from gpuhunt_catalog.scrape import Gpu, Key, Listing, Provider, Record, Scrape, country_code, parse_gpu, stock_of
 
 BASE = "https://cloud.lambda.ai/api/v1"
-ARCHITECTURES: dict[str | None, CpuArch] = {"x86_64": "x86", "arm64": "arm"}
 
 
 class Specs(Record):
@@ -73,7 +72,7 @@ def _offers(entry: Entry, gpu: Gpu | None, known: list[Listing]) -> Iterator[Lis
             stock=stock_of(region in stocked),
             gpu=gpu,
             cpu=kind.specs.vcpus,
-            cpu_arch=ARCHITECTURES.get(kind.architecture, "arm" if on_grace else None),
+            cpu_arch=CPU_ARCHITECTURES.get(kind.architecture or "", "arm" if on_grace else None),
             memory=kind.specs.memory_gib,
             disk_size=kind.specs.storage_gib,
             country=country,

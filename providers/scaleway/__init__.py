@@ -5,13 +5,12 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeInt
 
-from gpuhunt_catalog.model.listing import EXTRAS_MAY_APPLY, CpuArch
+from gpuhunt_catalog.model.listing import CPU_ARCHITECTURES, EXTRAS_MAY_APPLY
 from gpuhunt_catalog.scrape import Api, Listing, OpenPart, Provider, Record, Scrape, ScrapeError, parse_gpu, stock_of
 
 # As of July 2026. The API has no call that lists them.
 ZONES = [*(f"{region}-{n}" for region in ("fr-par", "nl-ams", "pl-waw") for n in (1, 2, 3)), "it-mil-1"]
 MOST_PAGES = 20
-_ARCHES: dict[str | None, CpuArch] = {"x86_64": "x86", "arm64": "arm"}
 
 
 class Page(Record):
@@ -109,7 +108,7 @@ def _add(part: OpenPart, kind: InstanceType, zone: str) -> None:
             stock=stock_of(level != "shortage") if level else "unknown",
             gpu=gpu,
             cpu=server.ncpus,
-            cpu_arch=_ARCHES.get(server.arch),
+            cpu_arch=CPU_ARCHITECTURES.get(server.arch or ""),
             memory=server.ram / 2**30,
             country=zone[:2],
             network_volumes=server.capabilities.block_storage if server.capabilities else None,

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationError
 
+from gpuhunt_catalog.model.words import some
 from gpuhunt_catalog.scrape import Key, Provider, Record, Scrape, ScrapeError
 from gpuhunt_catalog.scrape.records import complaint
 
@@ -76,8 +77,7 @@ def _note_gaps(scrape: Scrape, slices: Slices, budget: Budget) -> None:
 
 
 def _some(slices: list[Slice]) -> str:
-    more = f" and {len(slices) - MOST_NAMED} more" if slices[MOST_NAMED:] else ""
-    return ", ".join(each.part for each in slices[:MOST_NAMED]) + more
+    return some([each.part for each in slices], MOST_NAMED)
 
 
 PROVIDER = Provider(

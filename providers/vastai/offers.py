@@ -10,10 +10,8 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import Field
 
-from gpuhunt_catalog.model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, CpuArch
+from gpuhunt_catalog.model.listing import CPU_ARCHITECTURES, ESTIMATED_PRICE, EXTRAS_MAY_APPLY
 from gpuhunt_catalog.scrape import Listing, OpenPart, Record, country_code, parse_gpu
-
-ARCHITECTURES: dict[str | None, CpuArch] = {"amd64": "x86", "arm64": "arm"}
 
 
 class Ask(Record):
@@ -73,7 +71,7 @@ def listings_of(part: OpenPart, asks: Iterable[Ask]) -> Iterator[Listing]:
             stock="in_stock",
             gpu=gpu,
             cpu=ask.cpu_cores_effective,
-            cpu_arch=ARCHITECTURES.get(ask.cpu_arch),
+            cpu_arch=CPU_ARCHITECTURES.get(ask.cpu_arch or ""),
             memory=ask.cpu_ram and ask.cpu_ram / 1024,
             country=country_code(ask.region),
             network_volumes=False,  # Its volumes are tied to one machine.

@@ -44,35 +44,12 @@ def fleet(place):
 
     for provider, listings in rows.items():
         place.publish(0, list(listings.values()), provider)
-    catalog(
-        "volume",
-        "register",
-        "--name",
-        "my-volume",
-        "--backend",
-        "runpod",
-        "--region",
-        "eu-ro-1",
-        "--volume-id",
-        "vol123",
-    )
-    catalog(
-        "volume", "register", "--name", "north", "--backend", "runpod", "--region", "EUR-NO-1", "--volume-id", "vol456"
-    )
-    catalog(
-        "volume",
-        "register",
-        "--name",
-        "disk",
-        "--backend",
-        "aws",
-        "--type",
-        "ebs",
-        "--region",
-        "eu-west-1",
-        "--zone",
-        "eu-west-1b",
-    )
+    for volume in (
+        "--name my-volume --backend runpod --region eu-ro-1 --volume-id vol123",
+        "--name north --backend runpod --region EUR-NO-1 --volume-id vol456",
+        "--name disk --backend aws --type ebs --region eu-west-1 --zone eu-west-1b",
+    ):
+        catalog("volume", "register", *volume.split())
     return {name: offer_id(provider, each) for provider, listings in rows.items() for name, each in listings.items()}
 
 

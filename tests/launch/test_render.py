@@ -180,18 +180,7 @@ def test_odd_names_come_out_as_plain_text(rendered, target, tmp_path):
 @pytest.mark.programs
 def test_dstack_loads_the_configuration_and_it_selects_the_offer(samples, tmp_path):
     catalog("export", "gpuhunt", tmp_path, "--store", samples.url)
-    catalog(
-        "volume",
-        "register",
-        "--name",
-        "my-volume",
-        "--backend",
-        "aws",
-        "--region",
-        "eu-north-1",
-        "--store",
-        samples.url,
-    )
+    catalog("volume", "register", "--name=my-volume", "--backend=aws", "--region=eu-north-1", "--store", samples.url)
     offers = samples.catalog().query(gpu="0..", provider="aws,azure,gcp,runpod,nebius,lambdalabs,verda")
     offers = [o for o in offers if o.region and o.stock != "sold_out"]
     texts = [

@@ -2,8 +2,6 @@
 
 import gzip
 import json
-import subprocess
-import sys
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,14 +9,15 @@ from urllib.parse import parse_qs
 
 import httpx
 import pytest
-from click.testing import CliRunner
 
 from gpuhunt_catalog.scrape import ScrapeError
 from gpuhunt_catalog.scrape.run import Origin, run_scraper
+from gpuhunt_catalog.scrape.tables import read_table
 from gpuhunt_catalog.settings import Settings
 from gpuhunt_providers.aws import PROVIDER, ec2, learning, update_table
-from gpuhunt_providers.aws.machines import Description, read_table
+from gpuhunt_providers.aws.machines import TABLE, Description, Machine
 from tests.support.scraping import AT, Run, scrape, values
+from tests.support.tables import update, update_from_a_pipe
 
 HOUR = timedelta(hours=1)
 TITLES = {"us-east-1": "US East (N. Virginia)", "eu-north-1": "EU (Stockholm)"}
@@ -275,9 +274,9 @@ def test_regions_are_fetched_only_when_the_stamp_moves_and_until_their_files_fol
 
 def test_a_corrected_table_fetches_the_regions_again(monkeypatch):
     first = scrape("aws", Feeds())
-    table = read_table()
+    table = read_table(TABLE, Machine)
     table["g6.xlarge"] = table["g6.xlarge"].model_copy(update={"vcpus": 5})
-    monkeypatch.setattr(learning, "read_table", lambda: table)
+    monkeypatch.setattr(learning, "read_table", lambda path, model: table)
     monkeypatch.setattr(learning, "_bundled", learning._bundled.__wrapped__)
     assert scrape("aws", Feeds(), after=first).one(region="us-east-1", spot=False)["cpu"] == 5
 
@@ -425,18 +424,10 @@ def test_a_redirected_route_gets_the_keys_despite_a_bucket_endpoint(online):
 
 def test_recorded_descriptions_give_the_bundled_table(shared, tmp_path):
     reply = json.dumps({"InstanceTypes": list(recorded(shared, "describe-instance-types.json.gz").values())})
-    command = [sys.executable, "-m", update_table.__name__, "-", "--table", tmp_path / "t.csv", "--date", "2026-12-02"]
-    subprocess.run(command, input=reply, text=True, check=True)
-    written = read_table(tmp_path / "t.csv")
+    assert "Updated 2026-12-02" in update_from_a_pipe(update_table, tmp_path, reply, "2026-12-02")
+    written = read_table(tmp_path / "t.csv", Machine)
     assert len(written) == 1434
-    assert written.items() <= read_table().items()
-    assert "Updated 2026-12-02" in (tmp_path / "t.csv").read_text()
-
-
-def update(tmp_path, content, *options):
-    (tmp_path / "reply.json").write_bytes(content)
-    arguments = [str(tmp_path / "reply.json"), "--table", str(tmp_path / "t.csv"), *options]
-    return CliRunner().invoke(update_table.main, arguments)
+    assert written.items() <= read_table(TABLE, Machine).items()
 
 
 OLD_TABLE = "name,vcpus,memory_mib\nold.large,2,4096\n"
@@ -446,10 +437,10 @@ OLD_TABLE = "name,vcpus,memory_mib\nold.large,2,4096\n"
 def test_update_keeps_other_regions_types_unless_told(tmp_path, encoding):
     (tmp_path / "t.csv").write_text(OLD_TABLE)
     reply = json.dumps({"InstanceTypes": [description()]}).encode(encoding)
-    update(tmp_path, reply)
-    assert list(read_table(tmp_path / "t.csv")) == ["g9.large", "old.large"]
-    update(tmp_path, reply, "--drop-missing")
-    assert list(read_table(tmp_path / "t.csv")) == ["g9.large"]
+    update(update_table, tmp_path, reply)
+    assert list(read_table(tmp_path / "t.csv", Machine)) == ["g9.large", "old.large"]
+    update(update_table, tmp_path, reply, "--drop-missing")
+    assert list(read_table(tmp_path / "t.csv", Machine)) == ["g9.large"]
 
 
 @pytest.mark.parametrize(
@@ -462,6 +453,6 @@ def test_update_keeps_other_regions_types_unless_told(tmp_path, encoding):
 )
 def test_a_bad_reply_leaves_the_table_alone(tmp_path, content, cause):
     (tmp_path / "t.csv").write_text(OLD_TABLE)
-    result = update(tmp_path, content, "--drop-missing")
+    result = update(update_table, tmp_path, content, "--drop-missing")
     assert (result.exit_code, (tmp_path / "t.csv").read_text()) == (1, OLD_TABLE)
     assert cause in result.output

@@ -7,22 +7,21 @@ import csv
 import gzip
 import json
 import re
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
-from click.testing import CliRunner
 
 from gpuhunt_catalog.scrape import Api, Scrape
 from gpuhunt_catalog.scrape.run import Origin, run_scraper
 from gpuhunt_catalog.scrape.session import Memory, Want
+from gpuhunt_catalog.scrape.tables import read_table
 from gpuhunt_catalog.settings import Settings
 from gpuhunt_providers.azure import PROVIDER, retail, update_table
 from gpuhunt_providers.azure.regions import COUNTRIES, is_public
-from gpuhunt_providers.azure.sizes import listings, read_table
+from gpuhunt_providers.azure.sizes import TABLE, Size, listings
 from tests.support.scraping import AT, scrape, values
+from tests.support.tables import update, update_from_a_pipe
 
 HOUR = timedelta(hours=1)
 T4, D2 = "Standard_NC4as_T4_v3", "Standard_D2s_v5"
@@ -339,24 +338,16 @@ def test_a_wait_past_the_deadline_leaves_regions_for_later_and_fails_nothing(ser
 
 def test_recorded_resource_skus_give_rows_of_the_bundled_table(shared, tmp_path):
     reply = json.dumps(recorded(shared, "resource-skus-northeurope.json.gz"))
-    command = [sys.executable, "-m", update_table.__name__, "-", "--table", tmp_path / "t.csv", "--date", "2026-06-02"]
-    subprocess.run(command, input=reply, text=True, check=True)
-    written, bundled = read_table(tmp_path / "t.csv"), read_table()
+    assert "Updated 2026-06-02" in update_from_a_pipe(update_table, tmp_path, reply, "2026-06-02")
+    written, bundled = read_table(tmp_path / "t.csv", Size), read_table(TABLE, Size)
     assert len(written) == 174
     assert written == {name: bundled[name] for name in written}
     assert written["Standard_HC44-16rs"].vcpus == 16
-    assert "Updated 2026-06-02" in (tmp_path / "t.csv").read_text()
 
 
 def sku(name, **capabilities):
     listed = [{"name": key, "value": value} for key, value in capabilities.items()]
     return {"resourceType": "virtualMachines", "name": name, "capabilities": listed}
-
-
-def update(tmp_path, content, *options):
-    (tmp_path / "reply.json").write_bytes(content)
-    arguments = [str(tmp_path / "reply.json"), "--table", str(tmp_path / "t.csv"), *options]
-    return CliRunner().invoke(update_table.main, arguments)
 
 
 OLD_TABLE = "name,vcpus,memory_gb\nOld,2,4\n"
@@ -367,12 +358,12 @@ def test_update_keeps_other_sizes_unless_told_and_names_what_it_cannot_use(tmp_p
     (tmp_path / "t.csv").write_text(OLD_TABLE)
     skus = [sku("Standard_Z1", vCPUs="4", MemoryGB="8", GPUs="1"), sku("Standard_Z2", MemoryGB="8")]
     reply = json.dumps(skus).encode(encoding)
-    output = update(tmp_path, reply).output
+    output = update(update_table, tmp_path, reply).output
     assert "names their GPU: Standard_Z1." in output
     assert "vCPUs or memory: Standard_Z2." in output
-    assert list(read_table(tmp_path / "t.csv")) == ["Old", "Standard_Z1"]
-    update(tmp_path, reply, "--drop-missing")
-    assert list(read_table(tmp_path / "t.csv")) == ["Standard_Z1"]
+    assert list(read_table(tmp_path / "t.csv", Size)) == ["Old", "Standard_Z1"]
+    update(update_table, tmp_path, reply, "--drop-missing")
+    assert list(read_table(tmp_path / "t.csv", Size)) == ["Standard_Z1"]
 
 
 @pytest.mark.parametrize(
@@ -386,6 +377,6 @@ def test_update_keeps_other_sizes_unless_told_and_names_what_it_cannot_use(tmp_p
 )
 def test_a_bad_reply_leaves_the_table_alone(tmp_path, content, cause):
     (tmp_path / "t.csv").write_text(OLD_TABLE)
-    result = update(tmp_path, content, "--drop-missing")
+    result = update(update_table, tmp_path, content, "--drop-missing")
     assert (result.exit_code, (tmp_path / "t.csv").read_text()) == (1, OLD_TABLE)
     assert cause in result.output
