@@ -13,7 +13,7 @@ from ..ledger.replay import replay
 from ..ledger.timeline import Sighting, sightings
 from ..model.errors import UsageError
 from ..model.schema import CHANGES, empty
-from ..query.filters import flag
+from ..query.filters import MOVING, flag
 from ..store.history import History
 from .changes import Changes, shown
 from .points import Point, resolve, sequence_at
@@ -22,7 +22,6 @@ from .shelves import Shelf
 from .snapshot import Holding
 
 Ids = Sequence[str] | None  # Sorted. None stands for all offers.
-_MOVING = ("in_stock", "min_chance", "min_price", "max_price")
 
 
 def logged_changes(
@@ -82,7 +81,7 @@ def _scope(reader: Reader, offer_id: str | None, filters: Mapping[str, Any]) -> 
     """Filters pick offers as they are now, retired or not."""
     question = reader.question({**filters, "include_retired": True})
     named = question.given.keys() - {"include_retired"}
-    for name in (name for name in _MOVING if name in named and question.given[name] is not False):
+    for name in (name for name in MOVING if name in named and question.given[name] is not False):
         raise UsageError(f"{flag(name)} would hide the very changes by which an offer stops passing it. Leave it out.")
     if offer_id is not None and named:
         raise UsageError("Give an offer's id or filters, not both.")

@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from .change_table import print_changes, tally
-from .options import filter_options, format_option, open_catalog, reader_options
+from .change_table import TABLE_LIMIT, print_changes, tally
+from .options import change_filter_options, format_option, limit_option, open_catalog, reader_options
 from .output import PARTIAL, say
 from .sources import report_loaded
 
@@ -12,8 +12,8 @@ from .sources import report_loaded
 @click.command("diff")
 @click.argument("old", required=False)
 @click.argument("new", required=False)
-@click.option("--limit", type=click.IntRange(0), help="Default: 40 in a table, otherwise all.")
-@filter_options
+@limit_option(TABLE_LIMIT)
+@change_filter_options
 @format_option
 @reader_options
 def command(old: str | None, new: str | None, limit: int | None, form: str, **options: Any) -> None:

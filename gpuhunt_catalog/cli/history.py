@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from ..catalog.past import timelines
-from .change_table import print_changes
-from .options import filter_options, format_option, open_catalog, reader_options
+from .change_table import TABLE_LIMIT, print_changes
+from .options import change_filter_options, format_option, limit_option, open_catalog, reader_options
 from .output import PARTIAL, say, width
 from .plot import plot
 from .sources import report_loaded
@@ -14,8 +14,8 @@ from .sources import report_loaded
 @click.argument("offer_id", required=False)
 @click.option("--since", metavar="TIME", help="A time, 3d, or a version to resume after. Default: the beginning.")
 @click.option("--until", metavar="TIME", help="Default: now.")
-@click.option("--limit", type=click.IntRange(0), help="The latest changes only. Default: 40 in a table, otherwise all.")
-@filter_options
+@limit_option(TABLE_LIMIT, "Show only this many of the latest changes")
+@change_filter_options
 @format_option
 @reader_options
 def command(

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -24,7 +25,11 @@ _store = click.option(
 )
 _config = click.option("--config", metavar="FILE", help="A TOML file. Default: $CATALOG_CONFIG.")
 format_option = click.option(
-    "--format", "form", type=click.Choice(["table", "json", "csv"], case_sensitive=False), default="table"
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "csv"], case_sensitive=False),
+    default="table",
+    help="Default: table.",
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Print the diff, and write nothing.")
 force_option = click.option("--force", is_flag=True, help="Publish what a guard would hold.")
@@ -40,22 +45,34 @@ def reader_options(command: F) -> F:
     return _offline(_pin(store_options(command)))
 
 
-def filter_options(command: F) -> F:
+def limit_option(in_a_table: int, what: str = "Show at most this many") -> Callable[[F], F]:
+    text = f"{what}. Default: {in_a_table} in a table, otherwise all."
+    return click.option("--limit", type=click.IntRange(0), metavar="N", help=text)
+
+
+def filter_options(command: F, hidden: Collection[str] = ()) -> F:
     from ..query.filters import OPTIONS, flag
 
     for name, option in reversed(OPTIONS.items()):
+        declare = partial(click.option, help=option.help, hidden=name in hidden)
         if option.form == "switch":
             names = "/".join(filter(None, [flag(name), option.metavar]))
-            command = click.option(names, name, is_flag=True, default=None, help=option.help)(command)
+            command = declare(names, name, is_flag=True, default=None)(command)
         else:
-            command = click.option(
+            command = declare(
                 flag(name),
                 metavar=option.metavar,
                 multiple=option.form == "repeated",
-                help=option.help,
                 shell_complete=complete if name in ("gpu", "region", "provider") else None,
             )(command)
     return command
+
+
+def change_filter_options(command: F) -> F:
+    """The filters that are refused stay out of the help, and are still taken so that the error can say why."""
+    from ..query.filters import MOVING
+
+    return filter_options(command, hidden=(*MOVING, "include_retired"))
 
 
 def open_catalog(options: dict[str, Any]) -> tuple["Catalog", dict[str, Any]]:

@@ -8,7 +8,7 @@ from ..model.words import count
 from ..query.engine import SORTS
 from ..query.explain import reading
 from .offer_table import print_offers
-from .options import filter_options, format_option, open_catalog, reader_options
+from .options import filter_options, format_option, limit_option, open_catalog, reader_options
 from .output import print_records, say
 from .sources import report_sources
 
@@ -19,8 +19,8 @@ _FILE_KEYS = {"gpu": "resources.gpu", "region": "regions", "provider": "backends
 @click.command("query")
 @click.option("-f", "--file", metavar="FILE", help="Take the filters from a dstack configuration. Options override it.")
 @filter_options
-@click.option("--sort", type=click.Choice(SORTS, case_sensitive=False), default="price")
-@click.option("--limit", type=click.IntRange(0), help=f"Default: {TABLE_LIMIT} in a table, otherwise all.")
+@click.option("--sort", type=click.Choice(SORTS, case_sensitive=False), default="price", help="Default: price.")
+@limit_option(TABLE_LIMIT)
 @click.option("--at", metavar="TIME", help="As of a date, a timestamp, a version, or 3d for three days ago.")
 @click.option("--live", is_flag=True, help="Ask the providers again. Nothing is published.")
 @click.option("--wait", metavar="DURATION", help="Return as soon as a match is in stock. Exit 1 if none comes.")

@@ -12,7 +12,13 @@ from .sources import report_loaded
 
 @click.command("render")
 @click.argument("offer_id")
-@click.option("--for", "target", required=True, type=click.Choice(list(TARGETS), case_sensitive=False))
+@click.option(
+    "--for",
+    "target",
+    required=True,
+    type=click.Choice(list(TARGETS), case_sensitive=False),
+    help="What will launch it.",
+)
 @click.option("--image", help="The container image.")
 @click.option("--shm-size", metavar="SIZE", help="The size of /dev/shm.")
 @click.option("--volume", multiple=True, metavar="NAME:/PATH", help="A volume to mount.")

@@ -4,7 +4,7 @@ import click
 
 from ..catalog.api import Version
 from .change_table import tally
-from .options import format_option, open_catalog, reader_options
+from .options import format_option, limit_option, open_catalog, reader_options
 from .output import Cell, print_records, print_table, say
 from .sources import report_loaded
 
@@ -14,7 +14,7 @@ TABLE_LIMIT = 20
 @click.command("versions")
 @click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
 @click.option("--provider", "more", multiple=True, metavar="NAME", help="The same as the argument.")
-@click.option("--limit", type=click.IntRange(0), help=f"Default: {TABLE_LIMIT} in a table, otherwise all.")
+@limit_option(TABLE_LIMIT)
 @format_option
 @reader_options
 def command(providers: tuple[str, ...], more: tuple[str, ...], limit: int | None, form: str, **options: Any) -> None:

@@ -17,11 +17,11 @@ def command() -> None:
 
 @command.command("register")
 @click.option("--name", required=True, help="What to call it here.")
-@click.option("--backend", required=True, metavar="PROVIDER")
-@click.option("--region", help="With RUNPOD_API_KEY, it is looked up from --volume-id.")
+@click.option("--backend", required=True, metavar="PROVIDER", help="The cloud that it is in.")
+@click.option("--region", help="Where it is. With RUNPOD_API_KEY, it is looked up from --volume-id.")
 @click.option("--volume-id", metavar="ID", help="The provider's id for it.")
 @click.option("--type", "kind", metavar="TYPE", help="Such as ebs, or Akash's beta3.")
-@click.option("--zone", help="If it is tied to one.")
+@click.option("--zone", help="Its zone, if it is tied to one.")
 @click.option("--replace", "replacing", is_flag=True, help="Change a volume that is already registered.")
 @store_options
 def register(

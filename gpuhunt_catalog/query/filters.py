@@ -42,13 +42,15 @@ class Filters(TypedDict, total=False):
     cpu: Annotated[Bound, Option("RANGE", "vCPUs: 8 (exactly), 8.., 8+, ..8 or 4..16.", conditions.cpu)]
     cpu_arch: Annotated[str | None, Option("ARCH", "x86 or arm.", conditions.cpu_arch)]
     memory: Annotated[Bound, Option("RANGE", "RAM: 64GB.., or 4x for GB to a vCPU.", conditions.memory)]
-    disk: Annotated[Bound, Option("RANGE", "Disk: 500GB... One chosen at launch always passes.", conditions.disk)]
-    total_gpu_memory: Annotated[Bound, Option("RANGE", "Over all GPUs: 160GB...", conditions.total_gpu_memory)]
+    disk: Annotated[Bound, Option("RANGE", "Disk: 500GB.. or ..1TB. One chosen at launch passes.", conditions.disk)]
+    total_gpu_memory: Annotated[
+        Bound, Option("RANGE", "Over all GPUs: 160GB.. for at least that.", conditions.total_gpu_memory)
+    ]
     compute_capability: Annotated[
         Bound | tuple[int, int], Option("RANGE", "8.0 (at least) or 8.0..8.9.", conditions.compute_capability)
     ]
-    min_price: Annotated[Bound, Option("USD", "An hour, for the whole instance.", conditions.min_price)]
-    max_price: Annotated[Bound, Option("USD", "An hour, for the whole instance.", conditions.max_price)]
+    min_price: Annotated[Bound, Option("USD", "At least this an hour, for the whole instance.", conditions.min_price)]
+    max_price: Annotated[Bound, Option("USD", "At most this an hour, for the whole instance.", conditions.max_price)]
     spot: Annotated[bool | None, Option("--on-demand", "Only the one or the other.", conditions.spot, "switch")]
     tier: Annotated[Several, Option("TIER", "secure or community.", conditions.tier, "repeated")]
     network_volume: Annotated[
@@ -73,6 +75,8 @@ class Filters(TypedDict, total=False):
 
 OPTIONS: dict[str, Option] = {name: hint.__metadata__[0] for name, hint in Filters.__annotations__.items()}
 
+# Those that an offer passes and fails as it changes, and so cannot pick the changes to show.
+MOVING = ("in_stock", "min_chance", "min_price", "max_price")
 _NOT_RETIRED = Condition("leaving out retired offers", lambda view: view.columns.number("retired") == 0)
 
 

@@ -96,8 +96,18 @@ def test_completion_knows_gpu_and_region_names(place, words, wanted):
 
 
 @pytest.mark.parametrize("command", main.list_commands(None))
-def test_every_command_has_help(command):
+def test_every_command_and_option_has_help(command):
     assert catalog(command, "--help").stdout.startswith(f"Usage: catalog {command}")
+    top = main.get_command(None, command)
+    for each in [top, *getattr(top, "commands", {}).values()]:
+        options = [option for option in each.params if option.param_type_name == "option"]
+        assert [thing.name for thing in (each, *options) if not thing.help] == []
+
+
+@pytest.mark.parametrize("command", ["history", "diff"])
+def test_the_help_leaves_out_the_filters_that_are_refused(samples, command):
+    assert "--max-price" not in catalog(command, "--help").stdout
+    assert "would hide" in catalog(command, "--max-price", "1", "--store", samples.url, status=2).stderr
 
 
 def test_a_mistyped_command_gets_a_suggestion():
