@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import timedelta
 
@@ -18,6 +17,7 @@ from ..scrape.registry import load_provider, provider_names
 from ..scrape.run import run_scraper
 from ..scrape.session import Memory, Want
 from ..settings import Settings
+from ..threads import side_by_side
 from .snapshot import Snapshot, by_kind, whole
 
 DEADLINE = timedelta(seconds=30)  # Someone is waiting.
@@ -37,8 +37,7 @@ def ask_live(
         except CatalogError as error:
             return None, str(error)
 
-    with ThreadPoolExecutor(max(len(names), 1)) as pool:
-        return dict(zip(names, pool.map(ask, names), strict=True))
+    return dict(zip(names, side_by_side(ask, names), strict=True))
 
 
 def _worth_asking(question: Question, held: Mapping[str, Snapshot | None]) -> list[str]:
@@ -53,6 +52,8 @@ def _worth_asking(question: Question, held: Mapping[str, Snapshot | None]) -> li
 def _ask(settings: Settings, name: str, snapshot: Snapshot, want: Want) -> tuple[Snapshot | None, str | None]:
     if snapshot.sample:
         raise CatalogError("sample data is never mixed with live replies")
+    if name not in provider_names():
+        raise CatalogError("it has no scraper")
     provider = load_provider(name)
     if missing := provider.missing_keys(os.environ):
         raise CatalogError(f"it needs {' and '.join(missing)}")

@@ -3,7 +3,6 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from ..publish.schedule import Daemon, scheduled_job
 from ..scrape.registry import load_provider
 from ..settings import Settings, load_settings
 from ..store.store import Store
+from ..threads import side_by_side
 from .change_table import tally
 from .export import run_configured
 from .options import store_options
@@ -75,6 +75,8 @@ def command(
         log("waiting", f"{name} is not polled: {need}", provider=name)
     if once:
         raise SystemExit(_once(target, settings, choice.ready, undue, export, log_outcome if json_logs else None))
+    if undue:
+        log("trouble", "--all does nothing without --once")
     if not choice.ready:
         raise UsageError("There is no provider to poll.")
 
@@ -105,8 +107,7 @@ def _once(
     export: Callable[[], bool],
     log_outcome: Callable[[Outcome], None] | None,
 ) -> int:
-    with ThreadPoolExecutor(max(len(names), 1)) as pool:
-        outcomes = list(pool.map(lambda name: scheduled_job(store, settings, name, only_if_due=not undue), names))
+    outcomes = side_by_side(lambda name: scheduled_job(store, settings, name, only_if_due=not undue), names)
     if log_outcome:
         for outcome in outcomes:
             log_outcome(outcome)

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 from ..model.errors import CatalogError, StoreError, UsageError
+from ..model.providers import provider_name
 from ..model.times import now
 from ..scrape.recording import load_recording
 from ..scrape.registry import entry_point, load_provider, provider_names
@@ -15,6 +15,7 @@ from ..scrape.run import Origin, check_options, run_scraper
 from ..scrape.session import Memory
 from ..settings import Settings
 from ..store.store import Store
+from ..threads import side_by_side
 from .commit import read_base
 from .outcome import Outcome, report
 from .submit import Mode, check_time, submit
@@ -50,7 +51,7 @@ def choose(settings: Settings, names: Sequence[str] = (), *, insist: bool = True
     _check_names(settings)
     usual = [] if names else configured(settings)  # Which imports every scraper.
     choice = Choice([], {})
-    for name in dict.fromkeys(map(str.lower, names or usual)):
+    for name in dict.fromkeys(map(provider_name, names or usual)):
         entry_point(name)
         try:
             provider = load_provider(name)
@@ -104,8 +105,7 @@ def collect(
         on_done(outcome)
         return outcome
 
-    with ThreadPoolExecutor(max(len(names), 1)) as pool:
-        return list(pool.map(work, names))
+    return side_by_side(work, names)
 
 
 def collect_one(

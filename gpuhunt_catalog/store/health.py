@@ -1,7 +1,6 @@
 """How each provider is doing, from its head and its status."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -9,6 +8,7 @@ from ..model.errors import StoreError
 from ..model.gpu_table import FAMILIES
 from ..model.poll import IMPORT_PART, WHOLE_POLL
 from ..model.times import now
+from ..threads import side_by_side
 from .documents import Manifest
 from .store import Store
 
@@ -57,8 +57,7 @@ def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
             **attempt,
         )
 
-    with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(read, providers))
+    return side_by_side(read, providers, 8)
 
 
 def _failing_since(manifest: Manifest) -> datetime | None:

@@ -11,6 +11,7 @@ from ..model.errors import NotFoundError, StoreError
 from ..model.poll import PartCheck, PollRecord
 from ..model.schema import CHANGES, OFFERS, POLLS, empty
 from ..model.times import from_ms, iso
+from ..threads import side_by_side
 from .documents import File, Manifest, Segment
 from .store import Store
 
@@ -57,8 +58,6 @@ class History:
 
     def changes(self, after: int, until: int, ids: Sequence[str] | None = None) -> pa.Table:
         """The change rows in a range of sequences, in no order. `ids` must be sorted."""
-        from concurrent.futures import ThreadPoolExecutor
-
         import pyarrow.compute as pc
 
         # A plot and its table ask for the same rows, and a year of them is in some fifty files.
@@ -67,8 +66,7 @@ class History:
             return picked
         files = [segment.changes for segment in self._segments(after, until)]
         files += [entry.changes for entry in self.manifest.recent if after < entry.poll.sequence <= until]
-        with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-            tables = pool.map(lambda file: self._read(file, CHANGES, ids), filter(None, files))
+        tables = side_by_side(lambda file: self._read(file, CHANGES, ids), list(filter(None, files)), _FILES_AT_ONCE)
         table = pa.concat_tables([empty(CHANGES), *tables])
         inside = pc.and_(pc.greater(table["sequence"], after), pc.less_equal(table["sequence"], until))
         table = table if pc.all(inside).as_py() else table.filter(inside)
