@@ -13,7 +13,6 @@ from .model.times import parse_duration
 
 APP = "gpuhunt-catalog"
 MAX_TYPED_BYTES = 1 << 20
-_LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w.]+[ \xa0]*[:=][ \xa0]*)?", re.M)  # A line's indent and key.
 
 
 class _FromText:
@@ -108,13 +107,13 @@ class Settings(_Section):
 
     def cache_path(self) -> Path:
         if self.cache_dir:
-            return Path(self.cache_dir).expanduser()
+            return expanded(self.cache_dir)
         from platformdirs import user_cache_path
 
         return user_cache_path(APP)
 
     def volumes_path(self) -> Path:
-        return Path(self.volumes_file).expanduser() if self.volumes_file else data_path("volumes.json")
+        return expanded(self.volumes_file) if self.volumes_file else data_path("volumes.json")
 
 
 _VARIABLES = {
@@ -123,6 +122,13 @@ _VARIABLES = {
     "api_root": "CATALOG_API_ROOT",
     "volumes_file": "CATALOG_VOLUMES_FILE",
 }
+
+
+def expanded(path: str | Path) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise UsageError(f"{path} is in no user's home folder. Did you mean ~/{str(path)[1:]}?") from None
 
 
 def data_path(name: str) -> Path:
@@ -164,12 +170,12 @@ def _complaint(error: Mapping[str, Any]) -> str:
 
 def read_typed(path: Path) -> str:
     """A configuration or a run file. One copied from a web page is laid out with no-break spaces."""
-    return _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), read_text(path, MAX_TYPED_BYTES))
+    return read_text(path, MAX_TYPED_BYTES).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def read_text(path: Path, limit: int) -> str:
     try:
-        with path.expanduser().open("rb") as file:
+        with expanded(path).open("rb") as file:
             data = file.read(limit + 1)
         if len(data) > limit:
             raise UsageError(f"{path} is larger than the limit of {limit >> 20} MB.")

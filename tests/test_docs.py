@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from datetime import timedelta
+from pathlib import Path
 
 import httpx
 import pytest
@@ -51,7 +52,8 @@ def three_days(tmp_path_factory, sealed_environment):
 @pytest.fixture
 def checkout(three_days, place, serve, tmp_path, monkeypatch):
     """A user's view: the project's folder, a store, and RunPod as the one cloud that answers."""
-    shutil.copytree(three_days.url, place.url)
+    for store in (place.url, Path("~/.local/share/gpuhunt-catalog/demo").expanduser()):
+        shutil.copytree(three_days.url, store)
     for folder in ("examples", "schedules"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)

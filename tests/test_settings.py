@@ -53,6 +53,8 @@ def test_a_bad_configuration_names_its_key(tmp_path, text, message):
         load_settings(config=config)
 
 
-def test_no_break_spaces_around_a_key_are_spaces_and_in_a_value_are_kept(tmp_path):
-    (config := tmp_path / "c.toml").write_text('\xa0store\xa0=\xa0"my\xa0store"', "utf-8")
+def test_a_file_copied_with_no_break_spaces_reads_the_same(tmp_path):
+    (config := tmp_path / "c.toml").write_text(HOURLY.read_text().replace(" ", "\xa0"), "utf-8")
+    assert load_settings(config=config) == load_settings(config=HOURLY)
+    config.write_text(r'store = "my\u00a0store"')
     assert load_settings(config=config).store == "my\xa0store"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from ..model.errors import UsageError
 from ..model.offer import Offer
+from ..model.providers import provider_name
 from ..model.times import parse_duration
 from ..query.conditions import Condition
 from ..query.engine import parse_sort
@@ -76,7 +77,7 @@ class Catalog:
         self._shelves = Shelves(
             settings,
             offline=offline,
-            pin=None if pin is None else {name: str(version) for name, version in pin.items()},
+            pin=None if pin is None else {provider_name(name): str(version) for name, version in pin.items()},
             refresh=parse_duration(refresh).total_seconds() if refresh else None,
         )
         self._reader = Reader(settings, self._shelves)
@@ -100,8 +101,7 @@ class Catalog:
         if wait is not None:  # That it was in stock last week is not what anyone waits for.
             question.conditions.append(Condition("leaving out old news", lambda view: view.fresh(live)))
         sort = parse_sort(sort)
-        if limit is not None and (not isinstance(limit, int) or limit < 0):
-            raise UsageError(f'"{limit}" is no limit. Give a whole number from 0 up.')
+        _check_limit(limit)
         frozen = at is not None or self._shelves.pin is not None or self._offline
         if frozen and (live or wait is not None):
             raise UsageError("--live and --wait are about the present, and do not go with --at, --pin or --offline.")
@@ -154,6 +154,7 @@ class Catalog:
 
     def versions(self, provider: str | Sequence[str] | None = None, *, limit: int | None = None) -> list[Version]:
         """Newest first, with at most `limit` of each provider. Pruned versions are listed, and can be read."""
+        _check_limit(limit)
 
         def read(holding: Holding) -> list[Version]:
             last = holding.snapshot.sequence
@@ -194,3 +195,8 @@ class Catalog:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _check_limit(limit: object) -> None:
+    if limit is not None and (not isinstance(limit, int) or limit < 0):
+        raise UsageError(f'"{limit}" is no limit. Give a whole number from 0 up.')

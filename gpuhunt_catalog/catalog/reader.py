@@ -68,6 +68,10 @@ class Reader:
                 self._check_provider(shelf.provider)
         errors = [shelf.error for shelf in shelves if shelf.error and not shelf.has(kinds)]
         if needed and errors and len(errors) == len(shelves):
+            if errors[1:] and all(isinstance(error, NotPublishedError) for error in errors):
+                raise NotPublishedError(
+                    f"No poll into {self.shelves.store.url} has succeeded yet. `catalog status` gives each one's error."
+                )
             raise errors[0].with_traceback(None)
         return shelves
 

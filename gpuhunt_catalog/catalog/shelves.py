@@ -10,7 +10,7 @@ from typing import TypeVar
 from ..model.errors import CatalogError, StoreError
 from ..settings import Settings
 from ..store.cache import CachedStore
-from ..store.store import PrunedError, Store
+from ..store.store import PrunedError, Store, no_catalog
 from .snapshot import Holding, NotPublishedError, read_holding
 
 T = TypeVar("T")
@@ -108,10 +108,7 @@ class Shelves:
     def _read_names(self, store: Store) -> tuple[str, ...]:
         index = store.index()
         if index is None:
-            raise NotPublishedError(
-                f"There is no catalog at {store.url}. Run `catalog collect` to make one, "
-                "or `catalog demo` for sample data in a store of its own."
-            )
+            raise NotPublishedError(no_catalog(store.url))
         return index.providers
 
     def get(self, providers: Iterable[str], kinds: Collection[str]) -> list[Shelf]:

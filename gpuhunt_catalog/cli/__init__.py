@@ -1,7 +1,9 @@
 """The `catalog` command. Each subcommand's module is imported only when it runs."""
 
+import errno
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -64,7 +66,17 @@ class _Catalog(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                sys.stdout.flush()
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            with suppress(OSError):
+                sys.stdout.close()  # Or Python would try again at its exit.
+            say(f"Error: Cannot write the output: {error.strerror}.")
+            ctx.exit(1)
         except CatalogError as error:
             say(f"Error: {error}")
             ctx.exit(2 if isinstance(error, UsageError) else 1)

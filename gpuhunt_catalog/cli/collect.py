@@ -5,6 +5,7 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from ..model.errors import UsageError
+from ..model.providers import provider_name
 from ..model.times import parse_time
 from ..publish.collect import Choice, Run, choose, collect
 from ..publish.outcome import Outcome
@@ -46,7 +47,7 @@ def command(
     if record and replay:
         raise UsageError("--record and --replay do not go together.")
     settings = load_settings(store, config)
-    names = [name.lower() for name in providers]
+    names = list(map(provider_name, providers))
     choice = Choice(names or recorded_providers(replay), {}) if replay else choose(settings, names)
     run = Run(Mode(dry_run=dry_run, force=force), parse_time(observed_at) if observed_at else None, record, replay)
 

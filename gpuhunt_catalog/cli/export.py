@@ -10,6 +10,7 @@ from ..feeds.to_skypilot import export_skypilot
 from ..model.errors import CatalogError
 from ..model.words import count
 from ..query.values import chance
+from ..settings import Exports
 from ..store.blobs import Blobs, open_blobs
 from .options import open_catalog, reader_options
 from .output import PARTIAL, say
@@ -50,6 +51,8 @@ def skypilot(dest: str, **options: Any) -> None:
 def configured(**options: Any) -> None:
     """Write the feeds and the web page that the configuration's [export] table names."""
     catalog, _ = open_catalog(options)
+    if catalog._reader.settings.export == Exports():
+        say("Nothing to write: the configuration names no destination under [export].")
     raise SystemExit(0 if run_configured(catalog, say) else PARTIAL)
 
 
@@ -88,12 +91,12 @@ def _finish(catalog: Catalog, reports: Sequence[Report]) -> int:
 
 
 def _lines(reports: Sequence[Report]) -> Iterator[str]:
-    warned: dict[str, list[str]] = {}
+    warned: dict[tuple[str, str], list[str]] = {}
     for report in reports:
         if report.warning:
-            warned.setdefault(report.warning, []).append(report.name)
+            warned.setdefault((report.instead, report.warning), []).append(report.name)
         if report.rows or report.left_out:
             left_out = ", ".join(f"{number:,} {reason}" for reason, number in report.left_out.most_common())
             yield f"{report.name}: {count(report.rows, 'row')}" + (f" (left out: {left_out})" if left_out else "")
-    for warning, names in warned.items():
-        yield f"Warning: nothing new for {', '.join(names)}: {warning}"
+    for (instead, warning), names in warned.items():
+        yield f"Warning: {instead} for {', '.join(names)}: {warning}"

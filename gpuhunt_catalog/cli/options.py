@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from ..model.errors import CatalogError, UsageError, did_you_mean
+from ..model.providers import provider_name
 from .completion import complete
 from .output import say
 
@@ -82,11 +83,14 @@ def open_catalog(options: dict[str, Any]) -> tuple["Catalog", dict[str, Any]]:
     pins = [pin.strip() for each in options.pop("pin") for pin in each.split(",")]
     if wrong := [pin for pin in pins if "=" not in pin]:
         raise UsageError(f'"{wrong[0]}" is no pin. Write PROVIDER=VERSION, as `catalog versions` lists them.')
+    pinned = {provider_name(name): version for name, version in (pin.split("=", 1) for pin in pins)}
+    if len(pinned) < len(set(pins)):
+        raise UsageError("--pin names a provider twice. Give one version of each.")
     catalog = Catalog(
         options.pop("store"),
         config=options.pop("config"),
         offline=options.pop("offline"),
-        pin=dict(pin.split("=", 1) for pin in pins) or None,
+        pin=pinned or None,
         refresh=None,
     )
     return catalog, {name: value for name, value in options.items() if value is not None and value != ()}
@@ -94,9 +98,11 @@ def open_catalog(options: dict[str, Any]) -> tuple["Catalog", dict[str, Any]]:
 
 def stored_providers(store: "Store", named: Iterable[str]) -> list[str]:
     """Those named, which the store must have, or else all of its own."""
-    index = store.index()
+    from ..store.store import no_catalog
+
+    index, named = store.index(), list(map(provider_name, named))
     if index is None:
-        raise CatalogError(f"There is no catalog at {store.url}. Run `catalog collect` to make one.")
+        raise CatalogError(no_catalog(store.url))
     if index.sample:
         say(SAMPLE_WARNING)
     for name in (name for name in named if name not in index.providers):

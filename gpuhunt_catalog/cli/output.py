@@ -18,6 +18,7 @@ from ..model.times import iso
 
 PARTIAL = 3  # The exit status of "done in part".
 
+_LEAST_WIDTH = 72  # Any narrower, and an id would be folded.
 # Escape codes, and the marks that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -69,7 +70,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, wrap:
         table.add_column(Text(header.lstrip(">")), justify=justify, no_wrap=index not in wrap, overflow="fold")
     for row in rows:
         table.add_row(*map(text, row))
-    Console(width=max(width(), 60)).print(table)
+    Console(width=max(width(), _LEAST_WIDTH)).print(table)
 
 
 def print_records(form: str, names: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:

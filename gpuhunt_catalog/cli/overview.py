@@ -34,6 +34,8 @@ def print_overview(
         print_table(headers, map(cells, rows), wrap=(0, 2))
     if not offers:
         say(offers.explain())
+    elif not rows:
+        say("The matching offers have no GPU, or no region, to be grouped by. `catalog query` lists them.")
     raise SystemExit(status)
 
 

@@ -58,6 +58,6 @@ def command(form: str, store: str | None, config: str | None) -> None:
 
 
 def _cells(row: dict[str, Any]) -> list[Cell]:
-    keys = " ".join([*row["keys"], *(f"({name})" for name in row["optional_keys"])]) or "no key"
-    polled = "yes" if row["ready"] else "by name" if row["opt_in"] else "no key" if row["missing_keys"] else "off"
+    keys = " ".join([*row["keys"], *(f"({name})" for name in row["optional_keys"])]) or "none"
+    polled = "yes" if row["ready"] else "by name" if row["opt_in"] else "needs key" if row["missing_keys"] else "off"
     return [row["provider"], polled, row["reports_stock"], [(keys, ""), (row["checked_against"], "dim")]]

@@ -4,6 +4,7 @@ import click
 
 from ..catalog.frame import FIELDS
 from ..model.errors import UnknownNameError, UsageError
+from ..model.times import parse_duration
 from ..model.words import count
 from ..query.engine import SORTS
 from ..query.explain import reading
@@ -46,12 +47,12 @@ def command(
       catalog query -f task.dstack.yml
       catalog query --gpu 24GB.. --max-price 1 --min-chance 80% --format json
     """
-    config = options["config"]
+    config, in_the_past = options["config"], at or options["pin"] or options["offline"]
     catalog, filters = open_catalog(options)
     from_file = _read(file, config) if file else {}
     if limit is None and form == "table":
         limit = TABLE_LIMIT
-    if wait:
+    if wait and parse_duration(wait) and not in_the_past:
         say(f"Waiting up to {wait} for a match in stock.")
     if "gpu" in filters:  # In the file, these are part of `gpu` too.
         from_file |= {"total_gpu_memory": None, "compute_capability": None}
@@ -80,8 +81,9 @@ def command(
         say(reading(offers._question))
     if form != "table":
         print_records(form, FIELDS, ({name: getattr(offer, name) for name in FIELDS} for offer in offers))
-    elif offers:
-        print_offers(list(offers), offers.as_of)
+    else:
+        if offers:
+            print_offers(list(offers), offers.as_of)
         if offers.total > len(offers):
             say(f"Showing {len(offers)} of {count(offers.total, 'offer')}. --limit shows more.")
     if offers.total and not explain and (form == "table" or "volume" in filters):

@@ -29,7 +29,7 @@ def command(
     if version and to:
         raise UsageError("Give the version once, as the argument or with --to.")
     target, point = Store.open(load_settings(store, config)), version or to
-    stored_providers(target, [provider])
+    [provider] = stored_providers(target, [provider])
     restored, draft, record = rollback(
         target, provider, parse_time(point) if point and not is_version(point) else point, dry_run=dry_run
     )

@@ -24,7 +24,7 @@ def report_sources(sources: Iterable["Source"]) -> int:
         elif source.cached:
             say(f"Warning: {source.provider} is from the cache, checked {age} ago. {source.error}")
         elif source.error:
-            say(f"Warning: {source.provider} {source.error}. The catalog's offers stand in.")
+            say(f"Warning: {source.provider} {source.error.rstrip('.')}. The catalog's offers stand in.")
     if stale := [f"{each.provider} {spoken(each.age)}" for each in sources if each.stale and each.age]:
         say(f"Warning: stale data, last checked this long ago: {', '.join(stale)}.")
     return PARTIAL if any(source.missing or (source.error and not source.cached) for source in sources) else 0

@@ -20,6 +20,7 @@ class Report:
     rows: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     warning: str | None = None
+    instead: str = "nothing new"  # What was written, where there is a warning.
     unreadable: bool = False
 
 

@@ -62,6 +62,7 @@ def _archive(catalog: Catalog, blobs: Blobs, report: Report, min_chance: float |
     if report.unreadable and (last := blobs.read(f"v3/{report.name}/latest/catalog.zip")):
         report.warning = f"its last export is repeated. {report.warning}"
         return last.data
+    report.instead = "an empty file"
     rows = []
     for offer in offers or ():
         try:

@@ -70,6 +70,8 @@ def _command(words: list[str], mount_flag: str, job: Job, image: str | None, sep
         if set(source + path) & set(separators):
             raise UsageError(f"{words[0]} would split the mount {source}:{path} at its {' or '.join(separators)}.")
         words += [mount_flag, f"{source}:{path}"]
+    if not image:
+        job.warn("the command needs an image at its end. Give --image.")
     return shlex.join([*words, image] if image else words) + "\n"
 
 
@@ -86,6 +88,8 @@ def kubernetes(job: Job) -> str:
     if job.shm_size:
         shared = {"emptyDir": {"medium": "Memory", "sizeLimit": size_text(job.shm_size, "Gi", "Mi")}}
         mounts.append(("shm", "/dev/shm", shared))
+    if not job.image:
+        job.warn("the Pod has IMAGE in place of an image. Give --image.")
     container = present(
         name="main",
         image=job.image or "IMAGE",

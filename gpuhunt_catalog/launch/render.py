@@ -43,6 +43,8 @@ def render(
     warn: Callable[[str], object] = lambda text: None,
 ) -> str:
     """JSON, YAML or a shell command, as the target takes. Each `volume` is `NAME:/path`. Arguments override `file`."""
+    if not isinstance(offer, Offer):
+        raise UsageError("`render` takes an Offer. For an id, `catalog.get(id)` gives it.")
     if target not in TARGETS:
         raise UsageError(
             f'No target is called "{target}".' + (did_you_mean(target, TARGETS) or f" Use {', '.join(TARGETS)}.")

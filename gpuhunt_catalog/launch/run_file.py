@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from ..model.errors import UsageError, did_you_mean
+from ..model.errors import UsageError, did_you_mean, misspelled
 from ..model.providers import provider_name
 from ..model.volumes import Volume
 from ..query.filters import Filters, Question
@@ -77,7 +77,7 @@ class _Reading:
         for key in (key for key in document if isinstance(key, str) and key not in _READ):
             if key in _NOT_APPLIED:
                 self._notes.append(f"{self._path}: {key} is not applied.")
-            elif meant := next((name for name in (*_READ, *_RESOURCES) if name in (f"{key}s", key.lower())), None):
+            elif meant := misspelled(key.replace("-", "_"), (*_READ, *_RESOURCES)):
                 where = "under resources" if meant in _RESOURCES else f"as {meant}"
                 self._notes.append(f"{self._path}: {key} is ignored. It would be read {where}.")
         return RunFile(

@@ -28,6 +28,11 @@ class StoreError(CatalogError):
     """The store cannot be read or written."""
 
 
+def misspelled(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that a word is all but certainly meant as, where other words are allowed too."""
+    return next(iter(get_close_matches(word.lower(), {*choices}, n=1, cutoff=0.85)), None)
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to an error, or "" when no choice is close."""
     by_folded = {choice.casefold(): choice for choice in sorted(choices)}

@@ -111,6 +111,8 @@ class _Attempt:
                     "If this clock is right, copy an earlier version to latest.json and delete status.json."
                 )
             cause = f"the head is of {iso(parent.observed_at)}, and this is no newer"
+            if poll.source == "import":
+                cause += ". Nothing is imported: go from the oldest file to the newest, or name another --provider"
             self.outcome = replace(self.outcome, result="superseded", cause=cause, changes={}, change_rows=None)
             return None
         if IMPORT_PART in base.parts and poll.source == "poll" and not poll.failed:

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..model.errors import UnknownNameError, UsageError, did_you_mean
+from ..model.errors import UnknownNameError, UsageError, did_you_mean, misspelled
 from ..model.gpu_table import FAMILIES
-from ..model.listing import CPU_ARCHITECTURES, SIZED_AT_LAUNCH
+from ..model.listing import CPU_ARCHITECTURES, FLAGS, SIZED_AT_LAUNCH
 from ..model.places import COUNTRY_NAMES, GROUPS, countries_in
 from ..model.volumes import Placement
 from .columns import Columns, Mask, Numbers
@@ -245,4 +245,14 @@ def volumes(placements: Sequence[Placement], label: str) -> list[Condition]:
 
 def allowed_flags(value: Any, label: str) -> list[Condition]:
     allowed = set(words(value, "flag")) if value else set()
-    return [Condition(label, lambda view: view.columns.text("flags").where(lambda f: allowed.issuperset(f.split())))]
+
+    def test(view: View) -> Mask:
+        column = view.columns.text("flags")
+        # A flag that none of these offers has may be another provider's, so only a near miss is refused.
+        known = {*FLAGS, *(flag for flags in column.values[:-1] for flag in flags.split())}
+        for word in allowed - known:
+            if meant := misspelled(word.replace("_", "-"), known):
+                raise UsageError(f'No flag is called "{word}". Did you mean {meant}?')
+        return column.where(lambda flags: allowed.issuperset(flags.split()))
+
+    return [Condition(label, test)]

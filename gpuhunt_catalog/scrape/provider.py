@@ -1,11 +1,14 @@
 """What a provider declares about itself."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from .session import Scrape
+
+MAX_KEY_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
@@ -50,3 +53,9 @@ class Provider:
     def missing_keys(self, environment: Mapping[str, str]) -> list[str]:
         present = {key.name for key in self.keys if key.value(environment)}
         return [key.name for key in self.keys if key.required and present.isdisjoint((key.name, key.unless))]
+
+
+def read_key_file(path: str) -> bytes:
+    """For a key that is given as a path. Raises OSError."""
+    with open(os.path.expanduser(path), "rb") as file:  # noqa: PTH111, PTH123 (pathlib raises on `~key.json`)
+        return file.read(MAX_KEY_BYTES)

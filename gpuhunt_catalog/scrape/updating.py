@@ -31,6 +31,8 @@ def update_command(
     @click.option("--drop-missing", is_flag=True, help="Remove the machines that no reply names.")
     def command(replies: Iterable[BinaryIO], table: Path, date: datetime | None, drop_missing: bool) -> None:
         found = [row for reply in replies for row in _read(reply, rows_in).items()]
+        if not any(row for _, row in found):
+            raise click.ClickException("The replies describe no machine in full.")
         named = {name for name, _ in found}
         try:
             old = read_table(table, model) if table.exists() else {}

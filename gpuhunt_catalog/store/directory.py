@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ..model.errors import StoreError
+from ..settings import expanded
 from .blobs import Blob, ConflictError
 
 LOCK_SECONDS = 60
@@ -17,7 +18,7 @@ class DirectoryBlobs:
     remote = False
 
     def __init__(self, path: str | Path) -> None:
-        self._root = Path(path).expanduser().absolute()
+        self._root = expanded(path).absolute()
         self.url = str(self._root)
 
     def read(self, key: str, cached: Blob | None = None) -> Blob | None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ..model.errors import StoreError, UsageError
 from ..model.schema import FORMAT, OFFERS, empty
-from ..settings import Settings
+from ..settings import Settings, data_path
 from .blobs import TIMEOUT, Blob, Blobs, ConflictError, open_blobs
 from .documents import File, Index, Manifest, Status, decode, encode
 from .parquet import from_parquet, to_parquet
@@ -43,6 +43,14 @@ def key_of(provider: str, path: str) -> str:
     if not _PROVIDER_NAME.fullmatch(provider):
         raise UsageError(f'"{provider}" cannot name a provider. Use up to 40 of a-z, 0-9, "-" and "_".')
     return f"{ROOT}/{provider}/{path}"
+
+
+def no_catalog(url: str) -> str:
+    demo = data_path("demo")
+    sample = (
+        f"For the demo's sample data, add --store {demo}" if demo.exists() else "`catalog demo` makes a sample one."
+    )
+    return f"There is no catalog at {url}. Run `catalog collect` to make one. {sample}"
 
 
 def back_off(attempt: int) -> None:

@@ -24,7 +24,7 @@ class Registry:
     def get(self, name: str) -> Volume:
         volumes = self.all()
         if name not in volumes:
-            hint = did_you_mean(name, volumes) or " Add it with `catalog volume register`."
+            hint = did_you_mean(name, volumes) or " `catalog volume list` shows them, and `register` adds one."
             raise NotFoundError(f'No volume is registered as "{name}".{hint}')
         return volumes[name]
 

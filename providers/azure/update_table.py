@@ -54,10 +54,8 @@ def sizes_in(reply: Any) -> dict[str, Size | None]:
     if not skus:
         raise ScrapeError("lists no virtual machines. Give the whole output of `az vm list-skus`.")
     sizes = {size.name: size for sku in skus if (size := sku.size())}
-    if not sizes:
-        raise ScrapeError("has no size with vCPUs and MemoryGB among its capabilities.")
     if unread := sorted({sku.name for sku in skus} - sizes.keys()):
-        click.echo(f"Passed over for want of vCPUs or memory: {', '.join(unread)}.", err=True)
+        click.echo(f"Passed over for want of vCPUs or MemoryGB: {', '.join(unread)}.", err=True)
     if unnamed := sorted(name for name in sizes.keys() - read_gpus().keys() if sizes[name].has_accelerator):
         click.echo(f"Not published until {GPU_TABLE.name} names their GPU: {', '.join(unnamed)}.", err=True)
     return {**dict.fromkeys(unread), **sizes}

@@ -3,14 +3,13 @@
 import json
 from collections.abc import Mapping
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
 from gpuhunt_catalog.scrape import Key, Record, Scrape, ScrapeError
+from gpuhunt_catalog.scrape.provider import read_key_file
 
 TOKEN_URL = "https://oauth2.googleapis.com/token"
 SCOPES = ("https://www.googleapis.com/auth/cloud-billing.readonly", "https://www.googleapis.com/auth/compute.readonly")
-MAX_KEY_BYTES = 64 << 10
 
 
 class Grant(Record):
@@ -59,7 +58,7 @@ def log_in(scrape: Scrape) -> str:
 def _account(value: str) -> dict[str, Any]:
     """The key that `value` is, or is the path of."""
     try:
-        account = json.loads(value if value.startswith("{") else _read(value), strict=False)
+        account = json.loads(value if value.startswith("{") else read_key_file(value), strict=False)
     except OSError as error:
         raise ScrapeError(f"{CREDENTIALS.name} is neither JSON nor a readable file: {error.strerror}.") from None
     except ValueError:
@@ -67,8 +66,3 @@ def _account(value: str) -> dict[str, Any]:
     if not (isinstance(account, dict) and {"client_email", "private_key"} <= account.keys()):
         raise ScrapeError(f"{CREDENTIALS.name} must give a service account's JSON key, with its private_key.")
     return account
-
-
-def _read(path: str) -> bytes:
-    with Path(path).expanduser().open("rb") as file:
-        return file.read(MAX_KEY_BYTES)

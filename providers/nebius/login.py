@@ -1,9 +1,9 @@
 """An IAM token: the one given, or a new one for a service account."""
 
 from datetime import timedelta
-from pathlib import Path
 
 from gpuhunt_catalog.scrape import Key, Record, Scrape, ScrapeError
+from gpuhunt_catalog.scrape.provider import read_key_file
 
 TOKEN = "NEBIUS_IAM_TOKEN"
 ACCOUNT = "NEBIUS_SERVICE_ACCOUNT_ID"
@@ -16,7 +16,6 @@ KEYS = (
     Key(TOKEN, required=False, gives="a login for 12 hours, in place of a service account"),
 )
 EXCHANGE = "https://auth.eu.nebius.com/oauth2/token/exchange"
-MAX_KEY_BYTES = 64 << 10
 
 
 class Grant(Record):
@@ -60,7 +59,6 @@ def _pem(value: str) -> bytes:
         # A key that was copied out of a JSON file has its line breaks escaped.
         return value.replace("\\n", "\n").encode()
     try:
-        with Path(value).expanduser().open("rb") as file:
-            return file.read(MAX_KEY_BYTES)
+        return read_key_file(value)
     except OSError as error:
         raise ScrapeError(f"{PRIVATE_KEY} is neither a PEM key nor a readable file: {error.strerror}.") from None

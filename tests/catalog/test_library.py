@@ -9,7 +9,7 @@ from datetime import timedelta
 import pytest
 
 import gpuhunt_catalog
-from gpuhunt_catalog import Catalog, CatalogError, NotFoundError, UsageError
+from gpuhunt_catalog import Catalog, CatalogError, NotFoundError, UsageError, render
 from gpuhunt_catalog.model.times import now
 from tests.support.catalogs import hour, listing
 from tests.support.programs import eventually
@@ -224,3 +224,10 @@ def test_a_provider_that_never_published_hides_no_typo_and_shows_in_overviews(pl
 def test_a_pin_that_pins_nothing_is_refused(place, pin):
     with pytest.raises(UsageError, match="A pin maps"):
         place.catalog(pin=pin)
+
+
+def test_a_limit_below_zero_and_an_id_in_place_of_an_offer_are_usage_errors(samples):
+    with pytest.raises(CatalogError, match="is no limit"):
+        samples.catalog().versions(limit=-1)
+    with pytest.raises(CatalogError, match="takes an Offer"):
+        render("4sbodn6zbrt2", "docker")

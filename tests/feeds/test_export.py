@@ -118,7 +118,7 @@ def test_skypilot_gets_one_price_for_a_type_and_region(place, tmp_path):
 
 
 def test_the_configured_exports_go_to_s3_and_are_off_by_default(pods, bucket, tmp_path):
-    assert catalog("export", "configured").output == ""
+    assert catalog("export", "configured").output.startswith("Nothing to write")
     url = bucket("moto")
     (config := tmp_path / "c.toml").write_text(
         f'[export]\ngpuhunt = "{url}"\nskypilot = "{url}/sky"\nsite = "{url}/site"'

@@ -89,6 +89,14 @@ def test_a_region_that_the_store_lacks_only_warns_beside_a_known_one(found, task
 
 
 def test_a_file_copied_with_no_break_spaces_reads_the_same(task):
-    text = "resources:\n  gpu: H100:8\nregions:\n  - EU-RO-1\n"
+    text = "resources: {gpu: H100:8}\nregions:\n  - EU-RO-1 # Romania\n"
     filters = read_run_file(task(text.replace(" ", "\xa0"))).filters
     assert filters == {"gpu": "H100:8", "region": ["EU-RO-1"], "spot": False}
+
+
+@pytest.mark.parametrize(
+    ("key", "meant"), [("max-price", "max_price"), ("Spot-Policy", "spot_policy"), ("regoins", "regions")]
+)
+def test_a_misspelled_key_is_pointed_out_and_dstacks_own_are_not(task, key, meant):
+    [note] = read_run_file(task(f"{key}: 1\nmax_duration: 1h\nretry: true\nrepos: [.]\nreservation: a")).notes
+    assert note.endswith(f"{key} is ignored. It would be read as {meant}.")

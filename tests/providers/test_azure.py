@@ -360,7 +360,7 @@ def test_update_keeps_other_sizes_unless_told_and_names_what_it_cannot_use(tmp_p
     reply = json.dumps(skus).encode(encoding)
     output = update(update_table, tmp_path, reply).output
     assert "names their GPU: Standard_Z1." in output
-    assert "vCPUs or memory: Standard_Z2." in output
+    assert "vCPUs or MemoryGB: Standard_Z2." in output
     assert list(read_table(tmp_path / "t.csv", Size)) == ["Old", "Standard_Z1"]
     update(update_table, tmp_path, reply, "--drop-missing")
     assert list(read_table(tmp_path / "t.csv", Size)) == ["Standard_Z1"]
@@ -372,7 +372,7 @@ def test_update_keeps_other_sizes_unless_told_and_names_what_it_cannot_use(tmp_p
         (b"ResourceType  Locations", "--output json"),
         (b'[{"resourceType": "disks"}]', "no virtual machines"),
         (b'[{"resourceType": "virtualMachines"}]', "new shape at name"),
-        (json.dumps([sku("Standard_Z1")]).encode(), "vCPUs and MemoryGB"),
+        (json.dumps([sku("Standard_Z1")]).encode(), "vCPUs or MemoryGB"),
     ],
 )
 def test_a_bad_reply_leaves_the_table_alone(tmp_path, content, cause):
@@ -380,3 +380,9 @@ def test_a_bad_reply_leaves_the_table_alone(tmp_path, content, cause):
     result = update(update_table, tmp_path, content, "--drop-missing")
     assert (result.exit_code, (tmp_path / "t.csv").read_text()) == (1, OLD_TABLE)
     assert cause in result.output
+
+
+def test_one_reply_with_no_usable_size_does_not_stop_the_others(tmp_path):
+    (other := tmp_path / "other.json").write_text(json.dumps([sku("Standard_Z2")]))
+    update(update_table, tmp_path, json.dumps([sku("Standard_Z1", vCPUs="4", MemoryGB="8")]).encode(), str(other))
+    assert list(read_table(tmp_path / "t.csv", Size)) == ["Standard_Z1"]

@@ -127,7 +127,8 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fault_on_any_one_request_changes_no_offer_of_its_part(either, place, fault, tmp_path):
+def test_a_fault_on_any_one_request_changes_no_offer_of_its_part(either, place, fault, tmp_path, monkeypatch):
+    monkeypatch.setattr("gpuhunt_catalog.scrape.http.ATTEMPTS", 2)
     (config := tmp_path / "c.toml").write_text(f'[providers.runpod]\ntimeout = "{0.2 if fault == "timeout" else 30}s"')
     catalog("collect", "runpod")
     requests, release = list(either.server.requests), threading.Event()
