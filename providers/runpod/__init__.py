@@ -28,7 +28,7 @@ PROVIDER = Provider(
     keys=(Key("RUNPOD_API_KEY", required=False, gives="CPU pods and Community sell-outs"),),
     terms="Its terms are reported to restrict automated collection and republishing.",
     rate=(180, 60),
-    concurrency=8,
+    concurrency=12,
     deadline=180,
     # The least vCPU and RAM on offer move as hosts fill, and turn into typical values on a sell-out.
     drifts=("cpu", "memory", "flags"),
