@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from gpuhunt_catalog.cli.startup import settle
+from gpuhunt_catalog.cli.startup import keep_pandas_out
 from gpuhunt_catalog.ledger.arrays import with_columns
 from gpuhunt_catalog.model.times import now
 
@@ -43,5 +43,5 @@ if __name__ == "__main__":
     # The time is of the commit alone. The peak memory is the process's, with its imports and the poll.
     where = Path(sys.argv[1])
     poll = pa.ipc.open_file(pa.OSFile(str(where / "poll.arrow"))).read_all()
-    settle()  # As the command does.
+    keep_pandas_out()  # As the command does.
     print(seconds(lambda: publish(open_store(where / "store"), poll, now())))

@@ -20,9 +20,10 @@ from gpuhunt_catalog.catalog.frame import Frame, View
 from gpuhunt_catalog.catalog.snapshot import Snapshot
 from gpuhunt_catalog.ledger.merge import merge
 from gpuhunt_catalog.model.listing import Listing, stock_of
-from gpuhunt_catalog.model.poll import Part, PartCheck, Poll, listings_table
+from gpuhunt_catalog.model.poll import Part, Poll, listings_table
 from gpuhunt_catalog.model.schema import OFFERS, empty
 from gpuhunt_catalog.model.times import parse_time
+from gpuhunt_catalog.model.versions import PartCheck
 
 HORIZONS = (1, 6)
 TOLERANCE = 0.25  # A later poll counts if it is within this share of the horizon.

@@ -54,7 +54,7 @@ def run(folder: Path) -> None:
         )
         command = [CATALOG, "collect", "runpod", "--store", store.url]
         print(
-            f"  start to exit: {typical([process(command, keys | {'CATALOG_API_ROOT': server.url}) for _ in range(3)])}"
+            f"  start to exit: {typical([process(command, keys | {'CATALOG_API_ROOT': server.url}) for _ in range(7)])}"
         )
 
     server.answer = lambda request: _for_gpuhunt(fleet, request)

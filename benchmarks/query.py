@@ -8,7 +8,7 @@ from gpuhunt_catalog import Catalog
 from .catalogs import fill, multiplied, nine_clouds, open_store
 from .measuring import CATALOG, GPUHUNT, SHARED, Process, process, seconds, typical
 
-RUNS = 5
+RUNS = 11
 # gpuhunt has no filter for the region, and no limit. Its live providers are not added.
 _GPUHUNT = """
 import json, statistics, sys, time, gpuhunt

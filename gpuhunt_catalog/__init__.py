@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from .catalog.results import Offers, Source
     from .launch.render import render
     from .launch.run_file import RunFile, read_run_file
-    from .model.offer import Change, Offer
+    from .model.change import Change
+    from .model.offer import Offer
     from .model.volumes import Volume
 else:
     # Imported on first use, so that a program pays only for what it calls.
     _MODULES = {
         "Catalog": "catalog.api",
-        "Change": "model.offer",
+        "Change": "model.change",
         "Changes": "catalog.changes",
         "Offer": "model.offer",
         "Offers": "catalog.results",

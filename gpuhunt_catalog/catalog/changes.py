@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..ledger.arrays import among, positions
-from ..model.offer import Change
+from ..model.change import Change
 from ..model.schema import CHANGES, SHOWN_CHANGES, empty
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from ..ledger.arrays import distinct
 from ..ledger.guards import set_aside
 from ..ledger.merge import merge
 from ..model.errors import CatalogError
-from ..model.poll import PartCheck
 from ..model.times import now
+from ..model.versions import PartCheck
 from ..query.filters import Question
 from ..query.values import words
 from ..scrape.registry import load_provider, provider_names

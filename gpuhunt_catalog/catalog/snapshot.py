@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 import pyarrow as pa
 
 from ..model.errors import StoreError
-from ..model.poll import PartCheck, PollRecord
 from ..model.schema import KINDS, OFFERS, empty
+from ..model.versions import PartCheck, PollRecord
 from ..store.history import History
 from ..store.parquet import coded_from_parquet
 from ..store.store import Head, PrunedError, Store

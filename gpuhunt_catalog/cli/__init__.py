@@ -4,14 +4,13 @@ import errno
 import os
 import sys
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 import click
 
 from ..model.errors import CatalogError, UsageError, did_you_mean
 from .output import say
-from .startup import settle
+from .startup import keep_pandas_out, load
 
 _SECTIONS = {
     "Find a GPU": {
@@ -56,7 +55,7 @@ class _Catalog(click.Group):
             if ctx.resilient_parsing or cmd_name.startswith("-"):
                 return None
             ctx.fail(f'No command is called "{cmd_name}".{did_you_mean(cmd_name, _COMMANDS)}')
-        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('import', 'import_')}").command
+        command: click.Command = load(f"{__name__}.{cmd_name.replace('import', 'import_')}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -95,4 +94,4 @@ def main() -> None:
     """
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")
-    settle()
+    keep_pandas_out()

@@ -2,6 +2,8 @@
 
 import gc
 import sys
+from importlib import import_module
+from types import ModuleType
 
 
 class _NoPandas:
@@ -10,7 +12,17 @@ class _NoPandas:
             raise ModuleNotFoundError(name)
 
 
-def settle() -> None:
+def load(module: str) -> ModuleType:
+    """Import it without collecting garbage. What imports make stays, so no later collection need go through it."""
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def keep_pandas_out() -> None:
     """Call once the command's modules are imported, and before any thread starts."""
     import pyarrow as pa
 
@@ -21,4 +33,3 @@ def settle() -> None:
         pa.array([])
     finally:
         sys.meta_path.remove(finder)
-    gc.freeze()  # Or every full collection, and the exit, would go through all that the imports made.

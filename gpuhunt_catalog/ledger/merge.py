@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..model.poll import ANY_PART, PartCheck, Poll
+from ..model.poll import ANY_PART, Poll
 from ..model.schema import IDENTITY, REPORTED, STATE, TIME
 from ..model.times import HOUR_MS, to_ms
+from ..model.versions import PartCheck
 from .arrays import NEVER, Mask, among, mask, milliseconds, positions, times, with_columns
 from .changes import changes_between, differs
 from .replay import Step, apply

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..model.poll import PollRecord
 from ..model.schema import COUNTERS, NOT_OBSERVED, OFFERS, STATE, WAS_IN_STOCK, WAS_SOLD_OUT, WEEK_HOURS
 from ..model.times import HOUR_MS, to_ms
+from ..model.versions import PollRecord
 from .arrays import NEVER, Mask, among, mask, milliseconds, positions, times
 from .forecast import advance
 

@@ -7,8 +7,8 @@ from datetime import datetime
 import numpy as np
 import pyarrow as pa
 
-from ..model.poll import PollRecord
 from ..model.schema import NOT_OBSERVED, WAS_IN_STOCK, WAS_SOLD_OUT
+from ..model.versions import PollRecord
 from .arrays import positions
 from .replay import Walk
 

@@ -1,9 +1,12 @@
-"""What a reader is given: offers, and changes to them."""
+"""An offer, as a reader is given it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    from .change import Change
 
 
 class FrozenDict(dict[str, Any]):
@@ -63,31 +66,7 @@ class Offer:
     version: str | None  # None only for a live offer of a provider that the store lacks.
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
-    """One thing that happened to an offer, with the offer as that left it."""
-
-    observed_at: datetime
-    change: str  # "added", "returned", "repriced", "in_stock", "sold_out", "changed" or "retired".
-    id: str
-    provider: str
-    instance_name: str
-    gpu_name: str | None
-    gpu_variant: str | None
-    gpu_count: float
-    gpu_memory: float | None
-    region: str | None
-    zone: str | None
-    tier: str | None
-    spot: bool
-    stock: str
-    price: float  # USD an hour, at the exchange rate of that time.
-    previous_price: float | None  # On "repriced".
-    fields: str | None  # On "changed": which, separated by spaces.
-    version: str
-
-
-def gpu_label(item: Offer | Change) -> str:
+def gpu_label(item: "Offer | Change") -> str:
     """`8x H100 SXM 80GB`."""
     if not item.gpu_count:
         return f"CPU {item.instance_name}"
@@ -97,7 +76,7 @@ def gpu_label(item: Offer | Change) -> str:
     )
 
 
-def place_label(item: Offer | Change) -> str:
+def place_label(item: "Offer | Change") -> str:
     """`runpod EU-RO-1 secure`."""
     return " ".join(filter(None, [item.provider, item.zone or item.region, item.tier, "spot" * item.spot]))
 

@@ -6,15 +6,15 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 import pyarrow as pa
 
 from .gpus import Gpu
 from .listing import Listing, offer_id
 from .schema import LISTINGS
+from .versions import Source
 
-Source = Literal["poll", "import", "rollback"]
 IMPORT_PART = "import"
 ANY_PART = "*"
 WHOLE_POLL = "poll"  # Names a failure outside any part.
@@ -26,12 +26,6 @@ class Part:
 
     stock_feed: bool  # True: an offer that it lacks is sold out. False: it is a price list.
     unchanged: bool = False  # The provider vouches that it is as at the last poll, so it holds no rows.
-    stamp: str | None = None
-
-
-@dataclass(frozen=True)
-class PartCheck:
-    checked_at: datetime
     stamp: str | None = None
 
 
@@ -58,24 +52,6 @@ class Poll:
     drifts: Sequence[str] = ()  # Columns whose changes are not worth showing.
     source: Source = "poll"
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
-
-
-@dataclass(frozen=True)
-class PollRecord:
-    """The history's entry for one version."""
-
-    sequence: int
-    version: str
-    poll_id: str
-    source: Source
-    observed_at: datetime
-    published_at: datetime
-    parts: tuple[str, ...]
-    failed: Mapping[str, str]
-    rates: Mapping[str, float]
-    changes: Mapping[str, int]  # Kind -> count.
-    offers: int  # Not retired.
-    in_stock: int
 
 
 def listings_table(provider: str, part: str, listings: Iterable[Listing]) -> pa.Table:

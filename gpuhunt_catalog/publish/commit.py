@@ -13,8 +13,8 @@ from ..ledger.arrays import distinct, of_kind
 from ..ledger.changes import count_changes
 from ..ledger.merge import Merged
 from ..model.errors import StoreError
-from ..model.poll import PartCheck, PollRecord, Source
 from ..model.schema import KINDS, OFFERS, empty
+from ..model.versions import PartCheck, PollRecord, Source
 from ..store.blobs import ConflictError
 from ..store.compaction import extend
 from ..store.documents import File, Manifest

@@ -9,8 +9,8 @@ import pyarrow as pa
 from ..ledger.merge import restore
 from ..ledger.replay import replay
 from ..model.errors import NotFoundError
-from ..model.poll import PollRecord
 from ..model.times import now
+from ..model.versions import PollRecord
 from ..store.documents import Manifest
 from ..store.history import History
 from ..store.store import DamagedError, Store

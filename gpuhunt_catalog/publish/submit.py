@@ -13,8 +13,9 @@ from ..ledger.guards import Hold, hold, set_aside
 from ..ledger.merge import Merged, merge
 from ..model.errors import StoreError, UsageError
 from ..model.gpu_table import FAMILIES
-from ..model.poll import IMPORT_PART, Part, PartCheck, Poll
+from ..model.poll import IMPORT_PART, Part, Poll
 from ..model.times import CLOCK_SKEW, iso, now
+from ..model.versions import PartCheck
 from ..settings import Settings
 from ..store.documents import Manifest
 from ..store.store import Store

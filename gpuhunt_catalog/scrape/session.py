@@ -17,9 +17,10 @@ from pydantic import BaseModel, ValidationError
 
 from ..model.errors import CatalogError
 from ..model.listing import Listing
-from ..model.poll import ANY_PART, IMPORT_PART, Part, PartCheck, Skip, listings_of, listings_table
+from ..model.poll import ANY_PART, IMPORT_PART, Part, Skip, listings_of, listings_table
 from ..model.redaction import REDACTED
 from ..model.schema import OFFERS, empty
+from ..model.versions import PartCheck
 from .http import Api, Client, ScrapeError
 from .provider import Provider
 from .records import complaint

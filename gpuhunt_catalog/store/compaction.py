@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from ..model.poll import PollRecord
+from ..model.versions import PollRecord
 from .documents import Checkpoint, Entry, File, Manifest, Segment
 from .history import History, polls_table
 from .store import DamagedError, Store

@@ -13,9 +13,9 @@ from types import UnionType
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from ..model.errors import StoreError
-from ..model.poll import PartCheck, PollRecord
 from ..model.schema import FORMAT
 from ..model.times import iso
+from ..model.versions import PartCheck, PollRecord
 
 T = TypeVar("T")
 

@@ -8,9 +8,9 @@ from datetime import datetime
 import pyarrow as pa
 
 from ..model.errors import NotFoundError, StoreError
-from ..model.poll import PartCheck, PollRecord
 from ..model.schema import CHANGES, OFFERS, POLLS, empty
 from ..model.times import from_ms, iso
+from ..model.versions import PartCheck, PollRecord
 from ..threads import side_by_side
 from .documents import File, Manifest, Segment
 from .store import Store

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from gpuhunt_catalog.ledger.guards import set_aside
 from gpuhunt_catalog.ledger.merge import merge
 from gpuhunt_catalog.ledger.replay import Step, apply, replay
-from gpuhunt_catalog.model.poll import Part, PartCheck, Skip
+from gpuhunt_catalog.model.poll import Part, Skip
 from gpuhunt_catalog.model.schema import OFFERS, empty
 from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.model.versions import PartCheck
 from gpuhunt_catalog.publish.prune import prunable
 from gpuhunt_catalog.publish.submit import Mode, submit
 from gpuhunt_catalog.publish.verify import verify

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import httpx
 import pyarrow as pa
 
-from gpuhunt_catalog.model.poll import PartCheck
+from gpuhunt_catalog.model.versions import PartCheck
 from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.scrape.run import Origin, Scraped, run_scraper
 from gpuhunt_catalog.scrape.session import Memory
