@@ -28,8 +28,10 @@ def logged_changes(
     reader: Reader, since: Point | None, until: Point | None, offer_id: str | None, filters: Mapping[str, Any]
 ) -> Changes:
     def read(history: History, after: int, last: int, ids: Ids) -> pa.Table:
-        versions = {poll.sequence: (poll.version, poll.rates) for poll in history.polls(after, last)}
-        return shown(history.changes(after, last, ids), versions)
+        changes = history.changes(after, last, ids)
+        made = set(changes["sequence"].unique().to_pylist())
+        polls = (poll for poll in history.polls(after, last) if poll.sequence in made)
+        return shown(changes, {poll.sequence: (poll.version, poll.rates) for poll in polls})
 
     return _changes(reader, read, since or {}, until, _scope(reader, offer_id, filters))
 

@@ -1,7 +1,6 @@
 """Applying change rows and polls to a catalog: once for each commit, and many at a time to reach the past."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
@@ -27,8 +26,7 @@ class Step(NamedTuple):
     parts: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Moment:
+class Moment(NamedTuple):
     """All offers just after one poll."""
 
     step: Step | PollRecord
@@ -36,6 +34,7 @@ class Moment:
     checked: Mask  # Whether this poll confirmed it.
     before: Marks
     after: Marks
+    repeats: bool  # It changed no offer, and confirmed the same ones as the poll before.
 
 
 class Walk:
@@ -63,14 +62,18 @@ class Walk:
 
         order = np.argsort(self._sequences, kind="stable")
         ends = np.searchsorted(self._sequences[order], [step.sequence for step in steps], side="right")
-        after, start = marks[self.rows], 0
-        for step, end in zip(steps, ends, strict=True):
+        after, start, last_parts = marks[self.rows], 0, None
+        checked = np.zeros(len(self.rows), np.bool_)
+        for step, end in zip(steps, ends.tolist(), strict=True):
+            if end == start and step.parts == last_parts:  # As most polls are, for a few offers.
+                yield Moment(step, self.rows, checked, after, after, repeats=True)
+                continue
             made, start = order[start:end], end
             self.rows[self._offer_of_change[made]] = self._first_change + made
             asked = set(step.parts)
             complete = np.array([*(name in asked for name in names), False])
-            before, after = after, marks[self.rows]
-            yield Moment(step, self.rows, complete[part_of[self.rows]], before, after)
+            before, after, checked, last_parts = after, marks[self.rows], complete[part_of[self.rows]], step.parts
+            yield Moment(step, self.rows, checked, before, after, repeats=False)
 
 
 def apply(base: pa.Table, changes: pa.Table, steps: Sequence[Step | PollRecord]) -> pa.Table:

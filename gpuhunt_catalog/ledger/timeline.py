@@ -1,8 +1,8 @@
 """What each poll saw of a set of offers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +10,10 @@ import pyarrow as pa
 from ..model.schema import NOT_OBSERVED, WAS_IN_STOCK, WAS_SOLD_OUT
 from ..model.versions import PollRecord
 from .arrays import positions
-from .replay import Walk
+from .replay import Moment, Walk
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(NamedTuple):
     observed_at: datetime
     price: float  # The lowest, in USD an hour. Of the offers not sold out, if there is one.
     in_stock: int | None  # None where the poll told the stock of none.
@@ -27,16 +26,20 @@ def sightings(base: pa.Table, changes: pa.Table, polls: Sequence[PollRecord]) ->
     currencies = walk.states["currency"].unique()
     currency = positions(walk.states["currency"], pa.chunked_array([currencies]))
     names = currencies.to_pylist()
-    found, last = [], None
-    for poll, moment in zip(polls, walk.moments(polls), strict=True):
-        rows = moment.rows[moment.checked]
+
+    def seen(moment: Moment, rates: Mapping[str, float]) -> tuple[float, int | None] | None:
+        rows, marks = moment.rows[moment.checked], moment.after[moment.checked]
         if not len(rows):
-            continue
-        if (seen := (rows.tobytes(), poll.rates)) != last:  # Most polls find an offer as it was.
-            last, marks = seen, moment.after[moment.checked]
-            usd = price[rows] * np.array([poll.rates.get(name, 1.0) for name in names])[currency[rows]]
-            open_ = marks != WAS_SOLD_OUT
-            lowest = float((usd[open_] if open_.any() else usd).min())
-            in_stock = int((marks == WAS_IN_STOCK).sum()) if (marks != NOT_OBSERVED).any() else None
-        found.append(Sighting(poll.observed_at, lowest, in_stock))
+            return None
+        usd = price[rows] * np.array([rates.get(name, 1.0) for name in names])[currency[rows]]
+        open_ = marks != WAS_SOLD_OUT
+        in_stock = int((marks == WAS_IN_STOCK).sum()) if (marks != NOT_OBSERVED).any() else None
+        return float((usd[open_] if open_.any() else usd).min()), in_stock
+
+    found, last, rates = [], None, None
+    for poll, moment in zip(polls, walk.moments(polls), strict=True):
+        if not moment.repeats or poll.rates != rates:
+            last, rates = seen(moment, poll.rates), poll.rates
+        if last:
+            found.append(Sighting(poll.observed_at, *last))
     return found

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 # History is sorted by id, and groups this small let a reader of one offer pass over the rest.
-HISTORY_GROUP_ROWS = 32_768
+HISTORY_GROUP_ROWS = 16_384
 _GROUP_ROWS = 1 << 20
 _THREADS_FROM_BYTES = 1 << 18
 
@@ -33,13 +33,15 @@ def from_parquet(data: bytes, schema: pa.Schema, *, ids: Sequence[str] | None = 
 
     import pyarrow.compute as pc
 
+    id_column = file.schema.names.index("id")
+
     def may_hold(group: int) -> bool:
-        bounds = file.metadata.row_group(group).column(file.schema.names.index("id")).statistics
+        bounds = file.metadata.row_group(group).column(id_column).statistics
         first = bisect_left(ids, bounds.min) if bounds else 0
         return first < len(ids) and (not bounds or ids[first] <= bounds.max)
 
     groups = list(filter(may_hold, range(file.num_row_groups)))
-    table = pa.table(file.read_row_groups(groups, schema.names).columns, schema=schema)
+    table = pa.table(file.read_row_groups(groups, schema.names, use_threads=False).columns, schema=schema)
     return table.filter(pc.is_in(table["id"], pa.array(ids, pa.string())))
 
 
