@@ -51,7 +51,7 @@ def run(folder: Path) -> None:
 
     store = ("--store", folder / "year")
     offer = Catalog(folder / "year", refresh=None).query()[0]
-    runs = [process([CATALOG, "history", offer.id, *store]) for _ in range(5)]
+    runs = [process([CATALOG, "history", offer.id, *store]) for _ in range(11)]
     print(f"catalog history ID, start to exit: {typical(runs)}")
     # A month's last hour is the furthest from a checkpoint.
     ends = [

@@ -30,7 +30,8 @@ class History:
     def polls(self, after: int = 0, until: int | None = None) -> list[PollRecord]:
         """The records of the versions in a range of sequences, oldest first."""
         until = self.manifest.sequence if until is None else until
-        past = [poll for segment in self._segments(after, until) for poll in self._polls_of(segment)]
+        segments = side_by_side(self._polls_of, self._segments(after, until), _FILES_AT_ONCE)
+        past = [poll for segment in segments for poll in segment]
         polls = [*past, *(entry.poll for entry in self.manifest.recent)]
         return [poll for poll in polls if after < poll.sequence <= until]
 

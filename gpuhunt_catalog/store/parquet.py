@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..model.schema import empty
+
 # History is sorted by id, and groups this small let a reader of one offer pass over the rest.
 HISTORY_GROUP_ROWS = 16_384
 _GROUP_ROWS = 1 << 20
@@ -41,8 +43,10 @@ def from_parquet(data: bytes, schema: pa.Schema, *, ids: Sequence[str] | None = 
         return first < len(ids) and (not bounds or ids[first] <= bounds.max)
 
     groups = list(filter(may_hold, range(file.num_row_groups)))
-    table = pa.table(file.read_row_groups(groups, schema.names, use_threads=False).columns, schema=schema)
-    return table.filter(pc.is_in(table["id"], pa.array(ids, pa.string())))
+    wanted = pc.is_in(file.read_row_groups(groups, ["id"], use_threads=False)["id"], pa.array(ids, pa.string()))
+    if not pc.any(wanted).as_py():  # As in most of the hourly files.
+        return empty(schema)
+    return pa.table(file.read_row_groups(groups, schema.names, use_threads=False).filter(wanted).columns, schema=schema)
 
 
 def coded_from_parquet(data: bytes, schema: pa.Schema) -> pa.Table:
