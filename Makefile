@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
-PYTEST := $(BIN)/pytest -n auto --maxprocesses 4
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 CLIENTS := .tools/gpuhunt-0.1.34 .tools/dstack-0.22.5 .tools/skypilot-0.14.1
 
 .PHONY: demo run test test-all test-programs lint tools bench constraints

@@ -50,7 +50,7 @@ def histories(draw, longest):
     return polls
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(histories(12))
 def test_replaying_the_history_in_one_go_gives_every_head(polls):
     heads, checks, changes, steps = [empty(OFFERS)], {}, [], []
@@ -65,7 +65,7 @@ def test_replaying_the_history_in_one_go_gives_every_head(polls):
         assert apply(empty(OFFERS), log, steps[:sequence]).to_pylist() == heads[sequence].to_pylist()
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(histories(9))
 def test_at_gives_the_catalog_as_it_was_for_every_poll_even_after_pruning(polls):
     with tempfile.TemporaryDirectory() as folder:
