@@ -121,7 +121,7 @@ def bucket(s3_servers, monkeypatch):
     return make
 
 
-@pytest.fixture(params=["directory", "moto", MINIO])
+@pytest.fixture(params=["directory", pytest.param("moto", marks=pytest.mark.slow), MINIO])
 def anywhere(request, place, bucket, monkeypatch):
     """A store of each kind in turn."""
     if request.param == "directory":

@@ -126,6 +126,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_on_any_one_request_changes_no_offer_of_its_part(either, place, fault, tmp_path, monkeypatch):
     monkeypatch.setattr("gpuhunt_catalog.scrape.http.ATTEMPTS", 2)

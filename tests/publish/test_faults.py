@@ -61,7 +61,9 @@ def assert_sound(place):
 
 @pytest.mark.parametrize("after", [False, True], ids=["before", "after"])
 @pytest.mark.parametrize("error", [Crash(), StoreError("made-up fault")], ids=["crash", "error"])
-@pytest.mark.parametrize("first", [False, True], ids=["new month", "first commit"])
+@pytest.mark.parametrize(
+    "first", [pytest.param(False, marks=pytest.mark.slow), True], ids=["new month", "first commit"]
+)
 def test_a_failure_at_every_write_of_a_commit(anywhere, after, error, first):
     for nth in count(1):
         place = Place(f"{anywhere.url}/{nth}")
@@ -114,7 +116,7 @@ def test_a_lost_reply_is_recognised_after_others_have_published_on_top(anywhere)
     assert [version.version for version in assert_sound(anywhere)][1] == outcome.version
 
 
-@pytest.mark.programs
+@pytest.mark.slow
 def test_50_kills_at_random_moments(anywhere):
     chance = random.Random(4)
     anywhere.publish(0, priced(0))
