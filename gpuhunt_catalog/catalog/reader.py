@@ -9,6 +9,7 @@ import numpy as np
 
 from ..model.errors import CatalogError, NotFoundError, UnknownNameError, UsageError, did_you_mean
 from ..model.offer import Offer
+from ..model.providers import ENTRY_POINTS
 from ..model.times import iso, now
 from ..query.engine import likeliest_first, passing
 from ..query.filters import Question
@@ -76,9 +77,9 @@ class Reader:
         return shelves
 
     def _check_provider(self, name: str) -> None:
-        from ..scrape.registry import provider_names
+        from importlib.metadata import entry_points  # Not through `scrape`, which imports httpx and pydantic.
 
-        if name in (installed := provider_names()):
+        if name in (installed := entry_points(group=ENTRY_POINTS).names):
             return
         if name not in (stored := self.shelves.names()):
             hint = did_you_mean(name, [*stored, *installed]) or f" The store has {', '.join(stored)}."

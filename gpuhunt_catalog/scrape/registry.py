@@ -4,14 +4,13 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
 from ..model.errors import CatalogError, UsageError, did_you_mean
+from ..model.providers import ENTRY_POINTS
 from .provider import Provider
-
-GROUP = "gpuhunt_catalog.providers"
 
 
 @cache
 def _entry_points() -> dict[str, EntryPoint]:
-    return {entry.name: entry for entry in entry_points(group=GROUP)}
+    return {entry.name: entry for entry in entry_points(group=ENTRY_POINTS)}
 
 
 def provider_names() -> list[str]:

@@ -61,6 +61,18 @@ assert not {{"pandas", "boto3", "httpx", "pydantic", "pyarrow.compute", "yaml"}}
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
+def test_naming_a_provider_that_has_no_version_imports_no_scraper_code(place):
+    place.publish(0, [listing()])
+    code = """
+import sys
+from gpuhunt_catalog import Catalog
+assert Catalog().query(provider="acme,runpod").sources["runpod"].missing
+assert not {"httpx", "pydantic"} & set(sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_an_empty_store_is_an_error_that_says_what_to_do(place):
     with pytest.raises(CatalogError, match="Run `catalog collect`"):
         place.catalog().query()
