@@ -32,17 +32,10 @@ SHAPE = {
     "cloudrift": (100, 6, 1.0),
 }
 _GPUS = {
-    **{"T4": 0.3, "L4": 0.5, "A10": 0.7, "A40": 0.45, "L40S": 1.0, "RTX 4090": 0.6, "RTX 5090": 0.9, "RTX A4000": 0.2},
-    **{
-        "RTX A6000": 0.5,
-        "V100 16GB": 0.4,
-        "A100 SXM 80GB": 1.5,
-        "A100 PCIe 40GB": 1.2,
-        "H100 SXM": 3.0,
-        "H100 PCIe": 2.4,
-    },
-    **{"H200 SXM": 4.0, "B200": 6.0, "MI300X": 2.2, "RTX PRO 6000 Server": 1.8, "RTX 3090": 0.3, "RTX 6000 Ada": 0.8},
-}
+    "T4": 0.3, "L4": 0.5, "A10": 0.7, "A40": 0.45, "L40S": 1.0, "RTX 4090": 0.6, "RTX 5090": 0.9, "RTX A4000": 0.2,
+    "RTX A6000": 0.5, "V100 16GB": 0.4, "A100 SXM 80GB": 1.5, "A100 PCIe 40GB": 1.2, "H100 SXM": 3.0, "H100 PCIe": 2.4,
+    "H200 SXM": 4.0, "B200": 6.0, "MI300X": 2.2, "RTX PRO 6000 Server": 1.8, "RTX 3090": 0.3, "RTX 6000 Ada": 0.8,
+}  # fmt: skip
 _COUNTRIES = ("RO", "US", "NL", "JP", "US", "IS", "CA", "DE", "US", "AU")
 
 
@@ -105,8 +98,8 @@ def publish_days(store: Store, table: pa.Table, polls: int) -> None:
 
 
 def nine_clouds() -> dict[str, pa.Table]:
-    with_stock = ("runpod", "lambdalabs", "verda", "nebius", "cloudrift")
-    return {name: offers(name, *shape, stock=name in with_stock) for name, shape in SHAPE.items()}
+    feeds = ("runpod", "lambdalabs", "verda", "nebius", "cloudrift")
+    return {name: offers(name, *shape, stock=name in feeds) for name, shape in SHAPE.items()}
 
 
 def fill(store: Store, tables: dict[str, pa.Table]) -> None:

@@ -26,9 +26,10 @@ def plot(timelines: Mapping[str, Sequence[Sighting]], width: int) -> list[str]:
     polled = [{column: list(group) for column, group in groupby(each, column_of)} for each in timelines.values()]
     prices: dict[int, float] = {}
     stock: dict[int, float] = {}
+    drawn = sorted(set().union(*polled))
     for own in polled:
         polls: list[Sighting] = []
-        for column in sorted(set().union(*polled)):
+        for column in drawn:
             # Where only other providers were polled, its last word stands, or the plot would follow polling times.
             if polls := own.get(column, polls[-1:]):
                 prices[column] = min(prices.get(column, polls[0].price), *(poll.price for poll in polls))

@@ -45,8 +45,9 @@ class GpuChoice:
 
 def parse_gpu_spec(text: str) -> list[GpuChoice]:
     """Parts are separated by ":" and come in any order: models, a vendor, the memory of one GPU, a count."""
-    if len(text.split(",")) > 1 and all(":" in piece for piece in text.split(",")) and _are_models(text.split(",")):
-        return [choice for piece in text.split(",") for choice in parse_gpu_spec(piece)]  # H100:8,A100:4
+    pieces = text.split(",")
+    if len(pieces) > 1 and all(":" in piece for piece in pieces) and _are_models(pieces):
+        return [choice for piece in pieces for choice in parse_gpu_spec(piece)]  # H100:8,A100:4
     found: dict[str, GpuChoice] = {}
     models: list[GpuChoice] = []
     for part in _parts(text):
