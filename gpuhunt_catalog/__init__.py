@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .model.errors import CatalogError, NotFoundError, StoreError, UsageError
+from .model.release import VERSION as __version__
 
 if TYPE_CHECKING:
     from .catalog.api import Catalog, Version
@@ -56,6 +57,7 @@ __all__ = [
     "UsageError",
     "Version",
     "Volume",
+    "__version__",
     "read_run_file",
     "render",
 ]

@@ -12,7 +12,6 @@ from hypothesis import HealthCheck, settings
 
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.publish.collect import collect_one
-from gpuhunt_catalog.scrape.registry import provider_names
 from gpuhunt_catalog.scrape.run import Origin
 from gpuhunt_catalog.scrape.sample import load_sample
 from gpuhunt_catalog.settings import Settings
@@ -20,6 +19,7 @@ from tests.support.catalogs import Place
 from tests.support.environment import OFFLINE, OUTSIDE
 from tests.support.programs import MINIO, S3_KEYS, s3_server
 from tests.support.runpod import RunPod
+from tests.support.scraping import OURS
 from tests.support.server import Server
 
 runpy.run_path(str(OFFLINE / "sitecustomize.py"))
@@ -142,7 +142,7 @@ def runpod(serve, place, no_backoff):
 def samples(tmp_path_factory, sealed_environment):
     """A store with a poll of every provider's made-up replies. Tests only read it."""
     place = Place(tmp_path_factory.mktemp("samples"))
-    for name in provider_names():
+    for name in OURS:
         sample = load_sample(name)
         for hours in (7, 3, 0) if name == "runpod" else (0,):
             at = now() - timedelta(hours=hours)

@@ -13,7 +13,7 @@ from gpuhunt_catalog import Offer
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.publish.collect import collect_one
 from gpuhunt_catalog.query.filters import OPTIONS, flag
-from gpuhunt_catalog.scrape.registry import load_provider, provider_names
+from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.scrape.run import Origin
 from gpuhunt_catalog.scrape.sample import load_sample
 from gpuhunt_catalog.settings import Settings, load_settings
@@ -21,6 +21,7 @@ from tests.support.catalogs import Place
 from tests.support.environment import ROOT
 from tests.support.programs import catalog
 from tests.support.runpod import KEY
+from tests.support.scraping import OURS
 
 PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
 
@@ -98,7 +99,7 @@ def test_the_example_provider_is_shown_as_it_is():
         assert blocks("adding-a-provider.md", language) == [(ROOT / "examples/acme" / name).read_text()]
 
 
-@pytest.mark.parametrize("name", provider_names())
+@pytest.mark.parametrize("name", OURS)
 def test_the_table_of_providers_is_current(name):
     provider = load_provider(name)
     row = next(line for line in PAGES["providers.md"].splitlines() if line.startswith(f"| {name} |"))

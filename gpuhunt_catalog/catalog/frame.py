@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ..ledger.forecast import chance
 from ..model.offer import FrozenDict, Offer
-from ..model.schema import COUNTERS, WEEK_HOURS
+from ..model.schema import ADDED, COUNTERS, WEEK_HOURS
 from ..model.times import HOUR_MS, from_ms, to_ms
 from ..query.columns import Columns, Mask, Numbers, Rows
 from ..query.engine import order_by
@@ -21,8 +22,12 @@ FIELDS = tuple(field.name for field in fields(Offer))
 TEXTS = (
     *("id", "provider", "cloud", "instance_name", "native_key", "region", "zone", "country", "tier", "currency"),
     *("gpu_name", "gpu_variant", "gpu_vendor", "cpu_arch", "stock"),
+    *(column.name for column in ADDED if column.type == pa.string()),
 )
-AMOUNTS = ("gpu_count", "gpu_memory", "cpu", "memory", "disk_size")
+AMOUNTS = (
+    *("gpu_count", "gpu_memory", "cpu", "memory", "disk_size"),
+    *(column.name for column in ADDED if column.type != pa.string()),
+)
 PRICES = ("price", "price_per_gpu", "native_price")
 BOOLEANS = ("spot", "network_volumes", "shared_memory", "retired")
 TIMES = ("first_seen", "last_in_stock", "checked_at")

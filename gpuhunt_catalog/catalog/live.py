@@ -13,9 +13,10 @@ from ..model.times import now
 from ..model.versions import PartCheck
 from ..query.filters import Question
 from ..query.values import words
+from ..scrape.parts import Memory
 from ..scrape.registry import load_provider, provider_names
 from ..scrape.run import run_scraper
-from ..scrape.session import Memory, Want
+from ..scrape.session import Want
 from ..settings import Settings
 from ..threads import side_by_side
 from .snapshot import Snapshot, by_kind, whole

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from ..model.errors import CatalogError, UsageError, did_you_mean
+from ..model.release import VERSION
 from .output import say
 from .startup import keep_pandas_out, load
 
@@ -86,7 +87,7 @@ class _Catalog(click.Group):
 
 
 @click.group(cls=_Catalog, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(package_name="gpuhunt-catalog")
+@click.version_option(VERSION)
 def main() -> None:
     """Every GPU offer ever seen, with its price, its stock and its chance of being there now.
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from ..model.errors import CatalogError, UsageError
 from ..model.listing import Listing, offer_id
@@ -89,7 +90,7 @@ def _read(path: Path, provider: str, accounts: list[Account]) -> Iterator[_Candi
     accounts.append(account := Account(path, "own" if own else sheet.layout, len(sheet.rows), ignored))
     providers = {name.lower() for row in sheet.rows if own and (name := row.text("provider"))}
     accelerators = from_skypilot.lone_accelerators(sheet.rows) if sheet.layout == "skypilot" else {}
-    country_of = load_provider(cloud).country_of if cloud in provider_names() else lambda region: None
+    scraper = load_provider(cloud) if cloud in provider_names() else None
     for row in sheet.rows:
         try:
             if own:
@@ -101,10 +102,18 @@ def _read(path: Path, provider: str, accounts: list[Account]) -> Iterator[_Candi
         except LeftOutError as reason:
             account.leave_out(row, str(reason))
             continue
-        if (region := listings[0].region) and not listings[0].country and (country := country_of(region)):
-            listings = [replace(listing, country=country) for listing in listings]
+        if scraper:
+            listings = [_with_facts(listing, scraper) for listing in listings]
         by_id = {offer_id(provider, listing): listing for listing in listings}
         yield _Candidate(account, row, by_id, not own and is_coarser(listings[0], cloud))
+
+
+def _with_facts(listing: Listing, scraper: Provider) -> Listing:
+    """What the file leaves unknown, as the provider's scraper would know it."""
+    if listing.region and not listing.country:
+        listing = replace(listing, country=scraper.country_of(listing.region))
+    facts: dict[str, Any] = {**scraper.facts_of(listing)}
+    return replace(listing, **{name: fact for name, fact in facts.items() if getattr(listing, name) is None})
 
 
 def _cloud(provider: str, path: Path) -> str:

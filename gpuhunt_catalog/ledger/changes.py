@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..model.schema import CHANGES, DRIFT, LIFE, REPORTED, SHOWN_CHANGES, STATE, TIME, empty
+from ..model.schema import ADDED, CHANGES, DRIFT, LIFE, REPORTED, SHOWN_CHANGES, STATE, TIME, empty
 from .arrays import Mask, among, mask
 
 # Columns that are bookkeeping, or that have a kind of change of their own.
@@ -34,6 +34,10 @@ def changes_between(
 
     retired = mask(new["retired"])
     shown = {name: flags for name, flags in moved.items() if name not in _NEVER_CHANGED and name not in drifts}
+    for column in ADDED:
+        # A value that is learnt or lost is news of our release, not of the offer.
+        known = mask(old[column.name].is_valid()) & mask(new[column.name].is_valid())
+        shown[column.name] = moved[column.name] & known & (column.shown and column.name not in drifts)
     shown["stock"] = moved["stock"] & among(new["stock"], ["unknown"])
     kinds = {
         "returned": moved["retired"] & ~retired,

@@ -11,6 +11,8 @@ from .gpus import Gpu
 
 Stock = Literal["in_stock", "sold_out", "unknown"]
 CpuArch = Literal["x86", "arm"]
+MachineKind = Literal["vm", "container", "bare_metal"]
+Continent = Literal["europe", "north-america", "south-america", "asia", "africa", "oceania"]
 CPU_ARCHITECTURES: dict[str, CpuArch] = {  # By every spelling.
     **dict.fromkeys(("x86", "x86_64", "amd64"), "x86"),
     **dict.fromkeys(("arm", "arm64", "aarch64"), "arm"),
@@ -51,6 +53,9 @@ class Listing:
     shared_memory: bool | None = None  # Whether the renter can set the size of /dev/shm.
     flags: tuple[str, ...] = ()
     provider_data: Mapping[str, Any] = field(default_factory=dict)
+    machine_kind: MachineKind | None = None
+    continent: Continent | None = None  # Where the provider names that and no country.
+    cuda_version: str | None = None  # The newest that a free host's driver runs, as "12.10".
     # False for an offer that the reply did not name: it updates a known offer, and never adds one.
     listed: bool = True
 

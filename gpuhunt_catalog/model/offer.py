@@ -64,6 +64,10 @@ class Offer:
     stale: bool
     live: bool  # Confirmed by the provider for this very query.
     version: str | None  # None only for a live offer of a provider that the store lacks.
+    # Columns that the format has gained. They have defaults, so that a program that makes an Offer keeps working.
+    machine_kind: str | None = None  # "vm", "container" or "bare_metal".
+    continent: str | None = None  # Where the provider names that and no country.
+    cuda_version: str | None = None  # The newest that a free host's driver runs. "12.10" is after "12.9".
 
 
 def gpu_label(item: "Offer | Change") -> str:

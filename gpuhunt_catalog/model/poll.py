@@ -1,7 +1,6 @@
 """A poll: what one scraper or import saw at one time, in parts that each stand or fall as a whole."""
 
 import json
-import math
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +11,8 @@ import pyarrow as pa
 
 from .gpus import Gpu
 from .listing import Listing, offer_id
-from .schema import LISTINGS
-from .versions import Source
+from .schema import ADDED, LISTINGS
+from .versions import MadeBy
 
 IMPORT_PART = "import"
 ANY_PART = "*"
@@ -50,7 +49,7 @@ class Poll:
     notes: Sequence[str] = ()  # What was left out on purpose, for the summary.
     rates: Mapping[str, float] = field(default_factory=dict)  # USD for one unit of a currency.
     drifts: Sequence[str] = ()  # Columns whose changes are not worth showing.
-    source: Source = "poll"
+    source: MadeBy = "poll"
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
@@ -88,18 +87,30 @@ def _row(provider: str, part: str, listing: Listing) -> dict[str, Any]:
         "network_volumes": listing.network_volumes,
         "shared_memory": listing.shared_memory,
         "flags": " ".join(sorted(set(listing.flags))),
-        "provider_data": json.dumps(dict(listing.provider_data), sort_keys=True) if listing.provider_data else "{}",
+        "provider_data": _json(listing.provider_data),
+        **{column.name: getattr(listing, column.name) for column in ADDED},
         "listed": listing.listed,
     }
 
 
 def _size(value: float | None) -> float | None:
-    return round(value, 3) if value and 0 < value < math.inf else None
+    """An API's 0 or -1 means unknown. What is no number at all stays, for the guards to find."""
+    return None if value is None or value <= 0 else round(value, 3)
+
+
+def _json(data: Mapping[str, Any]) -> str:
+    if not data:
+        return "{}"
+    text = json.dumps(dict(data), sort_keys=True, allow_nan=False)
+    if "\\ud" in text:
+        json.dumps(dict(data), ensure_ascii=False).encode()  # Raises on half an emoji, which an escape would hide.
+    return text
 
 
 _VERBATIM = (
     *("instance_name", "gpu_count", "region", "zone", "tier", "spot", "native_key", "currency", "stock"),
     *("cpu", "cpu_arch", "memory", "disk_size", "country", "cloud", "network_volumes", "shared_memory"),
+    *(column.name for column in ADDED),
 )
 _CONVERTED = ("native_price", "gpu_name", "gpu_variant", "gpu_vendor", "gpu_memory", "flags", "provider_data")
 

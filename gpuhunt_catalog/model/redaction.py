@@ -1,6 +1,7 @@
 """Taking keys, host addresses and e-mail addresses out of text that will be shown or stored."""
 
 import ipaddress
+import json
 import re
 from collections.abc import Mapping
 from urllib.parse import quote, quote_plus
@@ -22,12 +23,19 @@ def secrets_in(environment: Mapping[str, str]) -> dict[str, str]:
     return {value.strip(): f"{REDACTED}-{name}" for name, value in environment.items() if _SECRET_NAME.search(name)}
 
 
+def forms_of(secret: str) -> set[str]:
+    """As it is, and as a URL or JSON would hold it."""
+    if len(secret) < _SHORTEST_SECRET:
+        return set()
+    url_forms = (encode(secret, safe="", errors="replace") for encode in (quote, quote_plus))
+    return {secret, json.dumps(secret)[1:-1], *url_forms}
+
+
 def without_secrets(text: str, secrets: Mapping[str, str]) -> str:
-    """Replace each secret (a key of `secrets`), also URL-encoded, by its stand-in."""
+    """Replace each secret (a key of `secrets`) by its stand-in."""
     for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            for form in {secret, quote(secret, safe=""), quote_plus(secret)}:
-                text = text.replace(form, secrets[secret])
+        for form in forms_of(secret):
+            text = text.replace(form, secrets[secret])
     return _URL_LOGIN.sub("", text)
 
 

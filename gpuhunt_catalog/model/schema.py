@@ -1,6 +1,11 @@
 """The columns of format v2, listed by hand so that editing a class cannot change what is stored."""
 
+from dataclasses import dataclass
+from typing import get_args
+
 import pyarrow as pa
+
+from .listing import Continent, MachineKind
 
 FORMAT = 2
 TIME = pa.timestamp("ms", tz="UTC")
@@ -11,6 +16,32 @@ NOT_OBSERVED, WAS_SOLD_OUT, WAS_IN_STOCK = b".ny"  # In this order: the greatest
 def _column(name: str, kind: pa.DataType, description: str) -> pa.Field:
     return pa.field(name, kind, metadata={"description": description})
 
+
+@dataclass(frozen=True)
+class Added:
+    """A column that the format has gained. A file that lacks it reads as null."""
+
+    name: str
+    type: pa.DataType
+    description: str
+    unit: str = ""
+    shown: bool = True  # Whether a change from one value to another is news. If not, it is drift.
+    choices: tuple[str, ...] = ()
+
+    @property
+    def field(self) -> pa.Field:
+        return _column(self.name, self.type, self.description + (f" Unit: {self.unit}." if self.unit else ""))
+
+
+# To add one: a line here, a field of that name on `Listing` and on `Offer`, and a row in docs/format.md.
+ADDED = (
+    Added("machine_kind", pa.string(), "`vm`, `container` or `bare_metal`.", choices=get_args(MachineKind)),
+    Added("continent", pa.string(), "Where a provider names that and no country.", choices=get_args(Continent)),
+    Added("cuda_version", pa.string(), "The newest CUDA that a free host's driver runs, such as `12.10`.", shown=False),
+)
+# How much of the format this release can write without losing any: a manifest's `min_writer`. It rises with each
+# added column. Raise the 1 for a new key of the manifest that an earlier publisher must not drop.
+WRITER = 1 + len(ADDED)
 
 IDENTITY = (
     _column("id", pa.string(), "Hash of the eight columns that follow."),
@@ -42,6 +73,7 @@ REPORTED = (
     _column("shared_memory", pa.bool_(), "Whether the renter can set the size of /dev/shm."),
     _column("flags", pa.string(), "Sorted words, separated by spaces."),
     _column("provider_data", pa.string(), "A JSON object of the provider's own details."),
+    *(column.field for column in ADDED),
 )
 LIFE = (
     _column("first_seen", TIME, "The poll that added the offer."),

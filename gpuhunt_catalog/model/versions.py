@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-Source = Literal["poll", "import", "rollback"]
+MadeBy = Literal["poll", "import", "rollback"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class PollRecord:
     sequence: int
     version: str
     poll_id: str
-    source: Source
+    source: MadeBy
     observed_at: datetime
     published_at: datetime
     parts: tuple[str, ...]

@@ -9,10 +9,10 @@ from pathlib import Path
 from ..model.errors import CatalogError, StoreError, UsageError
 from ..model.providers import provider_name
 from ..model.times import now
+from ..scrape.parts import Memory
 from ..scrape.recording import load_recording
 from ..scrape.registry import entry_point, load_provider, provider_names
 from ..scrape.run import Origin, check_options, run_scraper
-from ..scrape.session import Memory
 from ..settings import Settings
 from ..store.store import Store
 from ..threads import side_by_side
@@ -93,7 +93,7 @@ def collect(
         recording = load_recording(run.replay or Path(), name)
         # Old replies are old news, unless the user says otherwise.
         origins[name] = (
-            Origin(recording.transport(), recording.environment(), recording.state),
+            Origin.of(recording),
             run.observed_at or recording.observed_at,
         )
     for _, at in origins.values():
@@ -137,5 +137,11 @@ def collect_one(
         outcome = Outcome(provider=name, result="failed", cause=str(error), blocked_by=blocked_by)
         return outcome if mode.dry_run else report(store, outcome, at)
     outcome = submit(store, scraped.poll, settings, mode, base=base, state=None if replayed else scraped.state)
-    blocked_by = "network" if scraped.unreachable else "key" if scraped.refused else None
+    blocked_by = (
+        "network"
+        if scraped.no_connection
+        else "key"
+        if not scraped.poll.parts and "key refused" in scraped.troubles.values()
+        else None
+    )
     return replace(outcome, requests=scraped.requests, blocked_by=outcome.blocked_by or blocked_by)

@@ -14,7 +14,7 @@ from ..ledger.changes import count_changes
 from ..ledger.merge import Merged
 from ..model.errors import StoreError
 from ..model.schema import KINDS, OFFERS, empty
-from ..model.versions import PartCheck, PollRecord, Source
+from ..model.versions import MadeBy, PartCheck, PollRecord
 from ..store.blobs import ConflictError
 from ..store.compaction import extend
 from ..store.documents import File, Manifest
@@ -55,7 +55,7 @@ class Draft:
 
     merged: Merged
     observed_at: datetime
-    source: Source
+    source: MadeBy
     parts: Mapping[str, PartCheck]  # All of the provider's.
     completed: tuple[str, ...] = ()
     failed: Mapping[str, str] = field(default_factory=dict)

@@ -1,22 +1,21 @@
 """The HTTP client that all scrapers share: limits, retries, and errors that name their cause."""
 
-import json
 import re
 import ssl
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, TypeVar
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_random_exponential
 
-from ..model.errors import CatalogError
 from ..model.times import now
+from ..threads import within
 from .pacing import Pace
-from .records import complaint
+from .replies import GivenUpError, HttpError, NoReplyError, Reply, ScrapeError, ThrottledError, UnreachableError
+from .tape import Call, Tape
 
 T = TypeVar("T")
 
@@ -25,49 +24,6 @@ CONNECT_TIMEOUT = 4.0
 ATTEMPTS = 4
 BACKOFF = wait_random_exponential(multiplier=0.5, max=8)
 _PASSING_STATUSES = {408, 425, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524}
-
-
-class ScrapeError(CatalogError):
-    """A request or a reply that cannot be used. It fails the part in which it is raised."""
-
-
-class UnreachableError(ScrapeError):
-    """No connection could be made."""
-
-
-class _InterruptedError(ScrapeError):
-    """A timeout, or a connection lost on the way."""
-
-
-class HttpError(ScrapeError):
-    def __init__(self, message: str, reply: "Reply") -> None:
-        super().__init__(message)
-        self.reply = reply
-        self.status = reply.status
-
-
-@dataclass(frozen=True)
-class Reply:
-    label: str  # The method, host and path, for messages.
-    status: int
-    headers: httpx.Headers
-    content: bytes
-
-    def parse(self, shape: type[T]) -> T:
-        """The JSON body as a model, or as a type such as `list[Any]`."""
-        try:
-            body = json.loads(self.content)
-        except (ValueError, RecursionError):
-            kind = "an HTML page" if self.content.lstrip().startswith(b"<") else "something else"
-            raise ScrapeError(f"{self.label}: expected JSON and got {kind}") from None
-        try:
-            parsed: T = _adapter(shape).validate_python(body)  # type: ignore[arg-type]
-        except ValidationError as error:
-            raise ScrapeError(f"{self.label}: the reply has a new shape at {complaint(error)}") from None
-        return parsed
-
-
-_adapter = cache(TypeAdapter)
 
 
 @cache
@@ -84,12 +40,13 @@ class Client:
         *,
         timeout: float,
         redact: Callable[[str], str],
+        tape: Tape,
         api_root: str = "",
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         self.pace = pace
         self.offline = transport is not None
-        self.exchanges: list[tuple[httpx.Request, Reply]] | None = None  # Set to a list to record.
+        self.tape = tape
         self.requests = 0
         self._timeout = timeout
         self._redact = redact
@@ -111,8 +68,9 @@ class Client:
         label = f"{request.method} {request.url.host}{request.url.path}"
         if request.url.scheme != "https":
             raise ScrapeError(f"{label}: only https addresses are followed")
+        self.tape.last = None
         retrying = Retrying(
-            retry=retry_if_exception_type((UnreachableError, _InterruptedError, HttpError)),
+            retry=retry_if_exception_type((UnreachableError, NoReplyError, HttpError)),
             wait=BACKOFF,
             stop=self._gives_up,
             reraise=True,
@@ -120,18 +78,21 @@ class Client:
         try:
             reply = retrying(self._attempt, request, label)
         except HttpError as error:
-            self._keep(request, error.reply)
+            self.tape.add(Call(request, error.reply))
             raise
         except UnreachableError as error:
             if request.url.host not in self._reached:
                 self._unreachable[request.url.host] = str(error)
             raise
-        self._keep(request, reply)
+        self.tape.add(Call(request, reply))
         return reply
 
-    def _keep(self, request: httpx.Request, reply: Reply) -> None:
-        if self.exchanges is not None:
-            self.exchanges.append((request, reply))
+    def within_deadline(self, label: str, work: Callable[[], T]) -> T:
+        if self.offline:
+            return work()
+        return within(
+            self.pace.time_left(), work, GivenUpError(f"{label}: the poll's deadline passed during the reply")
+        )
 
     def _gives_up(self, state: RetryCallState) -> bool:
         error = state.outcome.exception() if state.outcome else None
@@ -146,19 +107,21 @@ class Client:
     def _attempt(self, request: httpx.Request, label: str) -> Reply:
         host = request.url.host
         if host in self._unreachable:
-            raise ScrapeError(self._unreachable[host])
+            raise GivenUpError(self._unreachable[host])
+        if not self.offline and self.pace.time_left() <= 0:
+            raise GivenUpError(f"{label}: the poll's deadline has passed")
         if not self.offline and not self.pace.wait_turn():
-            raise ScrapeError(f"{label}: no turn left within the rate limit before the poll's deadline")
+            raise ThrottledError(f"{label}: no turn left within the rate limit before the poll's deadline")
         self.requests += 1
         try:
-            reply = self._exchange(request, label)
+            reply = self.within_deadline(label, lambda: self._exchange(request, label))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             through = " through CATALOG_API_ROOT" if self._root else ""
             raise UnreachableError(f"cannot connect to {host}{through}: {error}") from None
         except httpx.TimeoutException:
-            raise _InterruptedError(f"{label}: timed out") from None
+            raise NoReplyError(f"{label}: timed out") from None
         except httpx.RequestError as error:
-            raise _InterruptedError(f"{label}: {error}") from None
+            raise NoReplyError(f"{label}: {error}") from None
         self._reached.add(host)
         if 200 <= reply.status < 300:
             return reply
@@ -181,7 +144,7 @@ class Client:
                 if len(content) > MAX_REPLY_BYTES:
                     raise ScrapeError(f"{label}: the reply is larger than {MAX_REPLY_BYTES >> 20} MB")
                 if self.pace.time_left() <= 0:
-                    raise ScrapeError(f"{label}: the poll's deadline passed during the reply")
+                    raise GivenUpError(f"{label}: the poll's deadline passed during the reply")
             return Reply(label, response.status_code, response.headers, bytes(content))
 
     def _detail(self, reply: Reply) -> str:
@@ -216,6 +179,32 @@ class Api:
 
     def post(self, path: str = "", *, json: Any = None, form: Mapping[str, str] | None = None) -> Reply:
         return self._send("POST", path, None, json=json, data=form)
+
+    def pages(
+        self,
+        path: str,
+        params: Mapping[str, Any] | None = None,
+        *,
+        following: Callable[[Reply], str | Mapping[str, Any] | None],
+        most: int = 50,
+    ) -> Iterator[Reply]:
+        """Each page of a list. It is an error if one is asked for twice, or if there are more than `most`.
+
+        `following` gives the next page's link, or the parameters that change for it, or None after the last.
+        """
+        query, asked = dict(params or {}), []
+        while True:
+            asked.append((path, query))
+            reply = self.get(path, query)
+            yield reply
+            step = following(reply)
+            if not step:
+                return
+            path, query = (step, {}) if isinstance(step, str) else (path, {**query, **step})
+            if (path, query) in asked:
+                raise ScrapeError(f"{reply.label}: the pages do not end")
+            if len(asked) >= most:
+                raise ScrapeError(f"{reply.label}: the list has more than {most} pages")
 
     def pause(self, seconds: float) -> None:
         """Hold back this provider's next request, where a reply says that the allowance is used up."""

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypedDict
+
+from ..model.listing import Continent, CpuArch, Listing, MachineKind
 
 if TYPE_CHECKING:
     from .session import Scrape
@@ -27,6 +29,16 @@ class Key:
         return next(filter(None, values), None)
 
 
+class Facts(TypedDict, total=False):
+    """What a scraper knows of an offer without asking its API. Each is a field of `Listing`."""
+
+    machine_kind: MachineKind | None
+    cpu_arch: CpuArch | None
+    shared_memory: bool | None
+    network_volumes: bool | None
+    continent: Continent | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Provider:
     """Registered under the entry-point group `gpuhunt_catalog.providers`, whose key is its name."""
@@ -46,6 +58,7 @@ class Provider:
     deadline: float = 300  # Seconds, for the whole poll.
     drifts: tuple[str, ...] = ()  # Columns that wander from poll to poll: logged, but not shown as changes.
     country_of: Callable[[str], str | None] = lambda region: None  # For imported files, which give no country.
+    facts_of: Callable[[Listing], Facts] = lambda offer: {}  # For what else an imported row leaves unknown.
     # A network volume's region and type, by its id. None if that takes a key that is not set.
     find_volume: Callable[["Scrape", str], tuple[str, str | None] | None] | None = None
     private_fields: tuple[str, ...] = ()  # Keys in its JSON replies whose values no recording may hold.

@@ -3,7 +3,7 @@
 import math
 from xml.etree import ElementTree
 
-from .http import ScrapeError
+from .replies import ScrapeError
 from .session import Scrape
 
 ECB = "https://www.ecb.europa.eu/stats/eurofxref/eurofxref-daily.xml"

@@ -1,7 +1,11 @@
 """`--record` and `--replay`: one JSON file of requests and replies for each provider."""
 
 import json
-from collections.abc import Callable, Collection, Iterable
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +13,13 @@ import httpx
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from ..model.errors import CatalogError, UsageError
-from ..model.redaction import REDACTED
-from ..settings import read_text
-from .http import Reply, ScrapeError
+from ..model.redaction import REDACTED, secrets_in
+from ..settings import expanded, read_text
 from .records import complaint
+from .replies import ScrapeError
+from .tape import Call
 
+IN_BUNDLE = "replies/"  # The folder of recordings in a zip file.
 MAX_RECORDING_BYTES = 512 << 20
 _KEPT_HEADERS = ("content-type", "x-total-count", "retry-after")
 
@@ -41,55 +47,97 @@ class Recording(BaseModel):
         """Stand-ins that lead the scraper down the same path, and match the recorded requests."""
         return {name: f"{REDACTED}-{name}" for name in self.keys}
 
+    def blanked(self) -> dict[str, str]:
+        """The secrets of this environment, other than the scraper's, that were taken out: each by its stand-in."""
+        others = secrets_in({name: value for name, value in os.environ.items() if name not in self.keys})
+        texts = [text for each in self.exchanges for text in (each.url, each.request, each.reply)]
+        return {stand_in: secret for secret, stand_in in others.items() if any(stand_in in text for text in texts)}
+
     def transport(self) -> httpx.BaseTransport:
-        replies = {(each.method, each.url, each.request): each for each in self.exchanges}
+        blanked = self.blanked()
+
+        def restored(text: str) -> str:
+            """A password such as "secure" is taken out of the recording wherever it stands, by chance or not."""
+            for stand_in, secret in blanked.items():
+                text = text.replace(stand_in, secret)
+            return text
+
+        replies = {(each.method, restored(each.url), restored(each.request)): each for each in self.exchanges}
 
         def answer(request: httpx.Request) -> httpx.Response:
             found = replies.get((request.method, str(request.url), request.content.decode()))
             if found is None:
                 raise NotRecordedError(f"the recording has no reply to {request.method} {request.url}")
-            return httpx.Response(found.status, headers=found.headers, content=found.reply.encode())
+            return httpx.Response(found.status, headers=found.headers, content=restored(found.reply).encode())
 
         return httpx.MockTransport(answer)
 
 
-def recorded_providers(directory: Path) -> list[str]:
-    names = sorted(path.stem for path in directory.glob("*.json"))
-    if not names:
-        raise UsageError(f"{directory} holds no recording. Make one with `catalog collect --record DIR`.")
-    return names
+def recorded_providers(place: Path) -> list[str]:
+    """Of a folder, or of a bundle."""
+    if expanded(place).is_file():
+        with _bundle(place) as bundle:
+            paths = [Path(name) for name in bundle.namelist() if name.startswith(IN_BUNDLE) and name.endswith(".json")]
+    else:
+        paths = list(expanded(place).glob("*.json"))
+    if not paths:
+        raise UsageError(f"{place} holds no recording. Make one with `catalog collect --record DIR`.")
+    return sorted(path.stem for path in paths)
 
 
-def load_recording(directory: Path, provider: str) -> Recording:
-    path = directory / f"{provider}.json"
+def load_recording(place: Path, provider: str) -> Recording:
+    path = place / f"{provider}.json"
+    text = _from_bundle(place, provider) if expanded(place).is_file() else read_text(path, MAX_RECORDING_BYTES)
     try:
-        return Recording.model_validate_json(read_text(path, MAX_RECORDING_BYTES))
+        return Recording.model_validate_json(text)
     except ValidationError as error:
         raise UsageError(f"{path} is not a recording ({complaint(error)}).") from None
 
 
-def save_recording(
-    path: Path,
-    start: Recording,
-    exchanges: Iterable[tuple[httpx.Request, Reply]],
-    redact: Callable[[str], str],
-    private_fields: Collection[str],
-) -> None:
+@contextmanager
+def _bundle(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(expanded(path)) as bundle:
+            yield bundle
+    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise UsageError(
+            f"{path} is neither a folder of recordings nor a bundle ({error}). `catalog doctor --bundle` makes one."
+        ) from None
+
+
+def _from_bundle(path: Path, provider: str) -> bytes:
+    name = f"{IN_BUNDLE}{provider}.json"
+    with _bundle(path) as bundle:
+        if name not in bundle.namelist():
+            raise UsageError(f"{path} holds no replies of {provider}. Name no provider, to replay those that it has.")
+        if bundle.getinfo(name).file_size > MAX_RECORDING_BYTES:
+            raise UsageError(f"{name} in {path} is larger than the limit of {MAX_RECORDING_BYTES >> 20} MB.")
+        return bundle.read(name)
+
+
+def recorded(
+    start: Recording, calls: Iterable[Call], redact: Callable[[str], str], private_fields: Collection[str]
+) -> Recording:
     kept = [
         Exchange(
-            method=request.method,
-            url=redact(str(request.url)),
-            request=redact(request.content.decode()),
-            status=reply.status,
-            headers={name: redact(reply.headers[name]) for name in _KEPT_HEADERS if name in reply.headers},
-            reply=_clean_body(reply.content, redact, private_fields),
+            method=call.request.method,
+            url=redact(str(call.request.url)),
+            request=redact(call.request.content.decode()),
+            status=call.reply.status,
+            headers={name: redact(call.reply.headers[name]) for name in _KEPT_HEADERS if name in call.reply.headers},
+            reply=_clean_body(call.reply.content, redact, private_fields),
         )
-        for request, reply in exchanges
+        for call in calls
     ]
     kept.sort(key=lambda exchange: (exchange.url, exchange.request))
+    return start.model_copy(update={"exchanges": kept})
+
+
+def save_recording(folder: Path, provider: str, recording: Recording) -> None:
+    path = expanded(folder) / f"{provider}.json"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(start.model_copy(update={"exchanges": kept}).model_dump_json(indent=1), "utf-8")
+        path.write_text(recording.model_dump_json(indent=1), "utf-8")
     except OSError as error:
         raise CatalogError(f"Cannot write the recording {path}: {error.strerror}.") from None
 

@@ -1,7 +1,8 @@
 """Running one scraper, and turning what it did into a poll."""
 
+import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,19 +10,24 @@ from typing import Any
 
 import httpx
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..model.errors import UsageError, did_you_mean
 from ..model.poll import WHOLE_POLL, Poll
-from ..model.redaction import REDACTED, redact, secrets_in, without_secrets
+from ..model.redaction import REDACTED
 from ..model.schema import LISTINGS, empty
 from ..settings import Settings
-from .http import Client, HttpError, ScrapeError, UnreachableError
+from .http import Client
 from .pacing import Pace
+from .parts import Memory
 from .provider import Provider
 from .rates import ecb_rates
-from .recording import NotRecordedError, Recording, save_recording
-from .session import Memory, Scrape, Want, describe
+from .recording import NotRecordedError, Recording, recorded, save_recording
+from .replies import ScrapeError, Trouble, UnreachableError
+from .secrets import Secrets
+from .session import Failure, Findings, Scrape, Want
+from .tape import Tape
+
+_LONGEST_CAUSE = 500
 
 
 @dataclass(frozen=True)
@@ -32,14 +38,19 @@ class Origin:
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
     state: Mapping[str, Any] | None = None  # A recording's, in place of the store's, which then stays as it is.
 
+    @classmethod
+    def of(cls, recording: Recording) -> "Origin":
+        return cls(recording.transport(), recording.environment(), recording.state)
+
 
 @dataclass(frozen=True)
 class Scraped:
     poll: Poll
     state: dict[str, Any]
     requests: int
-    unreachable: bool  # Nothing came of it, for want of a connection.
-    refused: bool  # Nothing came of it, and the provider turned a request away as unauthorised.
+    troubles: Mapping[str, Trouble]  # The kind of each of the poll's failures.
+    no_connection: bool  # Nothing came of it, and no host answered.
+    recording: Callable[[], Recording]  # Of what its tape held. Cleaning the replies takes time.
 
 
 def check_options(name: str, provider: Provider, settings: Settings) -> None:
@@ -60,29 +71,30 @@ def run_scraper(
     origin: Origin = Origin(),
     want: Want = Want(),
     record: Path | None = None,
+    keep_bytes: int = 0,
 ) -> Scraped:
-    """Never raises for the provider's faults: they become the poll's failed parts."""
+    """Never raises for the provider's faults: they become the poll's failed parts.
+
+    `record` is a folder for all the replies. `keep_bytes` is how much of them `Scraped.recording` may hold.
+    """
     own, memory = settings.provider(name), memory or Memory()
-    keys = {key.name: value for key in provider.keys if (value := key.value(origin.environment))}
-    secrets = secrets_in(os.environ) | {
-        keys[key.name]: f"{REDACTED}-{key.name}" for key in provider.keys if key.secret and key.name in keys
-    }
-
-    def clean(text: str) -> str:
-        return redact(text, dict(secrets))
-
+    tape = Tape(math.inf if record else keep_bytes)
+    keys = {key: value for key in provider.keys if (value := key.value(origin.environment))}
+    secrets = Secrets({key.name: keys[key] for key in keys if key.secret}, replayed=origin.state is not None)
     client = Client(
         Pace(*provider.rate, _seconds(own.deadline, provider.deadline)),
         timeout=_seconds(own.timeout, provider.timeout),
-        redact=clean,
+        redact=secrets.clean,
+        tape=tape,
         api_root=_checked_root(settings.api_root),
         transport=origin.transport,
     )
-    client.exchanges = [] if record else None
+    findings = Findings()
     scrape = Scrape(
         name,
         provider,
         client,
+        findings,
         at=at,
         environment=origin.environment,
         secrets=secrets,
@@ -93,38 +105,44 @@ def run_scraper(
     try:
         provider.scrape(scrape)
     except Exception as error:
-        scrape._errors[WHOLE_POLL] = error
-    rates = _rates(scrape, settings.rates, last_rates or {})
+        findings.fail(WHOLE_POLL, error, tape)
+    for part in findings.failures:  # One that was opened twice is among both.
+        findings.complete.pop(part, None)
+    rates = _rates(scrape, findings, settings.rates, last_rates or {})
     client.close()
-    if record:
-        exchanges = client.exchanges or []
-        start = Recording(observed_at=at, keys=list(keys), state=dict(memory.state), exchanges=[])
-        save_recording(record / f"{name}.json", start, exchanges, clean, provider.private_fields)
 
-    complete, errors = dict(sorted(scrape._complete.items())), scrape._errors
+    def recording() -> Recording:
+        start = Recording(observed_at=at, keys=[key.name for key in keys], state=dict(memory.state), exchanges=[])
+        return recorded(start, tape.calls, secrets.clean, provider.private_fields)
+
+    if record:
+        save_recording(record, name, made := recording())
+        if blanked := [stand_in.removeprefix(f"{REDACTED}-") for stand_in in made.blanked()]:
+            scrape.note(f"the replies hold the value of {', '.join(blanked)}, so a replay needs that variable too")
+
+    complete, failures = dict(sorted(findings.complete.items())), dict(sorted(findings.failures.items()))
     # A poll may have left parts for later, and its replay has the time to ask for them.
-    if complete and (unasked := sorted(part for part in errors if isinstance(errors[part], NotRecordedError))):
-        errors = {part: error for part, error in errors.items() if part not in unasked}
+    if complete and (unasked := [part for part in failures if isinstance(failures[part].error, NotRecordedError)]):
+        failures = {part: failure for part, failure in failures.items() if part not in unasked}
         scrape.note(f"not in the recording: {', '.join(unasked)}")
-    listings = pa.concat_tables([empty(LISTINGS), *(table for _, table in complete.values())])
     poll = Poll(
         provider=name,
         observed_at=at,
-        listings=_without_secrets(listings.combine_chunks(), secrets),
+        listings=pa.concat_tables([empty(LISTINGS), *(table for _, table in complete.values())]).combine_chunks(),
         parts={part_name: part for part_name, (part, _) in complete.items()},
-        failed={part: clean(describe(errors[part]))[:500] for part in sorted(errors)},
-        skipped=[replace(skip, reason=clean(skip.reason)) for skip in scrape.skipped],
-        notes=[clean(note) for note in scrape._notes],
+        failed={part: secrets.message(failure.cause)[:_LONGEST_CAUSE] for part, failure in failures.items()},
+        skipped=[replace(skip, reason=secrets.message(skip.reason)) for skip in scrape.skipped],
+        notes=[secrets.message(note) for note in findings.notes],
         rates=rates,
         drifts=provider.drifts,
     )
-    causes = [] if complete else list(errors.values())
     return Scraped(
         poll,
         scrape.state,
         client.requests,
-        unreachable=any(isinstance(error, UnreachableError) for error in causes),
-        refused=any(isinstance(error, HttpError) and error.status in (401, 403) for error in causes),
+        troubles={part: failure.trouble for part, failure in failures.items()},
+        no_connection=not complete and any(isinstance(each.error, UnreachableError) for each in failures.values()),
+        recording=recording,
     )
 
 
@@ -138,35 +156,26 @@ def _checked_root(root: str) -> str:
     return root
 
 
-def _rates(scrape: Scrape, configured: Mapping[str, float], last: Mapping[str, float]) -> dict[str, float]:
+def _rates(
+    scrape: Scrape, findings: Findings, configured: Mapping[str, float], last: Mapping[str, float]
+) -> dict[str, float]:
     """A rate for each currency in the poll. A part with prices that cannot be converted fails."""
-    used = {name: set(table["currency"].unique().to_pylist()) for name, (_, table) in scrape._complete.items()}
+    used = {name: set(table["currency"].unique().to_pylist()) for name, (_, table) in findings.complete.items()}
     needed = set().union(*used.values()) - {"USD"}
     rates, cause = dict(last), "the ECB lists none"
+    trouble: Trouble = "reply changed"
     if needed - configured.keys():
         try:
             rates |= ecb_rates(scrape)
-        except ScrapeError as error:
-            cause = str(error)
+        except ScrapeError as failure:
+            cause, trouble = str(failure), failure.trouble
             if needed & last.keys():
                 scrape.note(f"kept the last exchange rate ({cause})")
     rates |= configured
     for name, currencies in used.items():
         for currency in (currencies & needed) - rates.keys():
-            scrape._complete.pop(name, None)
-            scrape._errors[name] = ScrapeError(
-                f"no rate for {currency} ({cause}). Set one under [rates] in the configuration."
-            )
+            findings.complete.pop(name, None)
+            error = ScrapeError(f"no rate for {currency} ({cause}). Set one under [rates] in the configuration.")
+            error.trouble = trouble
+            findings.failures[name] = Failure(error)
     return {currency: rates[currency] for currency in needed & rates.keys()}
-
-
-def _without_secrets(listings: pa.Table, secrets: Mapping[str, str]) -> pa.Table:
-    """A reply may echo a key or an account's id in a field that a scraper passes on."""
-    for index, column in enumerate(listings.columns):
-        if column.type == pa.string() and listings.field(index).name != "id":
-            values = column.unique().drop_null().to_pylist()
-            if without_secrets(text := "\n".join(values), secrets) != text:
-                cleaned = pa.array([without_secrets(value, secrets) for value in values])
-                column = cleaned.take(pc.index_in(column, pa.array(values)))
-                listings = listings.set_column(index, listings.field(index), column)
-    return listings

@@ -2,44 +2,34 @@
 
 import copy
 import math
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import partial
 from typing import Any, TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from ..model.errors import CatalogError
-from ..model.listing import Listing
-from ..model.poll import ANY_PART, IMPORT_PART, Part, Skip, listings_of, listings_table
+from ..model.poll import ANY_PART, IMPORT_PART, Part
 from ..model.redaction import REDACTED
-from ..model.schema import OFFERS, empty
-from ..model.versions import PartCheck
-from .http import Api, Client, ScrapeError
+from .http import Api, Client
+from .parts import Filling, Memory, OpenPart, RecordReader, check_skips, storable_rows
 from .provider import Provider
 from .records import complaint
+from .replies import BadKeyError, HttpError, ScrapeError, Trouble
+from .secrets import Secrets
+from .stamps import sealed
+from .tape import Call, Tape
 
 T = TypeVar("T")
-R = TypeVar("R", bound=BaseModel)
-Name = str | Callable[[Any], str] | None
 
 SPARE_SECONDS = 40
-_FEW_SKIPS = 2  # One record alone never fails a part.
-
-
-@dataclass(frozen=True)
-class Memory:
-    """What the store remembers for a scraper, since runners keep nothing."""
-
-    offers: pa.Table = field(default_factory=lambda: empty(OFFERS))
-    parts: Mapping[str, PartCheck] = field(default_factory=dict)
-    state: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,90 +44,42 @@ class Want:
         return self.min_gpus <= gpu_count <= self.max_gpus and (None in (tier, self.tier) or tier == self.tier)
 
 
-class _Reader:
-    """Reads records one by one, and keeps count of those that it cannot use."""
+@dataclass(frozen=True)
+class Failure:
+    error: Exception
+    request: str | None = None  # Whose reply was being read.
 
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.skipped: list[Skip] = []
+    @property
+    def trouble(self) -> Trouble:
+        return self.error.trouble if isinstance(self.error, ScrapeError) else "reply changed"
 
-    def skip(self, instance_name: str | None, reason: str) -> None:
-        """Report a record that gives no offer. Known offers of that name (of any, if None) stay as they are."""
-        self.skipped.append(Skip(self.name, reason, instance_name))
-
-    def records(self, model: type[R], items: Iterable[Any], *, name: Name) -> list[R]:
-        """The items that fit the model. A few misfits are skipped; mostly misfits mean a new shape, and fail.
-
-        `name` is the key, or a function of the raw item, that gives its offers' `instance_name`.
-        """
-        records, misfits = [], []
-        for item in items:
-            try:
-                records.append(model.model_validate(item))
-            except ValidationError as error:
-                misfits.append((_name_of(item, name), complaint(error)))
-        if len(misfits) > len(records):
-            raise ScrapeError(f"the reply's records have a new shape at {misfits[0][1]}")
-        for instance_name, reason in misfits:
-            self.skip(instance_name, reason)
-        return records
+    @property
+    def cause(self) -> str:
+        if isinstance(self.error, ValidationError):
+            text = f"the reply has a new shape at {complaint(self.error)}"
+        elif isinstance(self.error, CatalogError):
+            text = str(self.error)
+        else:
+            text = f"{type(self.error).__name__} in the scraper: {self.error}"
+        if self.request and self.trouble == "reply changed" and not text.startswith(("GET ", "POST ")):
+            return f"{self.request}: {text}"
+        return text
 
 
-def _name_of(item: Any, name: Name) -> str | None:
-    try:
-        found = name(item) if callable(name) else item[name]
-    except (LookupError, TypeError, AttributeError, ValueError):
-        return None
-    return found if isinstance(found, str) and found else None
+@dataclass
+class Findings:
+    """What a poll has come to so far."""
+
+    complete: dict[str, tuple[Part, pa.Table]] = field(default_factory=dict)
+    failures: dict[str, Failure] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def fail(self, part: str, error: Exception, tape: Tape) -> None:
+        tape.blame_last()
+        self.failures[part] = Failure(error, tape.last.reply.label if tape.last else None)
 
 
-class OpenPart(_Reader):
-    """A part being filled. Nothing in it counts unless its `with` block ends without an error."""
-
-    def __init__(self, name: str, memory: Memory) -> None:
-        super().__init__(name)
-        self._memory = memory
-        self._listings: list[Listing] = []
-        self._unchanged = False
-        # The provider's version of this part. It is stored with the offers, so it never runs ahead of them.
-        self.stamp: str | None = None
-
-    def add(self, *listings: Listing) -> None:
-        self._listings += listings
-
-    @cached_property
-    def known(self) -> list[Listing]:
-        """The offers that earlier polls left in this part, less the retired."""
-        offers = self._memory.offers
-        return listings_of(offers, pc.and_not(pc.equal(offers["part"], self.name), offers["retired"]))
-
-    def known_as(self, instance_name: str) -> list[Listing]:
-        """Those of `known` that have this name."""
-        return self._known_by_name.get(instance_name, [])
-
-    @cached_property
-    def _known_by_name(self) -> dict[str, list[Listing]]:
-        named: dict[str, list[Listing]] = {}
-        for offer in self.known:
-            named.setdefault(offer.instance_name, []).append(offer)
-        return named
-
-    def _check_skips(self) -> None:
-        """Skips spare their offers, so a part made of little else would pass for checked while they all age."""
-        if lost := {skip.instance_name for skip in self.skipped} - {each.instance_name for each in self._listings}:
-            spared = sum(offer.instance_name in lost for offer in self.known)
-            if len(lost) >= _FEW_SKIPS and (2 * spared > len(self.known) or not self._listings):
-                raise ScrapeError(f"most of its records cannot be used: {self.skipped[0].reason}")
-
-    def unchanged(self, stamp: str) -> bool:
-        """Note the provider's stamp. If it is the last poll's, the part is confirmed with no rows: add none."""
-        last = self._memory.parts.get(self.name)
-        self.stamp = stamp
-        self._unchanged = last is not None and last.stamp == stamp
-        return self._unchanged
-
-
-class Scrape(_Reader):
+class Scrape(RecordReader):
     """Handed to a provider's `scrape` function. Its own `skip` and `records` speak for every part."""
 
     def __init__(
@@ -145,15 +87,16 @@ class Scrape(_Reader):
         name: str,
         provider: Provider,
         client: Client,
+        findings: Findings,
         *,
         at: datetime,
         environment: Mapping[str, str],
-        secrets: dict[str, str],
+        secrets: Secrets,
         memory: Memory,
         options: Mapping[str, Any],
         want: Want,
     ) -> None:
-        super().__init__(ANY_PART)
+        super().__init__(ANY_PART, client.tape)
         self.at = at  # The time of the poll. Scrapers never read the clock.
         self.options = options
         self.want = want
@@ -162,12 +105,12 @@ class Scrape(_Reader):
         self._provider_name = name
         self._provider = provider
         self._client = client
+        self._findings = findings
         self._environment = environment
         self._secrets = secrets
         self._memory = memory
-        self._complete: dict[str, tuple[Part, pa.Table]] = {}
-        self._errors: dict[str, Exception] = {}
-        self._notes: list[str] = []
+        self._opened: set[str] = set()
+        self._opening = threading.Lock()
 
     def key(self, name: str) -> str:
         """The value of a declared key, or "" for an optional one that is not set."""
@@ -175,24 +118,28 @@ class Scrape(_Reader):
         value = key.value(self._environment) or ""
         # What is neither a file's path nor its content goes into a header.
         if not (value.isascii() and value.isprintable()) and not value.startswith(("/", "~", ".", "{", "-----")):
-            raise ScrapeError(f"{name} holds a character that no key has. Copy it again.")
+            raise BadKeyError(f"{name} holds a character that no key has. Copy it again.")
         return value
 
     def secret(self, value: str) -> str:
-        """Keep a value from a reply, such as an account's id, out of messages and recordings."""
-        if not value.startswith(REDACTED):
-            self._secrets.setdefault(value, f"{REDACTED}-{len(self._secrets):03}")
+        """Keep a value from a reply, such as an account's id, out of offers, messages and recordings."""
+        self._secrets.add(value)
         return value
 
     def token(self, log_in: Callable[[], str]) -> str:
         """Get an access token. The login is never recorded, and a replay or the demo does without it."""
         if self.offline:
             return REDACTED
-        exchanges, self._client.exchanges = self._client.exchanges, None
+        requests = self._client.requests
         try:
-            return self.secret(log_in())
-        finally:
-            self._client.exchanges = exchanges
+            with self._tape.paused():
+                return self.secret(log_in())
+        except ScrapeError as error:
+            # OAuth answers a wrong key with a 400. A key's file that cannot be read gets as far as no request.
+            refused = error.status == 400 if isinstance(error, HttpError) else self._client.requests == requests
+            if refused and error.trouble == "reply changed":
+                error.trouble = "key refused"
+            raise
 
     def api(
         self, base: str, *, headers: Mapping[str, str] | None = None, params: Mapping[str, str] | None = None
@@ -203,25 +150,55 @@ class Scrape(_Reader):
         """Where a request for this URL must go, for a client other than ours."""
         return self._client.route(url)
 
+    def within_deadline(self, label: str, work: Callable[[], T]) -> T:
+        """For a client other than ours: a ScrapeError if `work` has not ended by the poll's deadline."""
+        return self._client.within_deadline(label, work)
+
     @contextmanager
     def part(self, name: str, *, stock_feed: bool | None = None) -> Iterator[OpenPart]:
         """Fill one part. An error inside fails that part alone, and the code after the block still runs."""
-        part = OpenPart(name, self._memory)
+        self._open(name)
+        filling, seal = Filling(), partial(sealed, scraper=self._provider.scrape)
+        part = OpenPart(name, self._tape, self._memory, filling, seal)
         try:
             yield part
-            part._check_skips()
-            table = listings_table(self._provider_name, name, part._listings)
+            rows = self._secrets.without_echoes(part, storable_rows(self._provider_name, part, filling.listings))
+            check_skips(part, rows)
         except Exception as error:
-            self._errors[name] = error
+            self._findings.fail(name, error, self._tape)
         else:
             feed = self._provider.reports_stock == "yes" if stock_feed is None else stock_feed
-            self._complete[name] = Part(feed, part._unchanged, part.stamp), table
+            stamp = None if part.stamp is None else seal(part.stamp)
+            self._findings.complete[name] = Part(feed, filling.unchanged, stamp), rows
             self.skipped += part.skipped
+
+    def _open(self, name: str) -> None:
+        """Whichever block came last would pass for the whole part, and sell out the other's offers."""
+        with self._opening:
+            if name in self._opened:
+                error = ScrapeError(f'the scraper opened the part "{name}" twice. Fill a part in one `with` block.')
+                self._tape.last = None
+                self._findings.fail(name, error, self._tape)
+                raise error
+            self._opened.add(name)
 
     def each(self, work: Callable[[T], None], items: Iterable[T]) -> None:
         """Run `work` on each item, side by side within the provider's limits."""
-        with ThreadPoolExecutor(self._provider.concurrency) as pool:
-            list((map if self.offline else pool.map)(work, items))
+        failed_on: dict[int, Call | None] = {}
+
+        def run(item: T) -> None:
+            try:
+                work(item)
+            except Exception as error:
+                failed_on[id(error)] = self._tape.last
+                raise
+
+        try:
+            with ThreadPoolExecutor(self._provider.concurrency) as pool:
+                list((map if self.offline else pool.map)(run, items))
+        except Exception as error:
+            self._tape.last = failed_on.get(id(error))  # The error goes on in this thread, and so must its reply.
+            raise
 
     @property
     def known_parts(self) -> list[str]:
@@ -240,10 +217,4 @@ class Scrape(_Reader):
 
     def note(self, text: str) -> None:
         """Tell the summary what this poll left out on purpose."""
-        self._notes.append(text)
-
-
-def describe(error: Exception) -> str:
-    if isinstance(error, ValidationError):
-        return f"the reply has a new shape at {complaint(error)}"
-    return str(error) if isinstance(error, CatalogError) else f"{type(error).__name__} in the scraper: {error}"
+        self._findings.notes.append(text)

@@ -10,8 +10,8 @@ import click
 from pydantic import ValidationError
 
 from ..model.times import now
-from .http import ScrapeError
 from .records import Record, complaint
+from .replies import ScrapeError
 from .tables import read_table, write_table
 
 R = TypeVar("R", bound=Record)

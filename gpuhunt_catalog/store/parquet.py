@@ -31,7 +31,8 @@ def from_parquet(data: bytes, schema: pa.Schema, *, ids: Sequence[str] | None = 
     """The columns of `schema`, whatever others the file has. `ids`, which must be sorted, picks rows."""
     file = pq.ParquetFile(pa.BufferReader(data))
     if ids is None:
-        return pa.table(file.read(schema.names, use_threads=len(data) > _THREADS_FROM_BYTES).columns, schema=schema)
+        table = file.read(schema.names, use_threads=len(data) > _THREADS_FROM_BYTES)
+        return pa.table(_columns(table, schema), schema=schema)
 
     import pyarrow.compute as pc
 
@@ -46,10 +47,24 @@ def from_parquet(data: bytes, schema: pa.Schema, *, ids: Sequence[str] | None = 
     wanted = pc.is_in(file.read_row_groups(groups, ["id"], use_threads=False)["id"], pa.array(ids, pa.string()))
     if not pc.any(wanted).as_py():  # As in most of the hourly files.
         return empty(schema)
-    return pa.table(file.read_row_groups(groups, schema.names, use_threads=False).filter(wanted).columns, schema=schema)
+    table = file.read_row_groups(groups, schema.names, use_threads=False).filter(wanted)
+    return pa.table(_columns(table, schema), schema=schema)
 
 
 def coded_from_parquet(data: bytes, schema: pa.Schema) -> pa.Table:
     """Like `from_parquet`, with text left dictionary-coded: the form that queries run on."""
-    text = [field.name for field in schema if field.type == pa.string()]
-    return pq.ParquetFile(pa.BufferReader(data), read_dictionary=text).read(schema.names, use_threads=False)
+    metadata = pq.read_metadata(pa.BufferReader(data))
+    text = [name for name in metadata.schema.names if name in schema.names and schema.field(name).type == pa.string()]
+    file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=text)
+    columns = _columns(file.read(schema.names, use_threads=False), schema, coded=True)
+    return pa.Table.from_arrays(columns, schema.names)
+
+
+def _columns(table: pa.Table, schema: pa.Schema, *, coded: bool = False) -> list[pa.ChunkedArray]:
+    """A column that the file lacks, having been written before the format gained it, is all null."""
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    for field in schema:
+        if field.name not in columns:
+            kind = pa.dictionary(pa.int32(), field.type) if coded and field.type == pa.string() else field.type
+            columns[field.name] = pa.chunked_array([pa.nulls(len(table), kind)])
+    return [columns[name] for name in schema.names]

@@ -9,8 +9,19 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from gpuhunt_catalog.model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, SIZED_AT_LAUNCH
-from gpuhunt_catalog.scrape import Api, CamelRecord, Listing, Provider, Scrape, ScrapeError, parse_gpu, stock_of
+from gpuhunt_catalog.scrape import (
+    ESTIMATED_PRICE,
+    EXTRAS_MAY_APPLY,
+    SIZED_AT_LAUNCH,
+    Api,
+    CamelRecord,
+    Listing,
+    Provider,
+    Scrape,
+    ScrapeError,
+    parse_gpu,
+    stock_of,
+)
 
 from .hosts import PERSISTENT_CLASSES, Card, Host
 

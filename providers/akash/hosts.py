@@ -3,8 +3,7 @@
 import re
 from functools import cached_property
 
-from gpuhunt_catalog.model.listing import CpuArch
-from gpuhunt_catalog.scrape import CamelRecord, country_code
+from gpuhunt_catalog.scrape import CamelRecord, CpuArch, country_code
 
 PERSISTENT_CLASSES = {"default", "beta1", "beta2", "beta3"}
 _ARCHITECTURES: dict[str, CpuArch] = {"x86": "x86", "x86-64": "x86", "arm": "arm", "arm-64": "arm"}

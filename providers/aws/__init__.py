@@ -11,7 +11,6 @@ from urllib.parse import quote
 
 from pydantic import Field, FiniteFloat
 
-from gpuhunt_catalog.model.times import iso
 from gpuhunt_catalog.scrape import CamelRecord, Listing, OpenPart, Provider, Record, Scrape, ScrapeError
 
 from .ec2 import KEYS
@@ -183,7 +182,7 @@ def _is_frozen(scrape: Scrape, file: SpotFile) -> bool:
     """The file has no date, and AWS has left an earlier one to answer with old prices for years."""
     digest = hashlib.sha256(file.model_dump_json().encode()).hexdigest()[:16]
     if scrape.state.get("spot", {}).get("digest") != digest:
-        scrape.state["spot"] = {"digest": digest, "since": iso(scrape.at), "polls": 0}
+        scrape.state["spot"] = {"digest": digest, "since": scrape.at.isoformat(), "polls": 0}
     seen = scrape.state["spot"]
     seen["polls"] += 1
     if scrape.at - datetime.fromisoformat(seen["since"]) < FROZEN_AFTER:

@@ -9,10 +9,7 @@ from importlib.metadata import version
 
 from pydantic import ValidationError
 
-from gpuhunt_catalog.model.times import iso
-from gpuhunt_catalog.model.words import some
-from gpuhunt_catalog.scrape import Listing, Scrape, ScrapeError
-from gpuhunt_catalog.scrape.tables import read_table
+from gpuhunt_catalog.scrape import Listing, Scrape, ScrapeError, read_table, some
 
 from . import ec2
 from .machines import TABLE, Description, Machine
@@ -106,7 +103,7 @@ class KnownTypes:
             # Only the code or the kind: AWS's messages name the account.
             reply = getattr(error, "response", None) or {}
             self._failures[region] = reply.get("Error", {}).get("Code") or type(error).__name__
-        self._scrape.state["asked_at"] = iso(self._scrape.at)
+        self._scrape.state["asked_at"] = self._scrape.at.isoformat()
 
 
 def _machine(entry: object) -> Machine | None:

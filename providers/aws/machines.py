@@ -5,8 +5,7 @@ from pathlib import Path
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_pascal
 
-from gpuhunt_catalog.model.listing import CpuArch
-from gpuhunt_catalog.scrape import Listing, Record, parse_gpu
+from gpuhunt_catalog.scrape import CpuArch, Listing, Record, parse_gpu
 
 TABLE = Path(__file__).with_name("machines.csv")
 SXM_FAMILIES = ("p3", "p4", "p5")  # EC2 names the chip, and never its form.

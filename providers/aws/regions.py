@@ -2,7 +2,7 @@
 
 import re
 
-from gpuhunt_catalog.model.places import countries_by_region
+from gpuhunt_catalog.scrape import countries_by_region
 
 # From the regions' names in AWS's list of locations, August 2026.
 _REGIONS = """

@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from gpuhunt_catalog.scrape import ScrapeError
-from gpuhunt_catalog.scrape.updating import update_command
+from gpuhunt_catalog.scrape import ScrapeError, update_command
 
 from .machines import TABLE, Description, Machine
 

@@ -8,7 +8,6 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from gpuhunt_catalog.model.times import iso
 from gpuhunt_catalog.scrape import Listing, OpenPart, Provider, Scrape, ScrapeError
 
 from .regions import COUNTRIES, is_public
@@ -46,7 +45,7 @@ def _priced_regions(scrape: Scrape, price_list: PriceList) -> set[str]:
             names = {item.get("armRegionName") for item in items if isinstance(item, dict)}
             if not (public := sorted(name for name in names if isinstance(name, str) and is_public(name))):
                 raise ScrapeError("the reply names no region")
-            known = scrape.state["regions"] = {"at": iso(scrape.at), "names": public}
+            known = scrape.state["regions"] = {"at": scrape.at.isoformat(), "names": public}
         except ScrapeError as error:
             scrape.note(f"could not look for new regions: {error}")
     return set(known.get("names", ()))

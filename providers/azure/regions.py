@@ -2,7 +2,7 @@
 
 import re
 
-from gpuhunt_catalog.model.places import countries_by_region
+from gpuhunt_catalog.scrape import countries_by_region
 
 # From the places in Azure's list of locations, and the region names in its price list, August 2026.
 _REGIONS = """

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import AwareDatetime, Field, FiniteFloat, StringConstraints
 
-from gpuhunt_catalog.model.times import EPOCH
 from gpuhunt_catalog.scrape import CamelRecord, HttpError, Record, Scrape, ScrapeError
 
 URL = "https://prices.azure.com/api/retail/prices"
@@ -44,7 +43,7 @@ class Price(CamelRecord):
     unit_of_measure: str
     retail_price: FiniteFloat
     currency_code: str = "USD"
-    effective_start_date: AwareDatetime = EPOCH
+    effective_start_date: AwareDatetime = datetime(1970, 1, 1, tzinfo=UTC)
     effective_end_date: AwareDatetime | None = None
 
     @property

@@ -4,9 +4,7 @@ from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
-from gpuhunt_catalog.model.listing import CpuArch
-from gpuhunt_catalog.scrape import Listing, Record, parse_gpu
-from gpuhunt_catalog.scrape.tables import read_rows, read_table
+from gpuhunt_catalog.scrape import CpuArch, Listing, Record, parse_gpu, read_rows, read_table
 
 TABLE = Path(__file__).with_name("sizes.csv")
 GPU_TABLE = Path(__file__).with_name("gpus.csv")

@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from gpuhunt_catalog.scrape import Record, ScrapeError
-from gpuhunt_catalog.scrape.updating import update_command
+from gpuhunt_catalog.scrape import Record, ScrapeError, update_command
 
 from .sizes import GPU_TABLE, TABLE, Size, read_gpus
 

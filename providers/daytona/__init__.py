@@ -4,8 +4,9 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
 
-from gpuhunt_catalog.model.listing import SIZED_AT_LAUNCH, TYPICAL_SPECS, Stock
 from gpuhunt_catalog.scrape import (
+    SIZED_AT_LAUNCH,
+    TYPICAL_SPECS,
     CamelRecord,
     Key,
     Listing,
@@ -13,6 +14,7 @@ from gpuhunt_catalog.scrape import (
     Provider,
     Scrape,
     ScrapeError,
+    Stock,
     parse_gpu,
     stock_of,
 )

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt
 
-from gpuhunt_catalog.model.places import countries_by_region
 from gpuhunt_catalog.scrape import (
     Api,
     HttpError,
@@ -16,6 +15,7 @@ from gpuhunt_catalog.scrape import (
     Record,
     Scrape,
     ScrapeError,
+    countries_by_region,
     parse_gpu,
     stock_of,
 )

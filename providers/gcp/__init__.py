@@ -6,8 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from urllib.parse import quote
 
-from gpuhunt_catalog.model.listing import ESTIMATED_PRICE
-from gpuhunt_catalog.scrape import HttpError, Listing, OpenPart, Provider, Scrape, ScrapeError
+from gpuhunt_catalog.scrape import ESTIMATED_PRICE, HttpError, Listing, OpenPart, Provider, Scrape, ScrapeError
 
 from . import facts, login
 from .api import PROJECTS, SKUS, AcceleratorType, Inventory, MachineType, list_skus, list_types, region_of

@@ -1,6 +1,6 @@
 """What no API says. From Google's documentation and SKU descriptions, partly second-hand, as of November 2026."""
 
-from gpuhunt_catalog.model.places import countries_by_region
+from gpuhunt_catalog.scrape import countries_by_region
 
 # Accelerator type: the GPU, and the names that its SKU has gone by (none: no SKU is known).
 GPUS = {

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from gpuhunt_catalog.scrape import Key, Record, Scrape, ScrapeError
-from gpuhunt_catalog.scrape.provider import read_key_file
+from gpuhunt_catalog.scrape import Key, Record, Scrape, ScrapeError, read_key_file
 
 TOKEN_URL = "https://oauth2.googleapis.com/token"
 SCOPES = ("https://www.googleapis.com/auth/cloud-billing.readonly", "https://www.googleapis.com/auth/compute.readonly")

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gpuhunt_catalog.model.listing import EXTRAS_MAY_APPLY
-from gpuhunt_catalog.scrape import Listing, ScrapeError, parse_gpu
+from gpuhunt_catalog.scrape import EXTRAS_MAY_APPLY, Listing, ScrapeError, parse_gpu
 
 from . import facts
 from .api import AcceleratorType, MachineType

@@ -5,8 +5,18 @@ from typing import Any
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from gpuhunt_catalog.model.listing import CPU_ARCHITECTURES
-from gpuhunt_catalog.scrape import Gpu, Key, Listing, Provider, Record, Scrape, country_code, parse_gpu, stock_of
+from gpuhunt_catalog.scrape import (
+    CPU_ARCHITECTURES,
+    Gpu,
+    Key,
+    Listing,
+    Provider,
+    Record,
+    Scrape,
+    country_code,
+    parse_gpu,
+    stock_of,
+)
 
 BASE = "https://cloud.lambda.ai/api/v1"
 

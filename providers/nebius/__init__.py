@@ -5,8 +5,19 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from gpuhunt_catalog.model.listing import CpuArch, Stock
-from gpuhunt_catalog.scrape import Api, Gpu, HttpError, Listing, OpenPart, Provider, Scrape, ScrapeError, parse_gpu
+from gpuhunt_catalog.scrape import (
+    Api,
+    CpuArch,
+    Gpu,
+    HttpError,
+    Listing,
+    OpenPart,
+    Provider,
+    Scrape,
+    ScrapeError,
+    Stock,
+    parse_gpu,
+)
 
 from . import login
 from .api import BASE, Advice, Availability, Container, Platform, Preset, SpotPrice, estimate, list_all

@@ -2,8 +2,7 @@
 
 from datetime import timedelta
 
-from gpuhunt_catalog.scrape import Key, Record, Scrape, ScrapeError
-from gpuhunt_catalog.scrape.provider import read_key_file
+from gpuhunt_catalog.scrape import Key, Record, Scrape, ScrapeError, read_key_file
 
 TOKEN = "NEBIUS_IAM_TOKEN"
 ACCOUNT = "NEBIUS_SERVICE_ACCOUNT_ID"

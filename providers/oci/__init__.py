@@ -9,9 +9,18 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from gpuhunt_catalog.model.listing import ESTIMATED_PRICE, SIZED_AT_LAUNCH, CpuArch
-from gpuhunt_catalog.scrape import CamelRecord, Listing, Provider, Scrape, ScrapeError, parse_gpu
-from gpuhunt_catalog.scrape.records import complaint
+from gpuhunt_catalog.scrape import (
+    ESTIMATED_PRICE,
+    SIZED_AT_LAUNCH,
+    CamelRecord,
+    CpuArch,
+    Listing,
+    Provider,
+    Scrape,
+    ScrapeError,
+    complaint,
+    parse_gpu,
+)
 
 PRICES = "https://apexapps.oracle.com/pls/apex/cetools/api/v1/products/"
 SHAPES = "https://www.oracle.com/a/ocom/docs/cloudestimator2/data/shapes.json"

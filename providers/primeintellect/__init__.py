@@ -4,8 +4,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from gpuhunt_catalog.model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, offer_id
 from gpuhunt_catalog.scrape import (
+    ESTIMATED_PRICE,
+    EXTRAS_MAY_APPLY,
     Api,
     CamelRecord,
     HttpError,
@@ -16,6 +17,7 @@ from gpuhunt_catalog.scrape import (
     Scrape,
     ScrapeError,
     country_code,
+    offer_id,
     parse_gpu,
     stock_of,
 )

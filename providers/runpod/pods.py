@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from gpuhunt_catalog.model.listing import TYPICAL_SPECS, Stock
-from gpuhunt_catalog.scrape import Listing, OpenPart, Scrape, country_code, parse_gpu
+from gpuhunt_catalog.scrape import TYPICAL_SPECS, Listing, OpenPart, Scrape, Stock, country_code, parse_gpu
 
 TIERS = ("secure", "community")
 MOST_GPUS = 32  # Bounds the requests that one absurd ceiling could cause.

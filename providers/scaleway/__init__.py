@@ -5,8 +5,19 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeInt
 
-from gpuhunt_catalog.model.listing import CPU_ARCHITECTURES, EXTRAS_MAY_APPLY
-from gpuhunt_catalog.scrape import Api, Listing, OpenPart, Provider, Record, Scrape, ScrapeError, parse_gpu, stock_of
+from gpuhunt_catalog.scrape import (
+    CPU_ARCHITECTURES,
+    EXTRAS_MAY_APPLY,
+    Api,
+    Listing,
+    OpenPart,
+    Provider,
+    Record,
+    Scrape,
+    ScrapeError,
+    parse_gpu,
+    stock_of,
+)
 
 # As of July 2026. The API has no call that lists them.
 ZONES = [*(f"{region}-{n}" for region in ("fr-par", "nl-ams", "pl-waw") for n in (1, 2, 3)), "it-mil-1"]

@@ -5,9 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from gpuhunt_catalog.model.words import some
-from gpuhunt_catalog.scrape import Key, Provider, Record, Scrape, ScrapeError
-from gpuhunt_catalog.scrape.records import complaint
+from gpuhunt_catalog.scrape import Key, Provider, Record, Scrape, ScrapeError, complaint, some
 
 from .budget import Budget
 from .offers import Ask, listings_of

@@ -10,8 +10,16 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import Field
 
-from gpuhunt_catalog.model.listing import CPU_ARCHITECTURES, ESTIMATED_PRICE, EXTRAS_MAY_APPLY
-from gpuhunt_catalog.scrape import Listing, OpenPart, Record, country_code, parse_gpu
+from gpuhunt_catalog.scrape import (
+    CPU_ARCHITECTURES,
+    ESTIMATED_PRICE,
+    EXTRAS_MAY_APPLY,
+    Listing,
+    OpenPart,
+    Record,
+    country_code,
+    parse_gpu,
+)
 
 
 class Ask(Record):

@@ -3,8 +3,7 @@
 from contextlib import suppress
 from typing import Any, Literal
 
-from gpuhunt_catalog.scrape import HttpError, Record, Scrape, ScrapeError
-from gpuhunt_catalog.scrape.http import UnreachableError
+from gpuhunt_catalog.scrape import HttpError, Record, Scrape, ScrapeError, UnreachableError
 
 from .budget import Budget
 from .offers import Ask

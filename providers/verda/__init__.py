@@ -6,8 +6,20 @@ from typing import Any
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, RootModel
 
-from gpuhunt_catalog.model.listing import EXTRAS_MAY_APPLY, Stock
-from gpuhunt_catalog.scrape import Api, Gpu, Key, Listing, Provider, Record, Scrape, ScrapeError, parse_gpu, stock_of
+from gpuhunt_catalog.scrape import (
+    EXTRAS_MAY_APPLY,
+    Api,
+    Gpu,
+    Key,
+    Listing,
+    Provider,
+    Record,
+    Scrape,
+    ScrapeError,
+    Stock,
+    parse_gpu,
+    stock_of,
+)
 
 BASE = "https://api.verda.com/v1"
 # How location codes begin, as of November 2026. The call that gives countries needs a key.

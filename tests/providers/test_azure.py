@@ -13,8 +13,9 @@ import httpx
 import pytest
 
 from gpuhunt_catalog.scrape import Api, Scrape
+from gpuhunt_catalog.scrape.parts import Memory
 from gpuhunt_catalog.scrape.run import Origin, run_scraper
-from gpuhunt_catalog.scrape.session import Memory, Want
+from gpuhunt_catalog.scrape.session import Want
 from gpuhunt_catalog.scrape.tables import read_table
 from gpuhunt_catalog.settings import Settings
 from gpuhunt_providers.azure import PROVIDER, retail, update_table

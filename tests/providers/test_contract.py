@@ -3,19 +3,21 @@
 import json
 from datetime import timedelta
 from functools import cache
+from typing import get_args
 
 import httpx
 import pytest
 
 from gpuhunt_catalog.model.gpu_table import FAMILIES
-from gpuhunt_catalog.model.places import COUNTRY_NAMES
+from gpuhunt_catalog.model.listing import MachineKind
+from gpuhunt_catalog.model.places import COUNTRY_NAMES, GROUPS
 from gpuhunt_catalog.scrape.recording import load_recording
-from gpuhunt_catalog.scrape.registry import load_provider, provider_names
+from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.scrape.run import Origin, run_scraper
 from gpuhunt_catalog.scrape.sample import load_sample
-from tests.support.scraping import AT, scrape
+from tests.support.scraping import AT, OURS, scrape
 
-pytestmark = pytest.mark.parametrize("name", provider_names())
+pytestmark = pytest.mark.parametrize("name", OURS)
 
 FAULTS = {
     "timeout": None,
@@ -61,6 +63,14 @@ def test_values_are_in_our_units(name):
         assert row["country"] is None or row["country"] in COUNTRY_NAMES, row
         assert row["cpu_arch"] in ("x86", "arm", None), row
         assert isinstance(json.loads(row["provider_data"]), dict)
+
+
+def test_every_offer_says_what_kind_of_machine_it_is_and_no_other_continent_than_its_countrys(name):
+    rows = clean_run(name).rows()
+    kinds = {row["machine_kind"] for row in rows}
+    assert kinds - {None} and kinds <= {None, *get_args(MachineKind)}
+    for row in (row for row in rows if row["continent"]):
+        assert row["country"] is None or row["country"] in GROUPS[row["continent"]], row
 
 
 def test_stock_is_reported_as_declared(name):

@@ -150,7 +150,7 @@ def test_losing_the_token_keeps_known_offers_and_their_ids():
 
 def test_refused_token_is_a_failure():
     run = poll([plan()], None, keys=TOKEN)
-    assert run.scraped.refused
+    assert run.scraped.troubles == {"poll": "key refused"}
     assert run.rows() == []
 
 

@@ -8,13 +8,13 @@ import pytest
 
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.publish.submit import submit
-from gpuhunt_catalog.scrape.registry import load_provider, provider_names
+from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.scrape.sample import load_sample
 from gpuhunt_catalog.settings import Settings
 from tests.providers.test_azure import flapping_polls, retail_api
 from tests.support.programs import MINIO, S3_KEYS, catalog, catalog_json
 from tests.support.runpod import KEY
-from tests.support.scraping import scrape
+from tests.support.scraping import OURS, scrape
 
 KEYLESS = "akash aws azure cloudrift daytona linode lium oci runpod scaleway shadeform verda vultr"
 
@@ -24,7 +24,7 @@ def clouds(runpod, monkeypatch):
     """Every provider's made-up replies on one loopback server, told apart by host."""
     monkeypatch.setattr("gpuhunt_catalog.scrape.pacing.Pace.wait_turn", lambda self: True)
     by_host = {}
-    for name in provider_names():
+    for name in OURS:
         sample = load_sample(name)
         run = scrape(name, lambda request, sample=sample: sample.reply(request, now()), keys=sample.environment)
         by_host |= dict.fromkeys((request.url.host for request in run.requests), sample)
@@ -138,7 +138,7 @@ def test_the_job_summary_shows_changes_and_keeps_outside_text_as_text(runpod, mo
 def test_planted_keys_appear_in_no_log_error_status_recording_or_object(anywhere, clouds, monkeypatch, tmp_path):
     planted = {
         key.name: f"planted{number}value"
-        for number, name in enumerate(provider_names())
+        for number, name in enumerate(OURS)
         for key in load_provider(name).keys
         if key.secret and not key.name.startswith("AWS")
     } | {"RUNPOD_API_KEY": KEY}
@@ -146,10 +146,10 @@ def test_planted_keys_appear_in_no_log_error_status_recording_or_object(anywhere
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("CATALOG_STORE", anywhere.url)
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary.md"))
-    names = [name for name in provider_names() if name != "verda"]  # Its sample has no login.
+    names = [name for name in OURS if name != "verda"]  # Its sample has no login.
     said = catalog("collect", *names, "--record", tmp_path / "good", status=3).output
     clouds.answer = lambda request: httpx.Response(400, text=f"{request.url} {request.content} {request.headers.raw}")
-    said += catalog("collect", *provider_names(), "--record", tmp_path / "echo", status=3).output
+    said += catalog("collect", *OURS, "--record", tmp_path / "echo", status=3).output
     said += catalog("status").output + catalog("site", tmp_path / "site", status=3).output
     assert "REDACTED-RUNPOD_API_KEY" in (tmp_path / "echo/runpod.json").read_text()
     blobs = anywhere.store.blobs

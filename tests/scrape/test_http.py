@@ -120,7 +120,7 @@ def test_one_malformed_record_is_skipped_and_many_name_the_field(serve):
     good, bad = {"name": "a", "price": 1}, {"name": "b", "cost": 1}
     server = serve(in_turn(httpx.Response(200, json=[good, bad]), httpx.Response(200, json=[bad])))
     [skip] = poll(server.url).skipped
-    assert (skip.instance_name, skip.reason) == ("b", "price: Field required")
+    assert (skip.instance_name, skip.reason) == ("b", "price: Field required; in its place came cost")
     assert poll(server.url).failed == {"all": "the reply's records have a new shape at price: Field required"}
 
 
@@ -138,7 +138,11 @@ def test_a_recording_holds_no_key_or_address(serve, monkeypatch, tmp_path):
 def test_a_key_echoed_into_an_offer_is_not_kept(serve, monkeypatch):
     monkeypatch.setenv("CLOUD_KEY", SECRET)
     server = serve(lambda request: httpx.Response(200, json=[{"name": f"for {SECRET}", "price": 1}]))
-    assert poll(server.url).listings["instance_name"].to_pylist() == ["for REDACTED-CLOUD_KEY"]
+    echoed = poll(server.url)
+    assert len(echoed.listings) == 0
+    assert [(skip.instance_name, skip.reason) for skip in echoed.skipped] == [
+        (None, "its instance_name echoes a credential")
+    ]
 
 
 def test_a_rate_is_the_configured_one_or_the_last_and_never_a_guess(serve):

@@ -7,12 +7,14 @@ import httpx
 import pyarrow as pa
 
 from gpuhunt_catalog.model.versions import PartCheck
-from gpuhunt_catalog.scrape.registry import load_provider
+from gpuhunt_catalog.scrape.parts import Memory
+from gpuhunt_catalog.scrape.registry import entry_point, load_provider, provider_names
 from gpuhunt_catalog.scrape.run import Origin, Scraped, run_scraper
-from gpuhunt_catalog.scrape.session import Memory
 from gpuhunt_catalog.settings import ProviderSettings, Settings
 
 AT = datetime(2026, 12, 1, 12, tzinfo=UTC)
+# Without those of other packages, such as examples/acme, that may be installed.
+OURS = [name for name in provider_names() if entry_point(name).module.startswith("gpuhunt_providers.")]
 
 
 @dataclass
@@ -42,7 +44,7 @@ class Run:
         )
 
 
-def scrape(name, answer, *, keys=None, at=AT, after=None, options=None, rates=None, **more):
+def scrape(name, answer, *, keys=None, at=AT, after=None, options=None, rates=None, memory=None, **more):
     """`answer` maps an httpx.Request to an httpx.Response. `after` is an earlier Run, to be remembered."""
     requests = []
 
@@ -55,7 +57,7 @@ def scrape(name, answer, *, keys=None, at=AT, after=None, options=None, rates=No
         load_provider(name),
         at,
         settings=Settings(rates=rates or {}, providers={name: ProviderSettings(options=options or {})}),
-        memory=after and after.memory(),
+        memory=after.memory() if after else memory,
         origin=Origin(httpx.MockTransport(handle), keys or {}),
         **more,
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 EVERY_HOURS = 72
 # Owner -> country, region, kind of site, storage classes.

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 EVERY_HOURS = 72
 MANIFEST = {"hawkFilePublicationDate": "2026-01-05T09:00:00Z"}

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 _GB = 2**30
 _SITES = {"us-east-nc-nr-1": "US", "eu-central-it-gv-1": "IT", "ap_northeast_kr_se_1": "KR"}

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 KEYS = ("DAYTONA_API_KEY",)
 _RATES = {"H100": (4.0, 2.3), "RTX-4090": (1.0, 0.6)}  # On demand and spot.

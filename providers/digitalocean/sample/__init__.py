@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 KEYS = ("DIGITALOCEAN_TOKEN",)
 _REGIONS = {"nyc2": "New York 2", "tor1": "Toronto 1", "ams3": "Amsterdam 3"}

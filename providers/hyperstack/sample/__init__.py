@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 KEYS = ("HYPERSTACK_API_KEY",)
 _REGIONS = {"CANADA-1": ("CA", True), "CANADA-2": ("CA", False), "NORWAY-1": ("NO", True)}

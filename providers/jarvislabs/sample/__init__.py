@@ -4,7 +4,7 @@ from datetime import datetime
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 KEYS = ("JL_API_KEY",)
 # GPU, its GB, region, workload, most GPUs, INR for one GPU.

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 EVERY_HOURS = 12
 KEYS = ("LAMBDA_API_KEY",)

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 _REGIONS = {"us-ord": "us", "de-fra-2": "de", "id-cgk": "id"}
 # Id -> GPUs, vCPU, GB of RAM, dollars an hour.

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 # GPU, GB of each, count, smallest rental, dollars for each, tier, country, subdivision.
 _NODES = [

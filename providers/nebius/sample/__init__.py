@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 KEYS = ("NEBIUS_IAM_TOKEN",)
 _H = ("1gpu-16vcpu-200gb", "8gpu-128vcpu-1600gb")

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 KEYS = ("PRIME_API_KEY",)
 # Cloud, its name for the type, GPU, socket, data center, country, price for one GPU, currency.

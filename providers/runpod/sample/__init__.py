@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 KEYS = ("RUNPOD_API_KEY",)
 EVERY_HOURS = 1

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 KEYS = ("ECSAPI_TOKEN",)
 # Plan, GPUs, their label, vCPUs, EUR, regions.

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 KEYS = ("VAST_API_KEY",)
 # GPU, its MiB, place, hosting type, USD for one GPU, counts.

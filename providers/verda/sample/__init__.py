@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 EVERY_HOURS = 12
 KEYS = ("VERDA_CLIENT_ID", "VERDA_CLIENT_SECRET")

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from gpuhunt_catalog.scrape.sample import level
+from gpuhunt_catalog.scrape import level
 
 KEYS = ("VULTR_API_KEY",)
 _REGIONS = {"ewr": "US", "fra": "DE", "nrt": "JP"}

@@ -1,0 +1,53 @@
+"""The secrets that one poll must not let out."""
+
+import os
+from collections.abc import Mapping
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..model.redaction import REDACTED, forms_of, redact, secrets_in
+from .parts import OpenPart
+
+_OUR_OWN = ("id", "provider", "part", "stock", "currency", "machine_kind", "continent")  # No reply's words reach these.
+
+
+class Secrets:
+    def __init__(self, keys: Mapping[str, str], *, replayed: bool = False) -> None:
+        """`keys` are the scraper's credentials, by name."""
+        self._given = {value: f"{REDACTED}-{name}" for name, value in keys.items()}
+        self._others = secrets_in(os.environ)
+        self._replayed = replayed
+
+    def add(self, value: str) -> None:
+        if not value.startswith(REDACTED):
+            self._given.setdefault(value, f"{REDACTED}-{len(self._given):03}")
+
+    def clean(self, text: str) -> str:
+        """For messages and recordings: without any secret of the environment's, or an address."""
+        return redact(text, self._others | self._given)
+
+    def message(self, text: str) -> str:
+        """Also without half an emoji, which could be neither stored nor printed."""
+        return self.clean(text).encode(errors="replace").decode()
+
+    def without_echoes(self, part: OpenPart, rows: pa.Table) -> pa.Table:
+        """Skip the rows that hold a credential of the scraper's.
+
+        Other secrets are not looked for. The provider was never sent them, so a match would be chance, as with a
+        password that is "secure".
+        """
+        sought = [form for secret in list(self._given) for form in forms_of(secret)]
+        if self._replayed:  # Where a recording has a stand-in, the value is lost.
+            sought.append(f"{REDACTED}-")
+        for field in rows.schema if sought else ():
+            if field.type != pa.string() or field.name in _OUR_OWN:
+                continue
+            values = rows[field.name].unique().drop_null().to_pylist()
+            if echoes := [value for value in values if any(secret in value for secret in sought)]:
+                echoing = pc.is_in(rows[field.name], pa.array(echoes))
+                for name in rows["instance_name"].filter(echoing).to_pylist():
+                    clean = not any(secret in name for secret in sought)
+                    part.skip(name if clean else None, f"its {field.name} echoes a credential")
+                rows = rows.filter(pc.invert(echoing))
+        return rows

@@ -1,0 +1,28 @@
+"""What a part's stamp covers besides the provider's own word."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..model import gpu_table, places
+from ..model.release import VERSION
+from ..model.schema import WRITER
+
+
+def sealed(stamp: str, scraper: Callable[..., Any]) -> str:
+    """A price list that has not changed is still read again by a new release, scraper or table of facts."""
+    module = inspect.getmodule(scraper)
+    return f"{stamp} {VERSION}/{WRITER}/{_digest(getattr(module, '__file__', None))}"
+
+
+@cache
+def _digest(module_file: str | None) -> str:
+    files = [Path(gpu_table.__file__), Path(places.__file__)]
+    if module_file and Path(module_file).with_name("__init__.py").exists():  # A package, with its tables.
+        files += sorted(path for path in Path(module_file).parent.iterdir() if path.is_file())
+    elif module_file:
+        files.append(Path(module_file))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:8]
