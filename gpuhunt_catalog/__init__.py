@@ -15,9 +15,11 @@ from .model.release import VERSION as __version__
 if TYPE_CHECKING:
     from .catalog.api import Catalog, Version
     from .catalog.changes import Changes
+    from .catalog.health import Health
     from .catalog.results import Offers, Source
     from .launch.render import render
     from .launch.run_file import RunFile, read_run_file
+    from .ledger.timeline import Sighting
     from .model.change import Change
     from .model.offer import Offer
     from .model.volumes import Volume
@@ -27,9 +29,11 @@ else:
         "Catalog": "catalog.api",
         "Change": "model.change",
         "Changes": "catalog.changes",
+        "Health": "catalog.health",
         "Offer": "model.offer",
         "Offers": "catalog.results",
         "RunFile": "launch.run_file",
+        "Sighting": "ledger.timeline",
         "Source": "catalog.results",
         "Version": "catalog.api",
         "Volume": "model.volumes",
@@ -48,10 +52,12 @@ __all__ = [
     "CatalogError",
     "Change",
     "Changes",
+    "Health",
     "NotFoundError",
     "Offer",
     "Offers",
     "RunFile",
+    "Sighting",
     "Source",
     "StoreError",
     "UsageError",

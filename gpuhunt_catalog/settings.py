@@ -44,10 +44,13 @@ class Guards(_Section):
     loss_floor: int = 20  # ...of at least this many rows.
     believe_after: int = 3  # This many such polls in a row are believed.
     price_ratio: float = 3  # Hold a poll whose median price moves by more than this factor.
+    implausible_ratio: float = 15  # Hold one whose GPUs are this many times dearer or cheaper than such cards.
+    part_floor: int = 8  # A part's prices are judged by themselves if it has this many offers.
 
     def __post_init__(self) -> None:
         _require(0 <= self.stock_share <= 1 and 0 <= self.loss_share <= 1, "a share must be from 0 to 1")
         _require(self.price_ratio > 1, "price_ratio must be above 1")
+        _require(self.implausible_ratio > 1, "implausible_ratio must be above 1")
         _require(self.believe_after >= 1, "believe_after must be at least 1")
 
 

@@ -1,9 +1,11 @@
 """Running calls side by side, and giving up on one."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from typing import TypeVar
+from contextvars import copy_context
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -17,7 +19,9 @@ def side_by_side(work: Callable[[T], R], items: Sequence[T], most: int | None = 
 
     pool = ThreadPoolExecutor(most or len(items))
     try:
-        return list(pool.map(work, items))
+        # Each with the caller's context, which holds its deadline.
+        futures = [pool.submit(copy_context().run, work, item) for item in items]
+        return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -44,3 +48,31 @@ def within(seconds: float, work: Callable[[], R], late: Exception) -> R:
     if not wait([future], seconds).done:
         raise late
     return future.result()
+
+
+class PerProcess(Generic[T]):
+    """A client that is made anew after a fork. Two processes on one socket would read each other's replies."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._made = {os.getpid(): make()}
+        self._locks: dict[int, threading.Lock] = {}
+
+    def get(self) -> T:
+        process = os.getpid()
+        if process not in self._made:
+            with self._locks.setdefault(process, threading.Lock()):
+                if process not in self._made:
+                    self._made[process] = self._make()
+        return self._made[process]
+
+
+class lazy(Generic[T]):
+    """`cached_property` without its lock, which in Python 3.11 a fork can leave held for ever."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        value: T = vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+        return value

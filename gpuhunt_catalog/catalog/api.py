@@ -5,31 +5,41 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from ..model.errors import UsageError
+import numpy as np
+
+from ..model.errors import NotFoundError, NotPublishedError, UsageError
 from ..model.offer import Offer
 from ..model.providers import provider_name
-from ..model.times import parse_duration
+from ..model.times import now, parse_duration
 from ..query.conditions import Condition
-from ..query.engine import parse_sort
-from ..query.filters import Filters
+from ..query.engine import Sort, parse_sort, passing
+from ..query.filters import MOVING, Filters, Question, flag
 from ..settings import load_settings
-from .points import Point
-from .reader import Reader
-from .results import Offers
-from .shelves import Shelves
-from .snapshot import Holding
+from ..store.deadline import deadline
+from ..store.store import no_catalog
+from ..store.volumes import Registry
+from .answers import Share, asked_live, check_provider, consult, in_the_past, load
+from .frame import Frame, Frames, View
+from .loader import Loaded, Loader
+from .points import Point, resolve
+from .results import Offers, Source
+from .snapshot import Published
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ..ledger.timeline import Sighting
     from .changes import Changes
+    from .health import Health
+    from .past import Scope
 
 Duration = str | float | timedelta
 
 # Seconds between two looks while waiting for stock.
 WAIT_STEPS = {"directory": 1.0, "remote": 15.0, "live": 30.0}
+SHORTEST_PREFIX = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +48,7 @@ class Version:
     version: str
     sequence: int
     observed_at: datetime
-    source: str  # "poll", "import" or "rollback".
+    source: str  # "poll", "import", "rollback" or "repair".
     offers: int  # Not retired.
     in_stock: int
     changes: Mapping[str, int]
@@ -74,13 +84,19 @@ class Catalog:
             s3=replace(settings.s3, unsigned=unsigned or settings.s3.unsigned),
         )
         self._offline = offline
-        self._shelves = Shelves(
+        self._settings = settings
+        self._frames = Frames()
+        self._loader = Loader(
             settings,
             offline=offline,
             pin=None if pin is None else {provider_name(name): str(version) for name, version in pin.items()},
             refresh=parse_duration(refresh).total_seconds() if refresh else None,
         )
-        self._reader = Reader(settings, self._shelves)
+
+    @property
+    def url(self) -> str:
+        """Where the store is, without any login."""
+        return self._loader.store.url
 
     def query(
         self,
@@ -97,26 +113,81 @@ class Catalog:
         `at` answers as of a past time or version. `live` asks the providers again. `wait` returns the matches
         in stock as soon as there is one, or an empty result when the time is up.
         """
-        question = self._reader.question({**filters, "in_stock": True} if wait is not None else filters)
+        question = self._question({**filters, "in_stock": True} if wait is not None else filters)
         if wait is not None:  # That it was in stock last week is not what anyone waits for.
             question.conditions.append(Condition("leaving out old news", lambda view: view.fresh(live)))
-        sort = parse_sort(sort)
+        order = parse_sort(sort)
         _check_limit(limit)
-        frozen = at is not None or self._shelves.pin is not None or self._offline
+        frozen = at is not None or self._loader.pin is not None or self._offline
         if frozen and (live or wait is not None):
             raise UsageError("--live and --wait are about the present, and do not go with --at, --pin or --offline.")
-        deadline = time.monotonic() + parse_duration(wait or 0).total_seconds()
-        step = WAIT_STEPS["live" if live else "remote" if self._shelves.store.blobs.remote else "directory"]
+        give_up = time.monotonic() + parse_duration(wait or 0).total_seconds()
+        place = "remote" if self._loader.store.blobs.remote else "directory"
         while True:
-            offers = self._reader.answer(question, sort, at, live)
-            if offers or (left := deadline - time.monotonic()) <= 0:
+            offers = self._answer(question, order, at, live)
+            if offers or (left := give_up - time.monotonic()) <= 0:
                 return offers[:limit]
-            time.sleep(min(step, left))
-            self._shelves.refresh(question.providers)
+            time.sleep(min(WAIT_STEPS["live" if live else place], left))
+            self._loader.refresh(question.providers)
+
+    def _answer(self, question: Question, sort: Sort, at: Point | None, live: bool) -> Offers:
+        with deadline(self._loader.timeout):
+            providers = load(self._loader, question.providers, question.kinds, needed=not live)
+            point = None if at is None else resolve(at, self._loader, providers)
+            if point is None:
+                shares = [Share.of(each, question.kinds) for each in providers]
+            else:
+                shares = in_the_past(self._loader, providers, point)
+        if live:
+            shares = asked_live(self._settings, question, shares)
+        moment = min(point, now()) if isinstance(point, datetime) else now()
+        view = self._view(shares, question, moment, once=live or at is not None)
+        order = view.frame.order(sort.column)
+        rows = order[passing(view, question.conditions)[order]]
+        sources = {share.provider: share.source(moment) for share in shares}
+        return Offers(view, sort.then(view, rows), rows, question, sources)
+
+    def _view(self, shares: list[Share], question: Question, moment: datetime, *, once: bool = False) -> View:
+        """With `once`, no other query will see these snapshots, so their frame is not kept."""
+        snapshots = tuple(share.snapshot for share in shares if share.snapshot)
+        frame = Frame(snapshots, question.kinds) if once else self._frames.of(snapshots, question.kinds)
+        # A name that none of them knows may be that of a provider that could not be read.
+        if snapshots and all(share.snapshot or share.unpublished for share in shares):
+            question.check_names(frame.gpus, frame.regions)
+        return View(frame, moment)
+
+    def _present(self, question: Question) -> tuple[list[Loaded], View]:
+        providers = load(self._loader, question.providers, question.kinds)
+        return providers, self._view([Share.of(each, question.kinds) for each in providers], question, now())
+
+    def _question(self, filters: Mapping[str, Any]) -> Question:
+        return Question(filters, lambda name: Registry(self._settings.volumes_path()).get(name))
 
     def get(self, id: str) -> Offer:
         """The offer with this id, or the only one whose id begins so. Retired offers too."""
-        return self._reader.get(str(id))
+        prefix = str(id).strip().lower()
+        if len(prefix) < SHORTEST_PREFIX:
+            raise UsageError(f'"{id}" is too short for an id. Give at least {SHORTEST_PREFIX} characters of it.')
+        with deadline(self._loader.timeout):
+            for gpu in (None, 0):  # The larger CPU files are read only if need be.
+                providers, view = self._present(question := self._question({"gpu": gpu}))
+                rows = np.flatnonzero(view.columns.text("id").where(lambda each: each.startswith(prefix)))
+                if len(rows) > 1:
+                    raise UsageError(f'{len(rows)} offers have an id that begins with "{id}". Give more of it.')
+                if len(rows):
+                    return view.offers(rows)[0]
+        shares = (Share.of(each, question.kinds) for each in providers)
+        unread = (f" {each.provider} could not be read." for each in shares if not (each.snapshot or each.unpublished))
+        raise NotFoundError(f'No offer has the id "{id}".{"".join(unread)}')
+
+    def matches(self, offer: Offer, **filters: Unpack[Filters]) -> bool:
+        """Whether the offer, as the catalog has it now, passes the filters."""
+        question = self._question(filters)
+        if question.providers is not None and offer.provider not in question.providers:
+            return False
+        with deadline(self._loader.timeout):
+            _, view = self._present(self._question({"provider": offer.provider, "gpu": "0.."}))
+        return bool((view.columns.text("id").among({offer.id}) & passing(view, question.conditions)).any())
 
     def changes(
         self,
@@ -132,8 +203,9 @@ class Catalog:
         """
         from .past import logged_changes
 
-        self._shelves.refresh(self._reader.question(filters).providers)
-        return logged_changes(self._reader, since, until, id, filters)
+        with deadline(self._loader.timeout):
+            self._loader.refresh(self._question(filters).providers)
+            return logged_changes(self._scope(id, filters), since, until)
 
     def history(
         self,
@@ -150,23 +222,66 @@ class Catalog:
         """What differs between two points: by default, each provider's last version and the one before it."""
         from .past import net_changes
 
-        return net_changes(self._reader, old, new, filters)
+        with deadline(self._loader.timeout):
+            return net_changes(self._scope(None, filters), old, new)
+
+    def timelines(
+        self,
+        id: str | None = None,
+        *,
+        since: Point | None = None,
+        until: Point | None = None,
+        **filters: Unpack[Filters],
+    ) -> "dict[str, list[Sighting]]":
+        """For each provider, what each of its polls saw of one offer, or of those that pass the filters."""
+        from .past import timelines
+
+        with deadline(self._loader.timeout):
+            return timelines(self._scope(id, filters), since, until)
+
+    def _scope(self, offer_id: str | None, filters: Mapping[str, Any]) -> "Scope":
+        """Filters pick offers as they are now, retired or not."""
+        from .past import Scope
+
+        question = self._question({**filters, "include_retired": True})
+        given, named = question.given.keys() - {"include_retired"}, question.providers is not None
+        for name in MOVING:
+            if name in given and question.given[name] is not False:
+                raise UsageError(
+                    f"{flag(name)} would hide the very changes by which an offer stops passing it. Leave it out."
+                )
+        if offer_id is not None:
+            if given:
+                raise UsageError("Give an offer's id or filters, not both.")
+            offer = self.get(offer_id)
+            return Scope(self._loader, self._loader.get([offer.provider], ()), {offer.provider: [offer.id]}, named)
+        if given <= {"provider"}:
+            return Scope(self._loader, load(self._loader, question.providers, question.kinds), {}, named)
+        providers, view = self._present(question)
+        rows = np.flatnonzero(passing(view, question.conditions))
+        ids: dict[str, list[str]] = {each.provider: [] for each in providers}
+        for each, table in sorted(
+            zip(view.columns.text("id").take(rows), view.columns.table_of_row[rows], strict=True)
+        ):
+            ids[view.frame.snapshots[table].provider].append(each)
+        return Scope(self._loader, providers, ids, named)
 
     def versions(self, provider: str | Sequence[str] | None = None, *, limit: int | None = None) -> list[Version]:
         """Newest first, with at most `limit` of each provider. Pruned versions are listed, and can be read."""
         _check_limit(limit)
 
-        def read(holding: Holding) -> list[Version]:
-            last = holding.snapshot.sequence
+        def read(published: Published) -> list[Version]:
+            last = published.snapshot.sequence
             names = [name for name in Version.__annotations__ if name != "provider"]
             return [
-                Version(provider=holding.snapshot.provider, **{name: getattr(poll, name) for name in names})
-                for poll in holding.history.polls(0 if limit is None else last - limit, last)
+                Version(provider=published.snapshot.provider, **{name: getattr(poll, name) for name in names})
+                for poll in published.history.polls(0 if limit is None else last - limit, last)
+                if poll.source != "lost"
             ]
 
-        found, _ = self._reader.consult(
-            self._reader.shelves_for(self._reader.question({"provider": provider}), ("gpu",)), read
-        )
+        with deadline(self._loader.timeout):
+            providers = load(self._loader, self._question({"provider": provider}).providers, ("gpu",))
+            found, _ = consult(self._loader, providers, read)
         versions = [version for each in found.values() for version in each]
         return sorted(versions, key=lambda version: version.observed_at, reverse=True)
 
@@ -182,13 +297,38 @@ class Catalog:
 
         return regions(self.query(**filters))
 
+    def providers(self) -> list[str]:
+        """The names of those in the store, or in the pin."""
+        with deadline(self._loader.timeout):
+            return list(self._loader.names())
+
+    def sources(self) -> dict[str, Source]:
+        """As `Offers.sources`, for every provider that has been read so far."""
+        return {each.provider: Share.of(each).source(now()) for each in self._loader.loaded()}
+
+    def status(self, provider: str | Sequence[str] | None = None) -> "list[Health]":
+        """How each provider's polls are going, read from the store now."""
+        from .health import read_health
+
+        store, named = self._loader.store, self._question({"provider": provider}).providers
+        with deadline(self._loader.timeout):
+            if named is None:
+                if (index := store.index()) is None:
+                    raise NotPublishedError(no_catalog(store.url))
+                return read_health(store, index.providers)
+            healths = read_health(store, named)
+            for health in healths:
+                if not (health.version or health.attempted_at or health.unreadable):
+                    check_provider(self._loader, health.provider)
+            return healths
+
     def refresh(self) -> None:
         """Read the heads again. Other threads keep answering from the last versions meanwhile."""
-        self._shelves.refresh()
+        self._loader.refresh()
 
     def close(self) -> None:
         """Stop refreshing in the background."""
-        self._shelves.close()
+        self._loader.close()
 
     def __enter__(self) -> Self:
         return self

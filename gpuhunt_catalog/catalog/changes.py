@@ -21,11 +21,18 @@ FIELDS = [field.name for field in fields(Change)]
 class Changes(Sequence[Change]):
     """Oldest first."""
 
-    def __init__(self, tables: Sequence[pa.Table], cursor: Mapping[str, str], errors: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        tables: Sequence[pa.Table],
+        cursor: Mapping[str, str],
+        errors: Mapping[str, str],
+        gaps: Mapping[str, str] | None = None,
+    ) -> None:
         table = pa.concat_tables([shown(empty(CHANGES), {}), *tables])
         self._table = table.sort_by([(name, "ascending") for name in ("observed_at", "provider", "id")])
         self.cursor = dict(cursor)  # Pass it as `since` to go on from here.
         self.errors = dict(errors)  # The providers that could not be read. Their place in the cursor stands.
+        self.gaps = dict(gaps or {})  # The providers of which some changes in this span are lost for good, and when.
 
     def __len__(self) -> int:
         return len(self._table)

@@ -4,18 +4,20 @@ import json
 from collections.abc import Sequence
 from dataclasses import fields
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from ..ledger.feed_week import unlisted_hours, with_sold_out
 from ..ledger.forecast import chance
 from ..model.offer import FrozenDict, Offer
 from ..model.schema import ADDED, COUNTERS, WEEK_HOURS
-from ..model.times import HOUR_MS, from_ms, to_ms
+from ..model.staleness import PRICES_STALE_AFTER
+from ..model.times import CLOCK_SKEW, HOUR_MS, from_ms, to_ms
 from ..query.columns import Columns, Mask, Numbers, Rows
 from ..query.engine import order_by
+from ..threads import lazy
 from .snapshot import Snapshot
 
 FIELDS = tuple(field.name for field in fields(Offer))
@@ -32,8 +34,9 @@ PRICES = ("price", "price_per_gpu", "native_price")
 BOOLEANS = ("spot", "network_volumes", "shared_memory", "retired")
 TIMES = ("first_seen", "last_in_stock", "checked_at")
 
-# Some parts of a price list are polled only daily.
-_PRICE_STALE_AFTER_MS = timedelta(days=3) / timedelta(milliseconds=1)
+_PRICES_STALE_AFTER_MS = PRICES_STALE_AFTER / timedelta(milliseconds=1)
+_CLOCK_SKEW_MS = CLOCK_SKEW / timedelta(milliseconds=1)
+_MOST_FRAMES, _MOST_ROWS = 256, 1_000_000
 _NO_DATA = FrozenDict()
 
 
@@ -62,16 +65,16 @@ class Frame:
             self._orders[column] = order_by(self.columns, column)
         return self._orders[column]
 
-    @cached_property
+    @lazy
     def live(self) -> Numbers:
         parts = self._by_value("part", [dict.fromkeys(snapshot.live_parts, 1.0) for snapshot in self.snapshots])
         return np.where(self.columns.is_null("last_checked"), parts, np.nan)
 
-    @cached_property
+    @lazy
     def fresh_until(self) -> Numbers:
         limits = np.array([snapshot.stale_after.total_seconds() * 1000 for snapshot in self.snapshots])
         limit = limits[self.columns.table_of_row]
-        limit = np.where(self.columns.is_null("stock_known"), np.maximum(limit, _PRICE_STALE_AFTER_MS), limit)
+        limit = np.where(self.columns.is_null("stock_known"), np.maximum(limit, _PRICES_STALE_AFTER_MS), limit)
         until: Numbers = self.columns.number("checked_at") + limit
         return until
 
@@ -83,7 +86,33 @@ class Frame:
         return found
 
 
+class Frames:
+    """The frames of the sets of providers that were asked for lately."""
+
+    def __init__(self) -> None:
+        # Replaced and never changed, so that threads share it without a lock.
+        self._kept: dict[tuple[tuple[Snapshot, ...], tuple[str, ...]], Frame] = {}
+
+    def of(self, snapshots: tuple[Snapshot, ...], kinds: tuple[str, ...]) -> Frame:
+        if (frame := self._kept.get((snapshots, kinds))) is not None:
+            return frame
+        frame, latest = Frame(snapshots, kinds), {snapshot.provider: snapshot for snapshot in snapshots}
+        current = [
+            (key, each)
+            for key, each in self._kept.items()
+            if all(latest.get(snapshot.provider, snapshot) is snapshot for snapshot in key[0])
+        ]
+        current.append(((snapshots, kinds), frame))
+        room = max(_MOST_ROWS, 8 * max(len(each.columns) for _, each in current))
+        while len(current) > _MOST_FRAMES or sum(len(each.columns) for _, each in current) > room:
+            del current[0]
+        self._kept = dict(current)
+        return frame
+
+
 class View:
+    """A frame as seen at one time."""
+
     def __init__(self, frame: Frame, now: datetime) -> None:
         self.frame = frame
         self.columns = frame.columns
@@ -97,13 +126,20 @@ class View:
         return self._chances
 
     def fresh(self, live: bool) -> Mask:
-        fresh: Mask = self.frame.live == 1 if live else self.frame.fresh_until >= self._now_ms
+        fresh: Mask = self.frame.live == 1 if live else ~self._stale(slice(None))
         return fresh
+
+    def _stale(self, rows: Rows | slice) -> Mask:
+        """The rule of `model.staleness`, row by row."""
+        ahead = self.columns.number("checked_at")[rows] > self._now_ms + _CLOCK_SKEW_MS
+        stale: Mask = ahead | (self.frame.fresh_until[rows] < self._now_ms)
+        return stale
 
     def _chances_of(self, rows: Rows | slice) -> Numbers:
         number = self.columns.number
         counters = np.array([number(field.name)[rows] for field in COUNTERS])
         hours = (self._now_ms - number("stock_checked_at")[rows]) / HOUR_MS
+        hours[hours < -_CLOCK_SKEW_MS / HOUR_MS] = np.inf  # News from the future may be of any age.
         chances: Numbers = chance(counters, self.frame.in_stock[rows], hours) * number("stock_known")[rows]
         return chances.round(4)
 
@@ -129,12 +165,8 @@ class View:
         for name in TIMES:
             times = {ms: from_ms(ms) for ms in set(numbers(name)) if ms == ms}
             values[name] = list(map(times.get, numbers(name)))
-        weeks = [
-            self._week(week, ms) if week and stock != "unknown" else None
-            for week, ms, stock in zip(
-                text("week").take(rows), numbers("stock_checked_at"), values["stock"], strict=True
-            )
-        ]
+        snapshots = [self.frame.snapshots[table] for table in self.columns.table_of_row[rows].tolist()]
+        weeks = self._weeks(rows, snapshots, values)
         return values | {
             "flags": [tuple(flags.split()) for flags in text("flags").take(rows)],
             "provider_data": [
@@ -144,11 +176,32 @@ class View:
             "week": weeks,
             "hours_in_stock": [week and week.count("y") for week in weeks],
             "hours_observed": [week and WEEK_HOURS - week.count(".") for week in weeks],
-            "stale": (self.frame.fresh_until[rows] < self._now_ms).tolist(),
+            "stale": self._stale(rows).tolist(),
             "live": (self.frame.live[rows] == 1).tolist(),
-            "version": [self.frame.snapshots[table].version for table in self.columns.table_of_row[rows].tolist()],
+            "version": [snapshot.version for snapshot in snapshots],
         }
 
-    def _week(self, week: str, ends: float) -> str:
-        """The stored week ends at its last poll, and this one now."""
-        return week[max(self._now_ms // HOUR_MS - int(ends) // HOUR_MS, 0) :].ljust(WEEK_HOURS, ".")
+    def _weeks(self, rows: Rows, snapshots: list[Snapshot], values: dict[str, list[Any]]) -> list[str | None]:
+        """The stored week ends at its last poll, and begins at the offer's first. This one does neither."""
+        weeks, parts = (self.columns.text(name).take(rows) for name in ("week", "part"))
+        ends, firsts = (
+            (self.columns.number(name)[rows] // HOUR_MS).tolist() for name in ("stock_checked_at", "first_seen")
+        )
+        now = self._now_ms // HOUR_MS
+        for row, snapshot in enumerate(snapshots):
+            if weeks[row] is None or values["stock"][row] == "unknown":
+                weeks[row] = None
+                continue
+            weeks[row] = _moved(weeks[row], now - int(ends[row]))
+            if weeks[row][0] == "." or snapshot.feed_week.returned:
+                offer = parts[row], values["instance_name"][row], values["id"][row]
+                hours = unlisted_hours(snapshot.feed_week, *offer, snapshot.hour - int(firsts[row]))
+                since = min(now - snapshot.hour, WEEK_HOURS)
+                if hours:
+                    weeks[row] = with_sold_out(weeks[row], hours << since if since >= 0 else hours >> -since)
+        return weeks
+
+
+def _moved(week: str, hours: int) -> str:
+    """As seen some hours after its end, or before it."""
+    return week[hours:].ljust(WEEK_HOURS, ".") if hours >= 0 else week[:hours].rjust(WEEK_HOURS, ".")

@@ -6,9 +6,11 @@ from dataclasses import replace
 from datetime import timedelta
 
 from ..ledger.arrays import distinct
-from ..ledger.guards import set_aside
+from ..ledger.guards import hold
 from ..ledger.merge import merge
+from ..ledger.validity import set_aside
 from ..model.errors import CatalogError
+from ..model.staleness import STOCK_STALE_AFTER, future_dated, in_the_future
 from ..model.times import now
 from ..model.versions import PartCheck
 from ..query.filters import Question
@@ -34,7 +36,9 @@ def ask_live(
 
     def ask(name: str) -> tuple[Snapshot | None, str | None]:
         try:
-            return _ask(settings, name, held[name] or _blank(name), want)
+            return _ask(
+                settings, name, held[name] or Snapshot(provider=name, tables={}, stale_after=STOCK_STALE_AFTER), want
+            )
         except CatalogError as error:
             return None, str(error)
 
@@ -53,6 +57,8 @@ def _worth_asking(question: Question, held: Mapping[str, Snapshot | None]) -> li
 def _ask(settings: Settings, name: str, snapshot: Snapshot, want: Want) -> tuple[Snapshot | None, str | None]:
     if snapshot.sample:
         raise CatalogError("sample data is never mixed with live replies")
+    if snapshot.checked_at and in_the_future(snapshot.checked_at, now()):
+        raise CatalogError(future_dated(name, snapshot.checked_at))
     if name not in provider_names():
         raise CatalogError("it has no scraper")
     provider = load_provider(name)
@@ -70,6 +76,9 @@ def _ask(settings: Settings, name: str, snapshot: Snapshot, want: Want) -> tuple
     if not poll.parts:
         return None, error
     merged = merge(offers, snapshot.parts, poll, snapshot.sequence + 1).offers
+    # A fall in stock is the very news that was asked for, but a price in the wrong unit is none.
+    if (held := hold(offers, merged, poll, settings.guards, snapshot.rates)) and not held.believable:
+        raise CatalogError(f"{held.reason}. Run `catalog doctor {name}`")
     return replace(
         snapshot,
         parts={**snapshot.parts, **dict.fromkeys(poll.parts, PartCheck(poll.observed_at))},
@@ -80,17 +89,3 @@ def _ask(settings: Settings, name: str, snapshot: Snapshot, want: Want) -> tuple
         failed=poll.failed,
         live_parts=tuple(poll.parts),
     ), error
-
-
-def _blank(name: str) -> Snapshot:
-    return Snapshot(
-        provider=name,
-        version=None,
-        sequence=0,
-        parts={},
-        rates={},
-        tables={},
-        regions=(),
-        gpus=(),
-        stale_after=timedelta(hours=3),
-    )

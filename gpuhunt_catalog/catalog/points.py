@@ -5,22 +5,23 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from ..model.errors import NotFoundError, UsageError
-from ..model.times import parse_time
-from .shelves import Shelf
-from .snapshot import Holding
+from ..model.times import EPOCH, parse_time
+from ..model.versions import VERSION_NAME, PollRecord
+from ..store.history import History
+from .loader import Loaded, Loader
+from .snapshot import Published
 
 Point = str | int | datetime | timedelta | Mapping[str, str]
 Resolved = datetime | Mapping[str, str]
 
-_VERSION = re.compile(r"\d{8,}-\d{8}T\d{6}Z-[0-9a-f]+")
 _SEQUENCE = re.compile(r"\d{1,7}")
 
 
 def is_version(text: str) -> bool:
-    return bool(_VERSION.fullmatch(text) or _SEQUENCE.fullmatch(text))
+    return bool(VERSION_NAME.fullmatch(text) or _SEQUENCE.fullmatch(text))
 
 
-def resolve(point: Point, shelves: list[Shelf]) -> Resolved:
+def resolve(point: Point, loader: Loader, providers: list[Loaded], *, resuming: bool = False) -> Resolved:
     """A lone version stands for the time of its poll, so that it means something to the other providers too."""
     if isinstance(point, Mapping):
         return point
@@ -29,22 +30,33 @@ def resolve(point: Point, shelves: list[Shelf]) -> Resolved:
     text = str(point).strip()
     if not is_version(text):
         return parse_time(text)
-    if text.isdecimal() and len(shelves) != 1:
+    if text.isdecimal() and len(providers) != 1:
         raise UsageError(f'Each provider numbers its own versions, so "{text}" needs one --provider.')
     error = NotFoundError(f'No provider has a version "{text}". `catalog versions` lists them.')
-    for shelf in (shelf for shelf in shelves if shelf.holding):
+    for each in (each for each in providers if each.published):
         try:
-            return shelf.consult(lambda holding: holding.history.find(text)).observed_at
+            poll = loader.consult(each, lambda published: _find(published.history, text, resuming))
+            return poll.observed_at if poll else EPOCH
         except NotFoundError as missing:
-            error = missing if len(shelves) == 1 else error
+            error = missing if len(providers) == 1 else error
     raise error
 
 
-def sequence_at(point: Resolved, holding: Holding) -> int:
+def sequence_at(point: Resolved, published: Published, *, resuming: bool = False) -> int:
     """0 before the provider's first version, and never past the version held."""
     if isinstance(point, datetime):
-        poll = holding.history.at(point)
+        poll = published.history.at(point)
     else:
-        version = point.get(holding.snapshot.provider)
-        poll = holding.history.find(str(version)) if version else None
-    return min(poll.sequence if poll else 0, holding.snapshot.sequence)
+        version = point.get(published.snapshot.provider)
+        poll = _find(published.history, str(version), resuming) if version else None
+    return min(poll.sequence if poll else 0, published.snapshot.sequence)
+
+
+def _find(history: History, version: str, resuming: bool) -> PollRecord | None:
+    """A feed that had reached a version since withdrawn resumes from the last good one, or else from the start."""
+    try:
+        return history.find(version)
+    except NotFoundError:
+        if not resuming or (good := history.withdrawn_after(version)) is None:
+            raise
+        return history.find(str(good)) if good else None

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, overload
 import pyarrow as pa
 
 from ..model.offer import Offer
-from ..model.schema import TIME
+from ..model.schema import COUNTERS, TIME
 from ..query.columns import Rows
-from ..query.explain import all_sold_out, explain, reading
+from ..query.explain import explain, likeliest, reading
 from ..query.filters import Question
 from .frame import AMOUNTS, BOOLEANS, FIELDS, PRICES, TIMES, View
 
@@ -43,6 +43,9 @@ class Source:
     live: bool = False
     sample: bool = False
     failed_parts: tuple[str, ...] = ()  # Of its last poll. Their offers are older than the rest.
+    stale_at: datetime | None = None  # When it turns stale, unless a poll comes first.
+    unpublished: bool = False  # It is missing because no poll of it has succeeded yet.
+    warning: str | None = None  # Why it is stale, if not for its age.
 
 
 class Offers(Sequence[Offer]):
@@ -87,11 +90,24 @@ class Offers(Sequence[Offer]):
         """The version of each provider that answered, for `Catalog(pin=...)` or `changes(since=...)`."""
         return {name: source.version for name, source in self.sources.items() if source.version}
 
-    def to_arrow(self) -> pa.Table:
-        """`provider_data` is JSON text."""
+    def to_arrow(self, *, forecast: bool = False) -> pa.Table:
+        """`provider_data` is JSON text.
+
+        `forecast` adds what it takes to work out `stale` and `chance` for a later time: `stale_at`,
+        `stock_checked_at` and the four counters.
+        """
         values = self._view.values(self._rows)
         values["provider_data"] = list(map(json.dumps, values["provider_data"]))
-        return pa.table({name: pa.array(values[name], _TYPES.get(name, pa.string())) for name in FIELDS})
+        columns = {name: pa.array(values[name], _TYPES.get(name, pa.string())) for name in FIELDS}
+        if forecast:
+            number = self._view.columns.number
+            for name, ms in (
+                ("stale_at", self._view.frame.fresh_until),
+                ("stock_checked_at", number("stock_checked_at")),
+            ):
+                columns[name] = pa.array(ms[self._rows].round(), from_pandas=True).cast(pa.int64()).cast(TIME)
+            columns |= {each.name: pa.array(number(each.name)[self._rows], from_pandas=True) for each in COUNTERS}
+        return pa.table(columns)
 
     def to_pandas(self) -> "pd.DataFrame":
         frame: pd.DataFrame = self.to_arrow().to_pandas()
@@ -104,5 +120,10 @@ class Offers(Sequence[Offer]):
         lines += explain(self._view, self._question, self._view.frame.order("price"), self._view.offers)
         return "\n".join(lines)
 
-    def _sold_out(self) -> list[str]:
-        return all_sold_out(self._view, self._matches, self._view.offers)
+    def reading(self) -> str:
+        """How `gpu` was read, which dstack and SkyPilot do differently."""
+        return reading(self._question)
+
+    def likeliest(self) -> Offer | None:
+        """If every match is sold out, the one that is likeliest to be back."""
+        return likeliest(self._view, self._matches, self._view.offers)

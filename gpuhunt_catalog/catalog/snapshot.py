@@ -1,34 +1,34 @@
 """One provider's catalog at one version, and how it is read from a store."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 import pyarrow as pa
 
-from ..model.errors import StoreError
+from ..ledger.feed_week import hour_of, week_of
+from ..model.errors import NotPublishedError, StoreError
 from ..model.schema import KINDS, OFFERS, empty
-from ..model.versions import PartCheck, PollRecord
+from ..model.versions import FeedWeek, PartCheck, PollRecord
+from ..store.documents import DamagedError, File, Status
 from ..store.history import History
-from ..store.parquet import coded_from_parquet
 from ..store.store import Head, PrunedError, Store
-
-
-class NotPublishedError(StoreError):
-    """The provider has no version yet."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Snapshot:
     provider: str
-    version: str | None
-    sequence: int
-    parts: Mapping[str, PartCheck]
-    rates: Mapping[str, float]
+    version: str | None = None
+    sequence: int = 0
+    hour: int = 0  # The clock hour of its poll, counted from 1970.
+    parts: Mapping[str, PartCheck] = field(default_factory=dict)
+    rates: Mapping[str, float] = field(default_factory=dict)
     tables: Mapping[str, pa.Table]  # By kind, for the kinds that were asked for.
-    regions: Collection[str]  # All that the provider has ever had, as are the GPUs.
-    gpus: Collection[str]
+    regions: Collection[str] = ()  # All that the provider has ever had, as are the GPUs.
+    gpus: Collection[str] = ()
     stale_after: timedelta
+    feed_week: FeedWeek = field(default_factory=FeedWeek)  # Up to `hour`.
     sample: bool = False
     failed: Mapping[str, str] = field(default_factory=dict)  # The parts that its poll failed.
     live_parts: Collection[str] = ()
@@ -38,51 +38,34 @@ class Snapshot:
         return max((check.checked_at for check in self.parts.values()), default=None)
 
 
-@dataclass(frozen=True)
-class Holding:
-    """A snapshot, with the head and the store that lead to its history."""
-
-    snapshot: Snapshot
-    head: Head
-    history: History
-
-
-def read_holding(store: Store, provider: str, kinds: Collection[str], pin: str | None, held: Holding | None) -> Holding:
-    """Reads only what `held` lacks. A file pruned on the way sends it back to the head."""
-    seen = None
-    while True:
-        head = store.head(provider, held.head.blob if held else None)
-        if head is None:
-            error = store.status(provider).error
-            raise NotPublishedError(f"{store.url} has no version of {provider} yet" + (f": {error}" if error else "."))
-        history = History(store, head.manifest)
+def read_head(store: Store, provider: str, held: Head | None) -> Head:
+    if head := store.head(provider, held.blob if held else None):
+        return head
+    status = store.status(provider)
+    if status == Status():  # Its first poll is under way, or else its head and status were both lost.
         try:
-            return Holding(_read_snapshot(store, history, kinds, pin, held), head, history)
-        except PrunedError:
-            if head.manifest.version == seen:
+            head = store.true_head(provider)
+        except StoreError as error:
+            if isinstance(error, DamagedError):  # Not every store can be listed.
                 raise
-            seen = head.manifest.version
+    if head is None:
+        raise NotPublishedError(
+            f"{store.url} has no version of {provider} yet" + (f": {status.error}" if status.error else ".")
+        )
+    return head
 
 
-def _read_snapshot(
-    store: Store, history: History, kinds: Collection[str], pin: str | None, held: Holding | None
-) -> Snapshot:
-    manifest = history.manifest
-    poll = history.find(pin) if pin else manifest.poll
-    if held and held.snapshot.version == poll.version and held.snapshot.tables.keys() >= set(kinds):
-        return held.snapshot
-    if poll.sequence != manifest.sequence:
-        return past_snapshot(history, poll)
-    tables = {}
+def head_snapshot(store: Store, history: History, kinds: Collection[str], held: Mapping[File, pa.Table]) -> Snapshot:
+    """`held` are the tables of files that were read before."""
+    manifest, tables = history.manifest, {}
     for kind in kinds:
-        file = manifest.offers.get(kind)
-        if held and kind in held.snapshot.tables and not pin and held.head.manifest.offers.get(kind) == file:
-            tables[kind] = held.snapshot.tables[kind]
+        if file := manifest.offers.get(kind):
+            tables[kind] = held[file] if file in held else store.read_coded(manifest.provider, file)
         else:
-            tables[kind] = (
-                coded_from_parquet(store.read_file(manifest.provider, file), OFFERS) if file else empty(OFFERS)
-            )
-    return _snapshot(history, poll, manifest.parts, tables)
+            tables[kind] = empty(OFFERS)
+    if sum(file.rows for file in manifest.offers.values()) < manifest.poll.offers:
+        raise DamagedError(f"The head of {manifest.provider} names fewer offers than it counts.", manifest.provider)
+    return _snapshot(history, manifest.poll, manifest.parts, manifest.feed_week, tables)
 
 
 def past_snapshot(history: History, poll: PollRecord) -> Snapshot:
@@ -91,7 +74,10 @@ def past_snapshot(history: History, poll: PollRecord) -> Snapshot:
 
     offers = replay(history, poll.sequence)
     checks = history.checks(poll.sequence, offers["part"].unique().to_pylist())
-    return _snapshot(history, poll, checks, by_kind(offers))
+    week = FeedWeek()
+    with suppress(DamagedError):  # It reaches back past the checkpoint, to files that the catalog does not need.
+        week = week_of(history.backwards(poll.sequence), history.manifest.feed_week.parts)
+    return _snapshot(history, poll, checks, week, by_kind(offers))
 
 
 def by_kind(offers: pa.Table) -> dict[str, pa.Table]:
@@ -106,19 +92,21 @@ def whole(snapshot: Snapshot) -> pa.Table:
 
 
 def _snapshot(
-    history: History, poll: PollRecord, parts: Mapping[str, PartCheck], tables: Mapping[str, pa.Table]
+    history: History, poll: PollRecord, parts: Mapping[str, PartCheck], week: FeedWeek, tables: Mapping[str, pa.Table]
 ) -> Snapshot:
     manifest = history.manifest
     return Snapshot(
         provider=manifest.provider,
         version=poll.version,
         sequence=poll.sequence,
+        hour=hour_of(poll),
         parts=parts,
         rates=poll.rates,
         tables=tables,
         regions=manifest.regions,
         gpus=manifest.gpus,
         stale_after=timedelta(seconds=manifest.stale_after),
+        feed_week=week,
         sample=manifest.sample,
         failed=poll.failed,
     )
@@ -126,3 +114,42 @@ def _snapshot(
 
 def before_its_first(snapshot: Snapshot) -> Snapshot:
     return replace(snapshot, version=None, sequence=0, parts={}, failed={}, tables=dict.fromkeys(KINDS, empty(OFFERS)))
+
+
+@dataclass(frozen=True)
+class Published:
+    """A snapshot, with the head that leads to its history. Under a pin, the snapshot may be older than that."""
+
+    snapshot: Snapshot
+    head: Head
+    history: History
+
+    def has(self, kinds: Collection[str]) -> bool:
+        return self.snapshot.tables.keys() >= set(kinds)
+
+
+def read_published(
+    store: Store, provider: str, kinds: Collection[str], pin: str | None, held: Published | None
+) -> Published:
+    """Reads only what `held` lacks. A file pruned on the way sends it back to the head."""
+    seen = None
+    while True:
+        head = read_head(store, provider, held.head if held else None)
+        history = History(store, head.manifest)
+        try:
+            poll = history.find(pin) if pin else head.manifest.poll
+            if held and held.snapshot.version == poll.version and held.has(kinds):
+                return Published(held.snapshot, head, history)
+            if poll.sequence != head.manifest.sequence:
+                return Published(past_snapshot(history, poll), head, history)
+            return Published(head_snapshot(store, history, kinds, {} if pin else _tables_by_file(held)), head, history)
+        except PrunedError:
+            if head.manifest.version == seen:
+                raise
+            seen = head.manifest.version
+
+
+def _tables_by_file(held: Published | None) -> dict[File, pa.Table]:
+    if held is None:
+        return {}
+    return {file: held.snapshot.tables[kind] for kind, file in held.head.manifest.offers.items() if held.has([kind])}

@@ -10,7 +10,8 @@ import click
 
 from ..model.errors import CatalogError, UsageError, did_you_mean
 from ..model.release import VERSION
-from .output import say
+from .debug import debug_option, debuggable, show_traceback
+from .output import remember_options, say
 from .startup import keep_pandas_out, load
 
 _SECTIONS = {
@@ -36,12 +37,14 @@ _SECTIONS = {
     },
     "Keep the catalog": {
         "demo": "Make a sample catalog, without network or keys.",
+        "doctor": "Try the store and each scraper, and say what is wrong. Publishes nothing.",
         "collect": "Poll the providers, and publish a version of each.",
         "schedule": "Keep collecting, each provider at its own interval.",
         "status": "How each provider's last poll went.",
-        "verify": "Check every hash, and that the history replays to the head.",
+        "verify": "Check every hash and the history. With --repair, rebuild what is damaged.",
         "rollback": "Publish an earlier catalog as a new version.",
         "prune": "Remove old versions' files. The history stays.",
+        "remove": "Take a provider out of the store.",
     },
 }
 _COMMANDS = {name: summary for section in _SECTIONS.values() for name, summary in section.items()}
@@ -57,7 +60,7 @@ class _Catalog(click.Group):
                 return None
             ctx.fail(f'No command is called "{cmd_name}".{did_you_mean(cmd_name, _COMMANDS)}')
         command: click.Command = load(f"{__name__}.{cmd_name.replace('import', 'import_')}").command
-        return command
+        return debuggable(command)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():
@@ -65,29 +68,40 @@ class _Catalog(click.Group):
                 formatter.write_dl([(name.ljust(9), summary) for name, summary in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        remember_options(None)
         try:
             try:
                 return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
-        except OSError as error:
-            if error.errno != errno.ENOSPC:
-                raise
-            with suppress(OSError):
-                sys.stdout.close()  # Or Python would try again at its exit.
-            say(f"Error: Cannot write the output: {error.strerror}.")
-            ctx.exit(1)
-        except CatalogError as error:
-            say(f"Error: {error}")
-            ctx.exit(2 if isinstance(error, UsageError) else 1)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:
+            ctx.exit(_report(error))
         except KeyboardInterrupt:
             # A commit is safe to cut at any point, and Python would wait for every poll's thread.
             say("Interrupted.")
             os._exit(130)
 
 
+def _report(error: Exception) -> int:
+    """Gives the exit status."""
+    shown = show_traceback(error)
+    if isinstance(error, CatalogError):
+        say(f"Error: {error}")
+    elif isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        with suppress(OSError):
+            sys.stdout.close()  # Or Python would try again at its exit.
+        say(f"Error: Cannot write the output: {error.strerror}.")
+    else:
+        advice = "" if shown else " Add --debug for its traceback."
+        say(f"Error: This is a bug in gpuhunt-catalog ({type(error).__name__}: {error}).{advice}")
+    return 2 if isinstance(error, UsageError) else 1
+
+
 @click.group(cls=_Catalog, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(VERSION)
+@debug_option
 def main() -> None:
     """Every GPU offer ever seen, with its price, its stock and its chance of being there now.
 

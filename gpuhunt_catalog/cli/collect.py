@@ -25,7 +25,12 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @dry_run_option
 @force_option
 @click.option("--record", type=_FOLDER, metavar="DIR", help="Save the replies, without keys or addresses.")
-@click.option("--replay", type=_FOLDER, metavar="DIR", help="Answer from saved replies, as of when they were saved.")
+@click.option(
+    "--replay",
+    type=click.Path(path_type=Path),
+    metavar="DIR|ZIP",
+    help="Answer from saved replies or a bundle, as of their time.",
+)
 @click.option("--observed-at", metavar="TIME", help="The time to give the poll.")
 @format_option
 @store_options

@@ -26,8 +26,8 @@ def complete(context: click.Context, parameter: click.Parameter, typed: str) -> 
 
 
 def _names_in_heads(options: Mapping[str, Any]) -> dict[str, tuple[Iterable[str], Iterable[str]]]:
-    from ..catalog.shelves import Shelves
+    from ..catalog.loader import Loader
 
-    shelves = Shelves(load_settings(options.get("store"), options.get("config")), offline=True, pin=None, refresh=None)
-    holdings = (shelf.holding for shelf in shelves.get(shelves.names(), ()))
-    return {each.snapshot.provider: (each.snapshot.gpus, each.snapshot.regions) for each in holdings if each}
+    loader = Loader(load_settings(options.get("store"), options.get("config")), offline=True, pin=None, refresh=None)
+    snapshots = (each.published.snapshot for each in loader.get(loader.names(), ()) if each.published)
+    return {each.provider: (each.gpus, each.regions) for each in snapshots}

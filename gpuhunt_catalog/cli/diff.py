@@ -25,7 +25,7 @@ def command(old: str | None, new: str | None, limit: int | None, form: str, **op
     """
     catalog, filters = open_catalog(options)
     changes = catalog.diff(old, new, **filters)
-    status = report_loaded(catalog)
+    status = report_loaded(catalog, named="provider" in filters)
     for provider, error in changes.errors.items():
         say(f"Warning: {provider} may be left out. {error}")
     print_changes(changes, form, limit, timed=False)

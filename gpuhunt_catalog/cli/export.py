@@ -10,11 +10,11 @@ from ..feeds.to_skypilot import export_skypilot
 from ..model.errors import CatalogError
 from ..model.words import count
 from ..query.values import chance
-from ..settings import Exports
+from ..settings import Exports, Settings, load_settings
 from ..store.blobs import Blobs, open_blobs
 from .options import open_catalog, reader_options
 from .output import PARTIAL, say
-from .sources import report_loaded
+from .sources import report_sources
 
 
 @click.group("export")
@@ -28,8 +28,8 @@ def command() -> None:
 @reader_options
 def gpuhunt(dest: str, min_chance: str | None, **options: Any) -> None:
     """Write DEST/v3/, for gpuhunt 0.1.30+ and dstack. Point GPUHUNT_CATALOG_URL at it."""
+    blobs = open_blobs(dest, load_settings(config=options["config"]).s3)
     catalog, _ = open_catalog(options)
-    blobs = destination(catalog, dest)
     version, reports = export_gpuhunt(catalog, blobs, min_chance=None if min_chance is None else chance(min_chance))
     status = _finish(catalog, reports)
     url = "the public https:// address of " * blobs.remote + f"{'file://' * (not blobs.remote)}{blobs.url}/v3"
@@ -42,25 +42,23 @@ def gpuhunt(dest: str, min_chance: str | None, **options: Any) -> None:
 @reader_options
 def skypilot(dest: str, **options: Any) -> None:
     """Write DEST/<cloud>/vms.csv. For SkyPilot to use them, DEST is ~/.sky/catalogs/v8."""
+    blobs = open_blobs(dest, load_settings(config=options["config"]).s3)
     catalog, _ = open_catalog(options)
-    raise SystemExit(_finish(catalog, export_skypilot(catalog, destination(catalog, dest))))
+    raise SystemExit(_finish(catalog, export_skypilot(catalog, blobs)))
 
 
 @command.command("configured")
 @reader_options
 def configured(**options: Any) -> None:
     """Write the feeds and the web page that the configuration's [export] table names."""
+    settings = load_settings(config=options["config"])
     catalog, _ = open_catalog(options)
-    if catalog._reader.settings.export == Exports():
+    if settings.export == Exports():
         say("Nothing to write: the configuration names no destination under [export].")
-    raise SystemExit(0 if run_configured(catalog, say) else PARTIAL)
+    raise SystemExit(0 if run_configured(catalog, settings, say) else PARTIAL)
 
 
-def destination(catalog: Catalog, place: str) -> Blobs:
-    return open_blobs(place, catalog._reader.settings.s3)
-
-
-def run_configured(catalog: Catalog, log: Callable[[str], None]) -> bool:
+def run_configured(catalog: Catalog, settings: Settings, log: Callable[[str], None]) -> bool:
     """Whether all went well. One export's failure does not stop the next."""
     from ..site.page import write_site
 
@@ -71,9 +69,9 @@ def run_configured(catalog: Catalog, log: Callable[[str], None]) -> bool:
     }
     fine = True
     for name, write in exports.items():
-        if place := getattr(catalog._reader.settings.export, name):
+        if place := getattr(settings.export, name):
             try:
-                blobs = destination(catalog, place)
+                blobs = open_blobs(place, settings.s3)
                 reports = write(catalog, blobs)
                 log(f"{name} to {blobs.url}: {'; '.join(_lines(reports))}")
                 fine &= not any(report.unreadable for report in reports)
@@ -84,7 +82,7 @@ def run_configured(catalog: Catalog, log: Callable[[str], None]) -> bool:
 
 
 def _finish(catalog: Catalog, reports: Sequence[Report]) -> int:
-    status = report_loaded(catalog)
+    status = report_sources(source for source in catalog.sources().values() if not source.unpublished)
     for line in _lines(reports):
         say(line)
     return PARTIAL if any(report.unreadable for report in reports) else status

@@ -2,7 +2,6 @@ from typing import Any
 
 import click
 
-from ..catalog.past import timelines
 from .change_table import TABLE_LIMIT, print_changes
 from .options import change_filter_options, format_option, limit_option, open_catalog, reader_options
 from .output import PARTIAL, say, width
@@ -28,11 +27,13 @@ def command(
     """
     catalog, filters = open_catalog(options)
     changes = catalog.changes(since, until, id=offer_id, **filters)
-    status = report_loaded(catalog)
+    status = report_loaded(catalog, named="provider" in filters)
     for provider, error in changes.errors.items():
         say(f"Warning: {provider}'s history may be incomplete. {error}")
+    for gap in changes.gaps.values():
+        say(f"Warning: {gap}")
     if form == "table" and (offer_id or filters.keys() - {"provider"}):
-        for line in plot(timelines(catalog._reader, since, until, offer_id, filters), width()):
+        for line in plot(catalog.timelines(offer_id, since=since, until=until, **filters), width()):
             click.echo(line)
         click.echo()
     print_changes(changes, form, limit, timed=True)

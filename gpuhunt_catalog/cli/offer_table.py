@@ -5,6 +5,7 @@ from datetime import datetime
 
 from ..model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, TYPICAL_SPECS
 from ..model.offer import Offer, gpu_label, percent
+from ..model.staleness import in_the_future
 from ..model.times import spoken
 from .output import Cell, money, print_table, say, width
 
@@ -57,7 +58,6 @@ def print_offers(offers: Sequence[Offer], now: datetime) -> None:
 
 def _cells(offer: Offer, now: datetime) -> dict[str, tuple[str, str]]:
     word, style = ("retired", "dim") if offer.retired else _STOCK[offer.stock]
-    age = spoken(now - offer.checked_at)
     host = " ".join(f"{round(size, 1):g}{unit}" for size, unit in ((offer.cpu, "c"), (offer.memory, "GB")) if size)
     price = "~" * (ESTIMATED_PRICE in offer.flags) + money(offer.price) + "+" * (EXTRAS_MAY_APPLY in offer.flags)
     seller = "/".join(filter(None, [offer.provider, offer.cloud]))
@@ -74,11 +74,16 @@ def _cells(offer: Offer, now: datetime) -> dict[str, tuple[str, str]]:
             word + (f" {percent(offer.chance)}" if offer.chance is not None and not offer.retired else ""),
             style,
         ),
-        "age": ("live", "cyan")
-        if offer.live
-        else (f"{age}, stale", "yellow")
-        if offer.stale
-        else (f"{age} ago", "dim"),
+        "age": _age(offer, now),
         "hours": (f"{offer.hours_in_stock} of {offer.hours_observed} h" if offer.week else "", ""),
         "strip": (strip(offer.week) if offer.week else "", ""),
     }
+
+
+def _age(offer: Offer, now: datetime) -> tuple[str, str]:
+    if offer.live:
+        return "live", "cyan"
+    if in_the_future(offer.checked_at, now):
+        return "future, stale", "yellow"
+    age = spoken(now - offer.checked_at)
+    return (f"{age}, stale", "yellow") if offer.stale else (f"{age} ago", "dim")

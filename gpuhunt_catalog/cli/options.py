@@ -9,7 +9,7 @@ import click
 from ..model.errors import CatalogError, UsageError, did_you_mean
 from ..model.providers import provider_name
 from .completion import complete
-from .output import say
+from .output import remember_options, say
 
 if TYPE_CHECKING:
     from ..catalog.api import Catalog
@@ -19,12 +19,20 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 SAMPLE_WARNING = "SAMPLE DATA: these offers are made up, by `catalog demo`."
 
+
+def _remember(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value:
+        remember_options({parameter.opts[0]: value})
+    return value
+
+
 _store = click.option(
     "--store",
     metavar="PLACE",
     help="A directory, s3://bucket/prefix or https://. Default: $CATALOG_STORE, or your data directory.",
+    callback=_remember,
 )
-_config = click.option("--config", metavar="FILE", help="A TOML file. Default: $CATALOG_CONFIG.")
+_config = click.option("--config", metavar="FILE", help="A TOML file. Default: $CATALOG_CONFIG.", callback=_remember)
 format_option = click.option(
     "--format",
     "form",
@@ -98,14 +106,15 @@ def open_catalog(options: dict[str, Any]) -> tuple["Catalog", dict[str, Any]]:
 
 def stored_providers(store: "Store", named: Iterable[str]) -> list[str]:
     """Those named, which the store must have, or else all of its own."""
-    from ..store.store import no_catalog
+    from ..store.store import ROOT, no_catalog
 
     index, named = store.index(), list(map(provider_name, named))
     if index is None:
         raise CatalogError(no_catalog(store.url))
     if index.sample:
         say(SAMPLE_WARNING)
-    for name in (name for name in named if name not in index.providers):
-        hint = did_you_mean(name, index.providers) or f" It has {', '.join(index.providers)}."
-        raise UsageError(f'{store.url} has no provider called "{name}".{hint}')
+    for name in named:
+        if name not in index.providers and name not in store.blobs.folders(ROOT):
+            hint = did_you_mean(name, index.providers) or f" It has {', '.join(index.providers) or 'none'}."
+            raise UsageError(f'{store.url} has no provider called "{name}".{hint}')
     return list(named or index.providers)

@@ -13,6 +13,7 @@ from ..publish.outcome import Outcome
 from .change_table import print_changes, tally, what_happened
 from .output import PARTIAL, Cell, one_line, print_records, print_table, safe_message, say
 
+_UPKEEP = {"history", "prune", "status"}  # Failures of the store, which name their own way out.
 _SKIPS_SHOWN = 3
 _JOB_SUMMARY_CHANGES = 100
 
@@ -54,6 +55,8 @@ def summarise(outcomes: Sequence[Outcome], form: str = "table") -> int:
             say(f"Warning: cannot write the job summary {path}: {error.strerror}.")
     if outcomes and all(outcome.blocked_by == "network" for outcome in outcomes):
         say("No provider can be reached. Is the network down? `catalog demo` (or `make demo`) needs none.")
+    elif failing := [outcome.provider for outcome in outcomes if outcome.failed.keys() - _UPKEEP]:
+        say(f"`catalog doctor {' '.join(failing)}` says what to do.")
     return exit_status(outcomes)
 
 
@@ -76,6 +79,8 @@ def details(outcome: Outcome) -> Iterator[str]:
         yield one_line(f"{name} {outcome.result}: {outcome.cause}")
     for cause, parts in list(outcome.failures().items())[:10]:
         yield one_line(f"{name} failed ({parts}): {cause}")
+    if outcome.kept:
+        yield one_line(f"{name}: {outcome.kept}")
     reasons = Counter(skip.reason for skip in outcome.skipped)
     for reason, number in reasons.most_common(_SKIPS_SHOWN):
         example = next((skip.instance_name for skip in outcome.skipped if skip.reason == reason), None)

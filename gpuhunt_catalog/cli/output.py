@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,6 +23,10 @@ _LEAST_WIDTH = 72  # Any narrower, and an id would be folded.
 # Escape codes, and the marks that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
+# A command that a message names as the way out, and that acts on a store.
+_WAY_OUT = re.compile(r"`(catalog (?:collect|doctor|prune|remove|rollback|status|verify|versions)\b[^`]*)`")
+_options: dict[str, str] = {}
+
 Cell = str | Sequence[tuple[str, str]]  # Text, or lines that each have a style.
 
 
@@ -33,12 +38,33 @@ def one_line(text: str) -> str:
     return inert(re.sub("[\n\t]", " ", text))
 
 
+def remember_options(options: Mapping[str, str] | None) -> None:
+    """Those that chose the store, which a command that is pasted from a message needs too. None forgets them."""
+    if options is None:
+        _options.clear()
+    else:
+        _options.update(options)
+
+
+def with_options(text: str) -> str:
+    def completed(command: re.Match[str]) -> str:
+        lacking = (f" {name} {shlex.quote(value)}" for name, value in _options.items() if name not in command[1])
+        return f"`{command[1]}{''.join(lacking)}`"
+
+    return _WAY_OUT.sub(completed, text)
+
+
 def safe_message(text: str) -> str:
     return inert(without_secrets(text, secrets_in(os.environ)))
 
 
 def say(text: str) -> None:
-    click.echo(safe_message(text), err=True)
+    click.echo(safe_message(with_options(text)), err=True)
+
+
+def tell(line: str) -> None:
+    """A line of a report, which is data, and may quote an error."""
+    click.echo(safe_message(with_options(one_line(line))))
 
 
 def width() -> int:

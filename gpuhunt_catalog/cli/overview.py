@@ -25,7 +25,7 @@ def print_overview(
 ) -> None:
     catalog, filters = open_catalog(options)
     offers = catalog.query(**filters)
-    status = report_sources(offers.sources.values())
+    status = report_sources(offers.sources.values(), named="provider" in filters)
     frame = summarise(offers)
     rows = pa.Table.from_pandas(frame).to_pylist()
     if form != "table":

@@ -7,7 +7,7 @@ from ..model.errors import UnknownNameError, UsageError
 from ..model.times import parse_duration
 from ..model.words import count
 from ..query.engine import SORTS
-from ..query.explain import reading
+from ..query.explain import none_in_stock
 from .offer_table import print_offers
 from .options import filter_options, format_option, limit_option, open_catalog, reader_options
 from .output import print_records, say
@@ -20,7 +20,7 @@ _FILE_KEYS = {"gpu": "resources.gpu", "region": "regions", "provider": "backends
 @click.command("query")
 @click.option("-f", "--file", metavar="FILE", help="Take the filters from a dstack configuration. Options override it.")
 @filter_options
-@click.option("--sort", type=click.Choice(SORTS, case_sensitive=False), default="price", help="Default: price.")
+@click.option("--sort", type=click.Choice(list(SORTS), case_sensitive=False), default="price", help="Default: price.")
 @limit_option(TABLE_LIMIT)
 @click.option("--at", metavar="TIME", help="As of a date, a timestamp, a version, or 3d for three days ago.")
 @click.option("--live", is_flag=True, help="Ask the providers again. Nothing is published.")
@@ -71,14 +71,14 @@ def command(
             say(f"Warning: {message}")
             from_file["region"] = others
     filters = from_file | filters
-    status = report_sources(offers.sources.values())
+    status = report_sources(offers.sources.values(), named="provider" in filters)
     if live and not any(source.live or source.error for source in offers.sources.values()):
         say("Warning: no provider was asked live. One without stock to report is asked only if --provider names it.")
 
     if explain or not offers.total:
         say(offers.explain())
     elif form == "table" and "gpu" in filters:
-        say(reading(offers._question))
+        say(offers.reading())
     if form != "table":
         print_records(form, FIELDS, ({name: getattr(offer, name) for name in FIELDS} for offer in offers))
     else:
@@ -86,9 +86,8 @@ def command(
             print_offers(list(offers), offers.as_of)
         if offers.total > len(offers):
             say(f"Showing {len(offers)} of {count(offers.total, 'offer')}. --limit shows more.")
-    if offers.total and not explain and (form == "table" or "volume" in filters):
-        for line in offers._sold_out():
-            say(line)
+    if not explain and (form == "table" or "volume" in filters) and (likeliest := offers.likeliest()):
+        say(none_in_stock(likeliest))
     if wait and not offers.total:
         say(f"Nothing came in stock within {wait}.")
         status = 1

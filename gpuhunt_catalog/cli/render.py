@@ -7,7 +7,7 @@ from ..launch.render import TARGETS, render
 from ..launch.run_file import read_run_file
 from .options import open_catalog, reader_options
 from .output import inert, say
-from .sources import report_loaded
+from .sources import report_sources
 
 
 @click.command("render")
@@ -38,12 +38,12 @@ def command(offer_id: str, target: str, **options: Any) -> None:
     catalog, settings = open_catalog(options)
     offer = catalog.get(offer_id)
     text = render(offer, target, config=config, warn=lambda text: say(f"Warning: {text}"), **settings)
-    report_loaded(catalog, offer.provider)
+    report_sources([catalog.sources()[offer.provider]])
     if offer.retired or offer.stock == "sold_out":
         say(f"Warning: this offer {'is retired' if offer.retired else 'was sold out when last checked'}.")
     if file := settings.get("file"):
-        wanted = read_run_file(file, config=config).filters
         # Its volumes and shared memory were checked in rendering, or overridden.
-        if not catalog._reader.passes(offer, {**wanted, "volume": None, "shm_size": None}):
+        wanted: dict[str, Any] = {**read_run_file(file, config=config).filters, "volume": None, "shm_size": None}
+        if not catalog.matches(offer, **wanted):
             say(f"Warning: this offer is not one that {file} asks for. `catalog query -f` lists those.")
     sys.stdout.write(inert(text))

@@ -4,6 +4,7 @@ from ..catalog.points import is_version
 from ..ledger.changes import count_changes
 from ..model.errors import UsageError
 from ..model.times import parse_time
+from ..model.words import count
 from ..publish.outcome import Outcome
 from ..publish.rollback import rollback
 from ..settings import load_settings
@@ -22,9 +23,11 @@ from .output import say
 def command(
     provider: str, version: str | None, to: str | None, dry_run: bool, store: str | None, config: str | None
 ) -> None:
-    """Publish an earlier catalog as a new version. Nothing leaves the history.
+    """Publish an earlier catalog as a new version.
 
     VERSION is a version's name or number, or a time. The default is the version before the head.
+    Nothing leaves the history, except versions that are dated in the future: those are withdrawn, and the
+    default is then the last good one.
     """
     if version and to:
         raise UsageError("Give the version once, as the argument or with --to.")
@@ -33,12 +36,15 @@ def command(
     restored, draft, record = rollback(
         target, provider, parse_time(point) if point and not is_version(point) else point, dry_run=dry_run
     )
-    say(f"{'Would restore' if dry_run else 'Restored'} the catalog of version {restored.version}.")
+    if withdrawn := draft.withdraws:
+        say(f"{'Would withdraw' if dry_run else 'Withdrew'} {count(withdrawn, 'version')} dated in the future.")
+    what = f"the catalog of version {restored.version}" if restored else "an empty catalog"
+    say(f"{'Would restore' if dry_run else 'Restored'} {what}.")
     outcome = Outcome(
         provider=provider,
         result="published" if record else "dry run",
         version=record.version if record else None,
-        offers=restored.offers,
+        offers=restored.offers if restored else 0,
         changes=count_changes(draft.merged.changes),
         change_rows=draft.merged.changes,
         rates=draft.rates,

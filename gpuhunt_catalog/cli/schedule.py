@@ -11,19 +11,20 @@ import click
 
 from ..catalog.api import Catalog
 from ..model.errors import UsageError
+from ..model.providers import provider_name
 from ..model.times import iso, now, spoken
 from ..publish.collect import choose, configured
 from ..publish.outcome import Outcome
 from ..publish.schedule import Daemon, scheduled_job
 from ..scrape.registry import load_provider
-from ..settings import Settings, load_settings
+from ..settings import load_settings
 from ..store.store import Store
 from ..threads import side_by_side
 from .change_table import tally
 from .export import run_configured
 from .options import store_options
 from .outcomes import details, exit_status, record, summarise
-from .output import PARTIAL, one_line, say
+from .output import PARTIAL, one_line, safe_message, say, with_options
 
 DEFAULT_CONFIG = "schedules/hourly.toml"
 GRACE_SECONDS = 20
@@ -33,6 +34,7 @@ GRACE_SECONDS = 20
 @click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
 @click.option("--once", is_flag=True, help="Run what is due and exit: for cron, Kubernetes and GitHub Actions.")
 @click.option("--all", "undue", is_flag=True, help="With --once: also the providers that are not due.")
+@click.option("--force", is_flag=True, help="With --once: publish what a guard would hold, due or not.")
 @click.option("--no-export", is_flag=True, help="Leave out the configuration's exports.")
 @click.option("--json-logs", is_flag=True, help="Log one JSON object a line.")
 @click.option("--matrix", is_flag=True, help="Print the providers and their keys' names for GitHub Actions, and exit.")
@@ -41,6 +43,7 @@ def command(
     providers: tuple[str, ...],
     once: bool,
     undue: bool,
+    force: bool,
     no_export: bool,
     json_logs: bool,
     matrix: bool,
@@ -55,26 +58,34 @@ def command(
         config = DEFAULT_CONFIG
     settings = load_settings(store, config)
     if matrix:
-        click.echo(json.dumps([_job(name) for name in configured(settings)]))
+        click.echo(json.dumps([_job(name) for name in list(map(provider_name, providers)) or configured(settings)]))
         return
+    if force and not once:
+        raise UsageError("--force would turn the guards off for good. Add --once, or use `catalog collect --force`.")
 
     def log(event: str, text: str, **fields: Any) -> None:
         entry = {"time": iso(now()), "event": event, "message": text, **fields}
-        say(json.dumps(entry) if json_logs else f"{entry['time']} {one_line(text)}")
+        if json_logs:  # Not through `say`, which would put a store's path into the JSON unescaped.
+            click.echo(safe_message(json.dumps(entry | {"message": with_options(text)})), err=True)
+        else:
+            say(f"{entry['time']} {one_line(text)}")
 
     def log_outcome(outcome: Outcome) -> None:
         summary = f"{outcome.provider} {outcome.result}" + (f": {tally(outcome.changes)}" if outcome.version else "")
         log("poll", "; ".join([summary, *details(outcome)]), **record(outcome))
 
     def export() -> bool:
-        return no_export or run_configured(Catalog(store, config=config, refresh=None), partial(log, "export"))
+        return no_export or run_configured(
+            Catalog(store, config=config, refresh=None), settings, partial(log, "export")
+        )
 
     choice, target = choose(settings, providers, insist=not once), Store.open(settings)
     target.check_kind(target.index(), sample=False)
     for name, need in choice.waiting.items():
         log("waiting", f"{name} is not polled: {need}", provider=name)
     if once:
-        raise SystemExit(_once(target, settings, choice.ready, undue, export, log_outcome if json_logs else None))
+        job = partial(scheduled_job, target, settings, only_if_due=not (undue or force), force=force)
+        raise SystemExit(_once(side_by_side(job, choice.ready), export, log_outcome if json_logs else None))
     if undue:
         log("trouble", "--all does nothing without --once")
     if not choice.ready:
@@ -99,15 +110,7 @@ def command(
         os._exit(0)  # A commit is safe to cut at any point, and Python would wait for the poll's thread.
 
 
-def _once(
-    store: Store,
-    settings: Settings,
-    names: list[str],
-    undue: bool,
-    export: Callable[[], bool],
-    log_outcome: Callable[[Outcome], None] | None,
-) -> int:
-    outcomes = side_by_side(lambda name: scheduled_job(store, settings, name, only_if_due=not undue), names)
+def _once(outcomes: list[Outcome], export: Callable[[], bool], log_outcome: Callable[[Outcome], None] | None) -> int:
     if log_outcome:
         for outcome in outcomes:
             log_outcome(outcome)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from ..model.words import count
+from ..settings import load_settings
 from ..site.page import ENTRY, write_site
 from ..store.blobs import open_blobs
 from .options import open_catalog, reader_options
@@ -18,8 +19,8 @@ from .sources import report_loaded
 @reader_options
 def command(dest: str, show: bool, **options: Any) -> None:
     """Write the catalog as one static page, DEST/index.html, in a directory or s3://bucket/prefix."""
+    blobs = open_blobs(dest, load_settings(config=options["config"]).s3)
     catalog, _ = open_catalog(options)
-    blobs = open_blobs(dest, catalog._reader.settings.s3)
     offers = write_site(catalog, blobs)
     status = report_loaded(catalog)
     say(f"Wrote {count(offers, 'GPU offer')} to {blobs.url}/{ENTRY}")

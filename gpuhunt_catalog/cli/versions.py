@@ -22,7 +22,7 @@ def command(providers: tuple[str, ...], more: tuple[str, ...], limit: int | None
     catalog, _ = open_catalog(options)
     limit = TABLE_LIMIT if limit is None and form == "table" else limit
     versions = catalog.versions(providers + more or None, limit=limit and limit + 1)
-    status = report_loaded(catalog)
+    status = report_loaded(catalog, named=bool(providers or more))
     if form == "table":
         print_table(["PROVIDER", "VERSION", ">OFFERS", "CHANGES"], map(_row, versions[:limit]), wrap=(3,))
     else:

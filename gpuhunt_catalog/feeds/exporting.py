@@ -9,7 +9,7 @@ from typing import Any
 
 from ..catalog.api import Catalog
 from ..catalog.results import Offers
-from ..model.errors import CatalogError
+from ..model.errors import CatalogError, NotPublishedError
 
 
 @dataclass
@@ -26,11 +26,14 @@ class Report:
 
 def offers_of(catalog: Catalog, provider: str, report: Report) -> Offers | None:
     """All of a provider's offers but the retired. None, with the cause in the report, if there are none to give."""
-    if provider not in catalog._reader.shelves.names():
+    if provider not in catalog.providers():
         report.warning = "the store has no catalog of it"
         return None
     try:
         return catalog.query(provider=provider, gpu="0..")
+    except NotPublishedError:
+        report.warning = "no poll of it has succeeded yet"
+        return None
     except CatalogError as error:
         report.warning, report.unreadable = str(error), True
         return None

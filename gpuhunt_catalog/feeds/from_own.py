@@ -5,10 +5,13 @@ import re
 from dataclasses import fields
 from typing import Any
 
+import pyarrow as pa
+
 from ..model.gpus import Gpu, parse_gpu
 from ..model.listing import CPU_ARCHITECTURES, CpuArch, Listing, Stock
 from ..model.offer import Offer
 from ..model.places import country_code
+from ..model.schema import ADDED, Added
 from .left_out import LeftOutError
 from .sheets import SIZE_UNITS, Row
 
@@ -63,6 +66,7 @@ def own_listings(row: Row, provider: str, providers_in_file: set[str]) -> list[L
             shared_memory=row.boolean("shared_memory"),
             flags=tuple((row.text("flags") or "").split()),
             provider_data=provider_data_in(row),
+            **added_in(row),
         )
     ]
 
@@ -86,6 +90,24 @@ def _country(row: Row) -> str | None:
     if not code and not row.is_blank("country"):
         raise row.error("country", "is no country's code or English name.")
     return code
+
+
+def added_in(row: Row) -> dict[str, Any]:
+    """The columns that the format has gained."""
+    return {column.name: _added(row, column) for column in ADDED if not row.is_blank(column.name)}
+
+
+def _added(row: Row, column: Added) -> Any:
+    if column.type != pa.string():
+        return row.number(column.name)
+    text = row.text(column.name) or ""
+    if not column.choices:
+        return text
+    # In any case, and with spaces, hyphens or underscores alike.
+    choices = {re.sub("[^a-z]", "", choice): choice for choice in column.choices}
+    if (choice := choices.get(re.sub("[^a-z]", "", text.lower()))) is None:
+        raise row.error(column.name, f"is none of {', '.join(column.choices)}.")
+    return choice
 
 
 def stock_in(row: Row) -> Stock:

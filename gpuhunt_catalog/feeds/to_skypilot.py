@@ -119,7 +119,7 @@ def export_skypilot(catalog: Catalog, blobs: Blobs) -> list[Report]:
         report.rows = len(rows)
         report.warning = report.warning or (None if rows else "none of its offers can be written")
     written = {cloud.provider for cloud in CLOUDS.values()}
-    others = [name for name in catalog._reader.shelves.names() if name not in written]
+    others = [name for name in catalog.providers() if name not in written]
     return reports + [
         Report(name, warning=_NOT_WRITTEN.get(name, "this export has no naming for it")) for name in others
     ]

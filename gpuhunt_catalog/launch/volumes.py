@@ -40,7 +40,7 @@ def _backend(text: str, catalog: Catalog) -> str:
     backend, known = provider_name(text), provider_names()
     if backend not in known:
         with suppress(CatalogError):
-            known += catalog._reader.shelves.names()
+            known += catalog.providers()
         if backend not in known:
             raise UsageError(f'No provider is called "{text}".{did_you_mean(backend, known)}')
     return backend
@@ -73,12 +73,11 @@ def _checked(catalog: Catalog, volume: Volume) -> tuple[Volume, list[str]]:
         offers = catalog.query(provider=volume.backend, gpu="0..", include_retired=True)
     except CatalogError as error:
         return volume, [f"the catalog cannot say whether {volume.place} supports volumes. {error}"]
-    columns = offers._view.columns
-    regions = {name.lower(): name for name in columns.text("region").values[:-1]}
+    rows = offers.to_arrow().select(["region", "network_volumes", "retired"]).to_pylist()
+    regions = {row["region"].lower(): row["region"] for row in rows if row["region"]}
     if volume.region.lower() not in regions:
         hint = did_you_mean(volume.region, regions.values())
         return volume, [f"the catalog has no offer in {volume.place}, and knows of no volume support there.{hint}"]
     volume = replace(volume, region=regions[volume.region.lower()])
-    here = columns.text("region").among({volume.region}) & (columns.number("retired") == 0)
-    supported = (columns.number("network_volumes")[here] == 1).any()
+    supported = any(row["network_volumes"] and not row["retired"] for row in rows if row["region"] == volume.region)
     return volume, [] if supported else [f"the catalog knows of no volume support in {volume.place}."]

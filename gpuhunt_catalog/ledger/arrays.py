@@ -11,12 +11,18 @@ from numpy.typing import NDArray
 from ..model.schema import TIME
 
 Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
 NEVER = np.iinfo(np.int64).min  # A null time.
 
 
 def mask(column: pa.ChunkedArray | pa.Array) -> Mask:
     """A boolean column, with null as false."""
     return np.asarray(column.fill_null(False) if column.null_count else column, dtype=np.bool_)
+
+
+def numbers(column: pa.ChunkedArray) -> Floats:
+    """With null as NaN."""
+    return np.asarray(column.fill_null(np.nan), dtype=np.float64)
 
 
 def among(column: pa.ChunkedArray, values: Iterable[str]) -> Mask:

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..model.schema import ADDED, CHANGES, DRIFT, LIFE, REPORTED, SHOWN_CHANGES, STATE, TIME, empty
+from ..model.schema import ADDED, CHANGES, DRIFT, IDENTITY, LIFE, SHOWN_CHANGES, STATE, TIME, empty
 from .arrays import Mask, among, mask
 
 # Columns that are bookkeeping, or that have a kind of change of their own.
-_NEVER_CHANGED = {"part", "provider_data", "native_price", "currency", *(field.name for field in LIFE)}
+_NEVER_CHANGED = {"part", "provider_data", "native_price", "currency", *(field.name for field in (*IDENTITY, *LIFE))}
 
 
 def differs(old: pa.ChunkedArray, new: pa.ChunkedArray) -> Mask:
@@ -27,7 +27,7 @@ def changes_between(
 
     `old` and `new` hold the same offers in the same order; `added` holds the rest.
     """
-    moved = {field.name: differs(old[field.name], new[field.name]) for field in (*REPORTED, *LIFE)}
+    moved = {field.name: differs(old[field.name], new[field.name]) for field in STATE}
     touched = np.flatnonzero(np.logical_or.reduce(list(moved.values())))
     moved = {name: flags[touched] for name, flags in moved.items()}
     old, new = old.select(STATE.names).take(touched), new.select(STATE.names).take(touched)

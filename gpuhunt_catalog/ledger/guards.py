@@ -1,16 +1,23 @@
-"""Checks that stand between a poll and the head."""
+"""Checks that stand between a poll and the head. Each judges the whole poll, each tier, and each large part."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..model.poll import IMPORT_PART, Poll, Skip
-from ..model.schema import REPORTED
+from ..model.poll import IMPORT_PART, Poll
+from ..model.schema import OFFERS, empty
 from ..settings import Guards
-from .arrays import among, mask, positions
+from .arrays import Floats, Mask, among, mask, numbers, positions
 from .changes import differs
+from .merge import merge
+from .plausibility import in_usd, likely_unit, times_usual
+
+_PRICED_BY = ("native_price", "currency", "gpu_name", "gpu_variant", "gpu_count", "cpu", "spot")
+_COLUMNS = ["id", "part", "tier", "stock", "missing_since", "retired", *_PRICED_BY]
+_TIER_FLOOR = 2  # One offer's price may jump.
 
 
 @dataclass(frozen=True)
@@ -19,55 +26,135 @@ class Hold:
     believable: bool  # Whether enough such polls in a row release it. If not, only --force does.
 
 
-def set_aside(poll: Poll) -> Poll:
-    """The poll with one row for each id, and with its invalid rows among the skipped."""
-    rows = poll.listings
-    price, count = np.asarray(rows["native_price"]), np.asarray(rows["gpu_count"])
-    first = positions(rows["id"], rows["id"])
-    repeats = np.flatnonzero(first != np.arange(len(rows)))
-    copies, originals = rows.take(repeats), rows.take(first[repeats])
-    disagree = np.logical_or.reduce([differs(copies[field.name], originals[field.name]) for field in REPORTED])
-    faults = {
-        "its price is not a positive number": ~(np.isfinite(price) & (price > 0)),
-        "its GPU count is not a number from 0 up": ~(np.isfinite(count) & (count >= 0)),
-        "it has GPUs, but names no model": (count > 0) & mask(rows["gpu_name"].is_null()),
-        "its stock is none of in_stock, sold_out and unknown": ~among(
-            rows["stock"], ["in_stock", "sold_out", "unknown"]
-        ),
-        "it is listed more than once, with other values": np.isin(first, first[repeats[disagree]]),
-    }
-    keep = first == np.arange(len(rows))
-    skipped = list(poll.skipped)
-    for reason, faulty in faults.items():
-        for row in rows.select(["part", "instance_name", "id"]).filter(faulty & keep).to_pylist():
-            skipped.append(Skip(row["part"], reason, row["instance_name"], row["id"]))
-        keep &= ~faulty
-    return replace(poll, listings=rows if keep.all() else rows.filter(keep), skipped=skipped)
+class _Groups:
+    """The sets of offers that are judged, each named as it reads after "the offers"."""
+
+    def __init__(self, offers: pa.Table) -> None:
+        self._tiers, self._parts = (offers[name].combine_chunks().dictionary_encode() for name in ("tier", "part"))
+        self._spot = mask(offers["spot"])
+
+    def of(self, rows: Mask, part_floor: int, tier_floor: int = 1) -> Iterator[tuple[str, np.ndarray]]:
+        """The numbers of these rows in each group that has enough of them."""
+        chosen = np.flatnonzero(rows)
+        if not len(chosen):
+            return
+        yield "", chosen
+        for kind, coded, floor in (("tier", self._tiers, tier_floor), ("part", self._parts, part_floor)):
+            codes = np.asarray(coded.indices.fill_null(-1))[chosen]
+            order = np.argsort(codes, kind="stable")
+            for group in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+                if codes[group[0]] >= 0 and floor <= len(group) < len(chosen):
+                    yield f" of the {kind} {coded.dictionary[codes[group[0]]]}", chosen[group]
+        for label, wanted in ((" on spot", True), (" on demand", False)):
+            if part_floor <= len(group := chosen[self._spot[chosen] == wanted]) < len(chosen):
+                yield label, group
 
 
-def hold(previous: pa.Table, merged: pa.Table, poll: Poll, limits: Guards) -> Hold | None:
-    """Why the poll should not be believed yet, judged on the parts that it completed."""
-    columns = ["id", "part", "stock", "missing_since", "native_price", "currency"]
-    old = previous.select(columns).filter(pc.invert(previous["retired"]))
-    new = merged.select(columns).take(positions(old["id"], merged["id"]))
+def hold(previous: pa.Table, merged: pa.Table, poll: Poll, limits: Guards, rates: Mapping[str, float]) -> Hold | None:
+    """Why the poll should not be believed yet, judged on the parts that it completed. `rates` are the head's."""
+    new = merged.select(_COLUMNS)
+    row = positions(new["id"], previous["id"])
+    old = previous.select(_COLUMNS).take(pa.array(row, mask=row < 0))  # All null for an offer that is new.
+    existed = (row >= 0) & ~mask(old["retired"])
+    groups = _Groups(new)
+    polled = positions(new["id"], poll.listings["id"]) >= 0
+    if reason := _wrong_prices(groups, old, new, polled, existed, limits, rates, {**rates, **poll.rates}):
+        return Hold(reason, believable=False)
+    if reason := _lost_stock(groups, old, new, existed, poll, limits) or _lost_rows(
+        groups, old, new, existed, poll, limits
+    ):
+        return Hold(reason, believable=True)
+    return None
 
-    compared = (positions(old["id"], poll.listings["id"]) >= 0) & ~differs(old["currency"], new["currency"])
-    if compared.any():
-        ratio = float(np.median((np.asarray(new["native_price"]) / np.asarray(old["native_price"]))[compared]))
-        if not 1 / limits.price_ratio <= ratio <= limits.price_ratio:
-            return Hold(f"the median price would move by a factor of {ratio:.3g}", believable=False)
 
+def implausible(poll: Poll, limits: Guards) -> str | None:
+    """Why the poll's prices cannot be right, whatever a store has accepted."""
+    nothing = empty(OFFERS)
+    held = hold(nothing, merge(nothing, {}, poll, 1).offers, poll, limits, {})
+    return held.reason if held else None
+
+
+def _wrong_prices(
+    groups: _Groups,
+    old: pa.Table,
+    new: pa.Table,
+    polled: Mask,
+    existed: Mask,
+    limits: Guards,
+    old_rates: Mapping[str, float],
+    rates: Mapping[str, float],
+) -> str | None:
+    was, now = times_usual(old, old_rates), times_usual(new, rates)
+    # In its own currency where that stays, so that a wrong exchange rate does not pass for a change of price.
+    moved = numbers(new["native_price"]) / numbers(old["native_price"])
+    moved = np.where(differs(old["currency"], new["currency"]), in_usd(new, rates) / in_usd(old, old_rates), moved)
+    has_gpus = numbers(new["gpu_count"]) > 0
+
+    def absurd(factor: float | Floats) -> Mask:
+        return _beyond(factor, limits.implausible_ratio)
+
+    def unit(rows: np.ndarray) -> str:
+        factor = _median(now[rows[has_gpus[rows]]])
+        return f": they may be {likely_unit(factor)}" if absurd(factor) else ""
+
+    # Prices that come back to sense are no jump.
+    compared = polled & existed
+    mended = absurd(was) & ~absurd(now)
+    for _, rows in groups.of(compared, limits.part_floor):
+        if absurd(_median(was[rows])) and not absurd(_median(now[rows])):
+            mended[rows] = True
+    for label, rows in groups.of(compared & ~mended, limits.part_floor, _TIER_FLOOR):
+        if _beyond(ratio := _median(moved[rows]), limits.price_ratio):
+            return f"the median price{label} would move by a factor of {ratio:.3g}{unit(rows)}"
+
+    # An absurd price that the head already has was forced in, and is not asked about at every poll.
+    accepted = existed & absurd(was) & ~_beyond(moved, limits.price_ratio)
+    judged = np.where(accepted, 1.0, now)
+    for label, rows in groups.of(polled & has_gpus & ~np.isnan(now), limits.part_floor):
+        if absurd(factor := _median(judged[rows])):
+            size = f"{factor:,.0f} times" if factor > 1 else f"1/{1 / factor:,.0f} of"
+            example = _example(new, rows[np.argsort(judged[rows])[len(rows) // 2]], rates)
+            return f"the GPUs{label} are priced at about {size} what such cards cost ({example}){unit(rows)}"
+    return None
+
+
+def _beyond(factor: float | Floats, ratio: float) -> Mask:
+    """False for NaN."""
+    beyond: Mask = np.logical_or(np.greater(factor, ratio), np.less(factor, 1 / ratio))
+    return beyond
+
+
+def _median(factors: Floats) -> float:
+    known = factors[~np.isnan(factors)]
+    return float(np.exp(np.median(np.log(known)))) if len(known) else np.nan
+
+
+def _example(offers: pa.Table, row: int, rates: Mapping[str, float]) -> str:
+    one = offers.slice(row, 1)
+    each = in_usd(one, rates)[0] / one["gpu_count"][0].as_py()
+    return f"${each:,.{2 if each >= 1 else 4}f} an hour for one {one['gpu_name'][0]}"
+
+
+def _lost_stock(groups: _Groups, old: pa.Table, new: pa.Table, existed: Mask, poll: Poll, limits: Guards) -> str | None:
     feeds = [name for name, part in poll.parts.items() if part.stock_feed]
     # An offer whose stock turned unknown says nothing either way.
-    had_stock = among(old["part"], feeds) & among(old["stock"], ["in_stock"]) & ~among(new["stock"], ["unknown"])
-    left = (among(merged["part"], feeds) & among(merged["stock"], ["in_stock"]) & ~mask(merged["retired"])).sum()
-    if had_stock.sum() >= limits.stock_floor and left < limits.stock_share * had_stock.sum():
-        return Hold(f"the offers in stock would fall from {had_stock.sum()} to {left}", believable=True)
+    had = existed & among(old["part"], feeds) & among(old["stock"], ["in_stock"]) & ~among(new["stock"], ["unknown"])
+    has = among(new["part"], feeds) & among(new["stock"], ["in_stock"]) & mask(pc.invert(new["retired"]))
+    for label, rows in groups.of(had | has, limits.stock_floor):
+        before, after = had[rows].sum(), has[rows].sum()
+        if before >= limits.stock_floor and after < limits.stock_share * before:
+            return f"the offers{label} in stock would fall from {before} to {after}"
+    return None
 
-    # A scraper is expected to leave imported offers behind.
-    lists = poll.parts.keys() - feeds - ({IMPORT_PART} if poll.source == "poll" else set())
-    was_listed = among(old["part"], lists) & mask(old["missing_since"].is_null())
-    lost = (was_listed & mask(new["missing_since"].is_valid())).sum()
-    if was_listed.sum() >= limits.loss_floor and lost > limits.loss_share * was_listed.sum():
-        return Hold(f"the price list would lose {lost} of its {was_listed.sum()} rows", believable=True)
+
+def _lost_rows(groups: _Groups, old: pa.Table, new: pa.Table, existed: Mask, poll: Poll, limits: Guards) -> str | None:
+    lists = {name for name, part in poll.parts.items() if not part.stock_feed}
+    if poll.source == "poll":  # A scraper is expected to leave imported offers behind.
+        lists.discard(IMPORT_PART)
+    was_listed = existed & among(old["part"], lists) & mask(old["missing_since"].is_null())
+    missing = mask(new["missing_since"].is_valid())
+    for label, rows in groups.of(was_listed, limits.loss_floor):
+        lost = missing[rows].sum()
+        if len(rows) >= limits.loss_floor and lost > limits.loss_share * len(rows):
+            return f"the price list{label} would lose {lost} of its {len(rows)} rows"
     return None

@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 from ..model.poll import ANY_PART, Poll
 from ..model.schema import IDENTITY, REPORTED, STATE, TIME
 from ..model.times import HOUR_MS, to_ms
-from ..model.versions import PartCheck
+from ..model.versions import FeedReport, PartCheck
 from .arrays import NEVER, Mask, among, mask, milliseconds, positions, times, with_columns
 from .changes import changes_between, differs
+from .mending import mended
 from .replay import Step, apply
 
 FEED_RETIRES_AFTER_HOURS = 30 * 24
 # Price lists lose rows and bring them back.
 LIST_RETIRES_AFTER_HOURS = 48
 LIST_RETIRES_AFTER_POLLS = 3
+_MOST_NAMES = 50  # Of skipped records, in a poll's record.
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def merge(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll, seque
     columns = [fresh[field.name] for field in (*IDENTITY, *REPORTED)]
     added = pa.table([*columns, *(pa.repeat(value, len(fresh)) for value in life.values())], schema=STATE)
     changes = changes_between(
-        previous, _updated(previous, checks, poll), added, sequence, poll.observed_at, poll.drifts
+        previous, _updated(mended(previous, poll), checks, poll), added, sequence, poll.observed_at, poll.drifts
     )
     # The head is made by replaying these rows, so the history can hold nothing less than it needs.
     return Merged(apply(previous, changes, [Step(sequence, poll.observed_at, tuple(poll.parts))]), changes)
@@ -111,6 +113,19 @@ def _skipped(offers: pa.Table, poll: Poll) -> Mask:
         named = True if None in skipped else among(offers["instance_name"], filter(None, skipped))
         covered = covered | (named & (True if part == ANY_PART else among(offers["part"], [part])))
     return covered
+
+
+def feed_report(poll: Poll, changes: pa.Table) -> FeedReport:
+    """A feed with a skipped record of unknown name vouches for nothing that it lacks."""
+    feeds = {name for name, part in poll.parts.items() if part.stock_feed}
+    skips = [skip for skip in poll.skipped if skip.part in feeds or skip.part == ANY_PART]
+    names = {skip.instance_name for skip in skips if skip.instance_name}
+    doubted = {skip.part for skip in skips if not skip.instance_name or len(names) > _MOST_NAMES}
+    if not feeds or ANY_PART in doubted:
+        return FeedReport()
+    returned = changes["id"].filter(among(changes["change"], ["returned"]) & among(changes["part"], feeds))
+    skipped = names if len(names) <= _MOST_NAMES else ()
+    return FeedReport(tuple(sorted(feeds - doubted)), tuple(sorted(skipped)), tuple(returned.to_pylist()))
 
 
 def checked_at(offers: pa.Table, checks: Mapping[str, PartCheck]) -> NDArray[np.int64]:

@@ -152,6 +152,7 @@ class _Tracker:
 class Log(Protocol):
     """A provider's history, as the store gives it."""
 
+    def check_known(self, sequence: int) -> None: ...
     def checkpoint(self, until: int) -> tuple[int, pa.Table]: ...
     def changes(self, after: int, until: int) -> pa.Table: ...
     def polls(self, after: int, until: int) -> list[PollRecord]: ...
@@ -159,5 +160,6 @@ class Log(Protocol):
 
 def replay(log: Log, sequence: int) -> pa.Table:
     """The catalog as a version had it, from the checkpoint before it."""
+    log.check_known(sequence)
     start, base = log.checkpoint(sequence)
     return apply(base, log.changes(start, sequence), log.polls(start, sequence))

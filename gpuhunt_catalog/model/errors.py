@@ -28,6 +28,10 @@ class StoreError(CatalogError):
     """The store cannot be read or written."""
 
 
+class NotPublishedError(StoreError):
+    """The provider has no version yet, or the store no provider."""
+
+
 def misspelled(word: str, choices: Iterable[str]) -> str | None:
     """The choice that a word is all but certainly meant as, where other words are allowed too."""
     return next(iter(get_close_matches(word.lower(), {*choices}, n=1, cutoff=0.85)), None)
@@ -41,3 +45,14 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     as_digits = folded.translate(str.maketrans("oi", "01"))
     close = [as_digits] if as_digits in by_folded else get_close_matches(folded, by_folded, n=1, cutoff=0.6)
     return f" Did you mean {by_folded[close[0]]}?" if close else ""
+
+
+def whole_traceback(error: BaseException) -> str:
+    """With the causes that our own errors leave out."""
+    from traceback import format_exception
+
+    cause: BaseException | None = error
+    while cause:
+        cause.__suppress_context__ = False
+        cause = cause.__cause__ or cause.__context__
+    return "".join(format_exception(error)).rstrip()

@@ -3,9 +3,10 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from .gpus import Gpu
 
@@ -13,6 +14,7 @@ Stock = Literal["in_stock", "sold_out", "unknown"]
 CpuArch = Literal["x86", "arm"]
 MachineKind = Literal["vm", "container", "bare_metal"]
 Continent = Literal["europe", "north-america", "south-america", "asia", "africa", "oceania"]
+MACHINE_KINDS: tuple[MachineKind, ...] = get_args(MachineKind)
 CPU_ARCHITECTURES: dict[str, CpuArch] = {  # By every spelling.
     **dict.fromkeys(("x86", "x86_64", "amd64"), "x86"),
     **dict.fromkeys(("arm", "arm64", "aarch64"), "arm"),
@@ -79,3 +81,10 @@ def offer_id(provider: str, listing: Listing) -> str:
 
 def stock_of(available: bool) -> Stock:
     return "in_stock" if available else "sold_out"
+
+
+def machine_kind_of(text: str) -> MachineKind | None:
+    """As people spell it: `VM`, `bare-metal`, `baremetal`."""
+    letters = re.sub("[^a-z]", "", text.lower())
+    spellings: dict[str, MachineKind] = {kind.replace("_", ""): kind for kind in MACHINE_KINDS}
+    return "vm" if letters == "virtualmachine" else spellings.get(letters)

@@ -111,7 +111,7 @@ POLLS = pa.schema(
         _column("sequence", pa.int64(), "Counts a provider's versions from 1."),
         _column("version", pa.string(), "The version's name."),
         _column("poll_id", pa.string(), "Random; by it a publisher recognises its own version."),
-        _column("source", pa.string(), "`poll`, `import` or `rollback`."),
+        _column("source", pa.string(), "`poll`, `import`, `rollback` or `repair`."),
         _column("observed_at", TIME, "When the poll began."),
         _column("published_at", TIME, "When the version was written."),
         _column("parts", pa.string(), "A JSON array of the parts that were complete."),
@@ -120,6 +120,9 @@ POLLS = pa.schema(
         _column("changes", pa.string(), "A JSON object: kind of change to count."),
         _column("offers", pa.int64(), "Offers not retired."),
         _column("in_stock", pa.int64(), "Those of them in stock."),
+        _column(
+            "feeds", pa.string(), "A JSON object: the complete stock feeds, and what they skipped or brought back."
+        ),
     ]
 )
 
@@ -127,6 +130,8 @@ STATE = pa.schema([*IDENTITY, *REPORTED, *LIFE])
 OFFERS = pa.schema([*STATE, *TRACKED])
 CHANGES = pa.schema([*EVENT, *STATE])
 LISTINGS = pa.schema([*IDENTITY, *REPORTED, pa.field("listed", pa.bool_())])  # Within a poll; never stored.
+
+OPTIONAL = {"feeds", *(column.name for column in ADDED)}  # The columns that a file may lack.
 
 KINDS = ("gpu", "cpu")  # A provider has one file of offers for each.
 SHOWN_CHANGES = ("added", "returned", "repriced", "in_stock", "sold_out", "changed", "retired")

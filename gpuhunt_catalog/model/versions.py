@@ -1,17 +1,36 @@
 """What a version records of its poll and its parts."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Literal
 
-MadeBy = Literal["poll", "import", "rollback"]
+MadeBy = Literal["poll", "import", "rollback", "repair", "lost"]
 
 
 @dataclass(frozen=True)
 class PartCheck:
     checked_at: datetime
     stamp: str | None = None
+
+
+@dataclass(frozen=True)
+class FeedReport:
+    """What a poll's stock feeds say of offers that have no row yet, or a retired one."""
+
+    parts: tuple[str, ...] = ()  # The feeds that were complete, so that what they lacked was sold out...
+    skipped: tuple[str, ...] = ()  # ...unless it has one of these instance names.
+    returned: tuple[str, ...] = ()  # The ids of the retired offers that they listed again.
+
+
+@dataclass(frozen=True)
+class FeedWeek:
+    """The same over the 168 clock hours up to a version. Each is a hexadecimal number, with a bit for each hour."""
+
+    parts: Mapping[str, str] = field(default_factory=dict)
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    returned: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -30,3 +49,16 @@ class PollRecord:
     changes: Mapping[str, int]  # Kind -> count.
     offers: int  # Not retired.
     in_stock: int
+    feeds: FeedReport | None = None  # None where release 0.1.0 wrote the record.
+
+
+VERSION_NAME = re.compile(r"(\d{8,})-(\d{8}T\d{6}Z)-[0-9a-f]+")
+
+
+def sequence_of(version: str) -> int:
+    return int(version.partition("-")[0])
+
+
+def time_of(version: str) -> datetime:
+    """To the second."""
+    return datetime.strptime(version.split("-")[1], "%Y%m%dT%H%M%SZ").replace(tzinfo=UTC)

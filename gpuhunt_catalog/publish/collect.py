@@ -1,5 +1,6 @@
 """A collection: choosing the providers, polling them side by side, and submitting each poll."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,13 +13,16 @@ from ..model.times import now
 from ..scrape.parts import Memory
 from ..scrape.recording import load_recording
 from ..scrape.registry import entry_point, load_provider, provider_names
-from ..scrape.run import Origin, check_options, run_scraper
+from ..scrape.run import Origin, Scraped, check_options, run_scraper
 from ..settings import Settings
-from ..store.store import Store
+from ..store.store import NewerWriterError, Store
 from ..threads import side_by_side
+from .bundle import KEPT_BYTES, kept_failure, write_bundle
 from .commit import read_base
 from .outcome import Outcome, report
 from .submit import Mode, check_time, submit
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -117,31 +121,56 @@ def collect_one(
     *,
     origin: Origin = Origin(),
     record: Path | None = None,
+    keep_failure: bool = False,
 ) -> Outcome:
     try:
         if not mode.dry_run:
             store.enrol(name, sample=mode.sample)
-        provider = load_provider(name)
         base = read_base(store, name)
+        provider = load_provider(name)
         # A recording holds a whole poll, whatever the store that it is made in or replayed into remembers.
         replayed = origin.state is not None
         parts = {} if record or replayed else base.parts
         memory = Memory(base.offers, parts, store.status(name).state if origin.state is None else origin.state)
         scraped = run_scraper(
-            name, provider, at, settings=settings, memory=memory, last_rates=base.rates, origin=origin, record=record
+            name,
+            provider,
+            at,
+            settings=settings,
+            memory=memory,
+            last_rates=base.rates,
+            origin=origin,
+            record=record,
+            keep_bytes=KEPT_BYTES if keep_failure else 0,
         )
     except UsageError:
         raise
     except CatalogError as error:
+        _log.debug("%s failed", name, exc_info=True)
         blocked_by = "store" if isinstance(error, StoreError) else None
         outcome = Outcome(provider=name, result="failed", cause=str(error), blocked_by=blocked_by)
-        return outcome if mode.dry_run else report(store, outcome, at)
+        return outcome if mode.dry_run or isinstance(error, NewerWriterError) else report(store, outcome, at)
     outcome = submit(store, scraped.poll, settings, mode, base=base, state=None if replayed else scraped.state)
-    blocked_by = (
-        "network"
-        if scraped.no_connection
-        else "key"
-        if not scraped.poll.parts and "key refused" in scraped.troubles.values()
-        else None
-    )
-    return replace(outcome, requests=scraped.requests, blocked_by=outcome.blocked_by or blocked_by)
+    if keep_failure and (scraped.poll.failed or outcome.result == "held"):
+        outcome = replace(outcome, kept=_keep(store, settings, outcome, scraped))
+    return replace(outcome, requests=scraped.requests, blocked_by=outcome.blocked_by or _blocked_by(scraped))
+
+
+def _blocked_by(scraped: Scraped) -> str | None:
+    if scraped.no_connection:
+        return "network"
+    return "key" if not scraped.poll.parts and "key refused" in scraped.troubles.values() else None
+
+
+def _keep(store: Store, settings: Settings, outcome: Outcome, scraped: Scraped) -> str | None:
+    """Gives a sentence on what became of the replies."""
+    path, recording = kept_failure(settings, outcome.provider), scraped.recording()
+    if not recording.exchanges:
+        return None
+    if not store.blobs.remote and path.resolve().is_relative_to(Path(store.url).resolve()):
+        return "its replies are not kept, since the cache is inside the store. Move CATALOG_CACHE_DIR."
+    try:
+        write_bundle(path, settings, {outcome.provider: recording}, {outcome.provider: outcome.error})
+    except CatalogError as error:
+        return f"its replies are not kept. {error}"
+    return f"its replies are kept in {path}"

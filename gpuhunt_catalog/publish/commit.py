@@ -1,9 +1,10 @@
 """Making a version: merge against the head, write the files, swap the head, and start over on a lost race."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from secrets import token_hex
+from itertools import chain
 from time import monotonic
 
 import pyarrow as pa
@@ -11,15 +12,16 @@ import pyarrow.compute as pc
 
 from ..ledger.arrays import distinct, of_kind
 from ..ledger.changes import count_changes
+from ..ledger.feed_week import advanced, hour_of, week_of
 from ..ledger.merge import Merged
 from ..model.errors import StoreError
-from ..model.schema import KINDS, OFFERS, empty
-from ..model.versions import MadeBy, PartCheck, PollRecord
+from ..model.schema import KINDS, OFFERS, WRITER, empty
+from ..model.versions import FeedReport, FeedWeek, MadeBy, PartCheck, PollRecord, sequence_of
 from ..store.blobs import ConflictError
-from ..store.compaction import extend
-from ..store.documents import File, Manifest
+from ..store.compaction import Past, Writer, extend
+from ..store.documents import DamagedError, Entry, File, Manifest
 from ..store.history import History
-from ..store.store import RACES, Head, PrunedError, Store, back_off, key_of
+from ..store.store import RACES, Head, PrunedError, Store, back_off
 
 # `prune` spares an unclaimed file for a day, so a commit must claim its files well within that.
 LONGEST_COMMIT = timedelta(hours=6)
@@ -49,6 +51,16 @@ class Base:
         return self.head.manifest.sequence + 1 if self.head else 1
 
 
+@dataclass(frozen=True)
+class Lineage:
+    """What a new version follows."""
+
+    writer: Writer  # In whose name its new files were written.
+    past: Past
+    parent: PollRecord | None
+    offers: pa.Table  # The parent's.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Draft:
     """A version before it is written."""
@@ -63,7 +75,13 @@ class Draft:
     stale_after: timedelta
     sample: bool
     drifts: tuple[str, ...]
-    rewrite: bool = False  # Inherit no offers file, even where nothing in it changed.
+    feeds: FeedReport = FeedReport()
+    inherits: bool = True  # Whether an offers file in which nothing changed is the parent's.
+    history: Lineage | None = None  # In place of the head's: mended, or cut short.
+    withdraws: int = 0  # The versions by which it is cut short.
+
+    def sequence_on(self, base: Base) -> int:
+        return sequence_of(self.history.writer.version) if self.history else base.next_sequence
 
 
 def read_base(store: Store, provider: str, offers_of: Callable[[Manifest], pa.Table] | None = None) -> Base:
@@ -71,15 +89,7 @@ def read_base(store: Store, provider: str, offers_of: Callable[[Manifest], pa.Ta
     while True:
         head = store.head_to_write_on(provider)
         if head is None:
-            # A killed first commit leaves only first versions behind.
-            versions = store.blobs.list(key_of(provider, "versions"))
-            later = [key for key in versions if key.endswith(".json") and "/versions/00000001-" not in key]
-            if not later:
-                return Base(None, empty(OFFERS))
-            if (head := store.head(provider)) is None:
-                raise StoreError(
-                    f"The head of {provider} is missing from {store.url}. Copy {max(later)} to latest.json."
-                )
+            return Base(None, empty(OFFERS))
         try:
             return Base(head, (offers_of or store.offers)(head.manifest))
         except PrunedError:
@@ -103,12 +113,13 @@ def commit(
         draft = draft_on(base)
         if draft is None:
             return None
+        tried = draft.sequence_on(base)
         try:
             return _write(store, provider, poll_id, base, draft, published_at)
         except StoreError as error:
             # The swap may have succeeded with its reply lost, and then looks like a conflict or a failure.
             try:
-                landed, moved = _look_for(store, provider, poll_id, base.next_sequence)
+                landed, moved = _look_for(store, provider, poll_id, tried)
             except StoreError:
                 raise error from None
             if landed:
@@ -116,7 +127,6 @@ def commit(
             if not isinstance(error, ConflictError) and not (moved and isinstance(error, PrunedError)):
                 raise
         back_off(attempt)
-        tried = base.next_sequence
         base = read() if read else read_base(store, provider)
         # A swap whose reply timed out can still land late.
         if base.next_sequence > tried and (landed := _look_for(store, provider, poll_id, tried)[0]):
@@ -133,42 +143,40 @@ def _look_for(store: Store, provider: str, poll_id: str, sequence: int) -> tuple
 
 def _write(store: Store, provider: str, poll_id: str, base: Base, draft: Draft, published_at: datetime) -> PollRecord:
     began = monotonic()
-    parent, offers = base.manifest, draft.merged.offers
-    version = f"{base.next_sequence:08}-{draft.observed_at:%Y%m%dT%H%M%SZ}-{token_hex(3)}"
+    head, offers = base.manifest, draft.merged.offers
+    history, damage = (draft.history, []) if draft.history else _extended(store, provider, base, draft.observed_at)
+    writer, past, parent = history.writer, history.past, history.parent
+    if parent and past.whole_after == parent.sequence:
+        # Release 0.1.0 drops the added columns from some files and not from others, so replay starts anew here.
+        past = writer.with_checkpoint(past, parent.sequence, parent.observed_at, history.offers)
+
     current = offers.select(["stock", "gpu_name"]).filter(pc.invert(offers["retired"]))
     record = PollRecord(
-        sequence=base.next_sequence,
-        version=version,
+        sequence=sequence_of(writer.version),
+        version=writer.version,
         poll_id=poll_id,
         source=draft.source,
         observed_at=draft.observed_at,
         published_at=published_at,
         parts=draft.completed,
-        failed=dict(draft.failed),
+        failed={**draft.failed, **({"history": f"compacted around a fault: {damage[0]}"} if damage else {})},
         rates=dict(draft.rates),
         changes=count_changes(draft.merged.changes),
         offers=len(current),
         in_stock=pc.sum(pc.equal(current["stock"], "in_stock"), min_count=0).as_py(),
+        feeds=draft.feeds,
     )
-    files: dict[str, File] = {}
-    for kind in KINDS:
-        rows = of_kind(offers, kind)
-        # Only the parent's files are safe to name: `prune` may be deleting any older one.
-        inherited = parent.offers.get(kind) if parent and not draft.rewrite else None
-        if inherited and rows.equals(of_kind(base.offers, kind)):
-            files[kind] = inherited
-        elif len(rows):
-            files[kind] = store.write_table(provider, f"offers/{kind}", version, rows)
-    history = extend(store, provider, parent, base.offers, record, draft.merged.changes)
+    files = _offer_files(writer, base, draft)
+    past = replace(past, recent=(*past.recent, Entry(record, writer.changes(draft.merged.changes))))
     manifest = Manifest(
         provider=provider,
-        version=version,
+        version=record.version,
         sequence=record.sequence,
         parent=parent.version if parent else None,
         observed_at=draft.observed_at,
-        changed_at=parent.changed_at if parent and not record.changes else draft.observed_at,
+        changed_at=min(head.changed_at, draft.observed_at) if head and not record.changes else draft.observed_at,
         stale_after=draft.stale_after.total_seconds(),
-        polled=draft.source == "poll" or bool(parent and parent.polled),
+        polled=draft.source == "poll" or bool(head and head.polled),
         sample=draft.sample,
         rates=record.rates,
         parts=dict(sorted(draft.parts.items())),
@@ -176,11 +184,41 @@ def _write(store: Store, provider: str, poll_id: str, base: Base, draft: Draft, 
         gpus=distinct(offers["gpu_name"]),
         drifts=draft.drifts,
         offers=files,
-        checkpoints=history.checkpoints,
-        segments=history.segments,
-        recent=history.recent,
+        min_writer=WRITER,
+        feed_week=_feed_week(store, head, record),
+        **vars(past),
     )
     if monotonic() - began > LONGEST_COMMIT.total_seconds():
         raise ConflictError("The commit took so long that its files may have been pruned.")
     store.publish(manifest, base.head)
-    return manifest.poll
+    return record
+
+
+def _extended(store: Store, provider: str, base: Base, at: datetime) -> tuple[Lineage, list[str]]:
+    writer, parent = Writer.of_new_version(store, provider, base.next_sequence, at), base.manifest
+    past, damage = extend(writer, parent, base.offers, at) if parent else (Past(), [])
+    return Lineage(writer, past, parent.poll if parent else None, base.offers), damage
+
+
+def _offer_files(writer: Writer, base: Base, draft: Draft) -> dict[str, File]:
+    files = {}
+    for kind in KINDS:
+        rows = of_kind(draft.merged.offers, kind)
+        # Only the parent's files are safe to name: `prune` may be deleting any older one.
+        inherited = base.manifest.offers.get(kind) if base.manifest and draft.inherits else None
+        if inherited and rows.equals(of_kind(base.offers, kind)):
+            files[kind] = inherited
+        elif len(rows):
+            files[kind] = writer.store.write_table(writer.provider, f"offers/{kind}", writer.version, rows)
+    return files
+
+
+def _feed_week(store: Store, head: Manifest | None, record: PollRecord) -> FeedWeek:
+    report = record.feeds or FeedReport()
+    if head and head.min_writer and head.sequence == record.sequence - 1:
+        return advanced(head.feed_week, hour_of(record) - hour_of(head.poll), report)
+    if head:  # It has no such week, or one that runs past the new version's parent.
+        with suppress(DamagedError):
+            earlier = History(store, head).backwards(record.sequence - 1)
+            return week_of(chain([record], earlier), {*report.parts, *head.feed_week.parts})
+    return advanced(FeedWeek(), 0, report)

@@ -34,6 +34,7 @@ class Outcome:
     unknown_gpus: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     requests: int = 0
+    kept: str | None = None  # What became of a scheduled poll's failing replies.
     # What the operator must mend, where a provider's own trouble would pass: "network", "key" or "store".
     blocked_by: str | None = None
 

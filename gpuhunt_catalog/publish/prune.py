@@ -1,8 +1,11 @@
 """Removing the files that no kept version names. History is always named by the head, and so stays."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 
+from ..model.versions import PollRecord
+from ..store.documents import DamagedError, Manifest
 from ..store.history import History
 from ..store.store import Store, key_of
 
@@ -24,14 +27,15 @@ def prunable(store: Store, provider: str, keep: timedelta, now: datetime) -> lis
     if head is None:
         return []
     history = History(store, head.manifest)
-    kept = []
-    for poll in history.backwards():
-        kept.append(poll)
-        if poll.published_at <= now - keep:
-            break
+    kept: list[PollRecord] = []
+    with suppress(DamagedError):  # The versions behind a lost file count as orphans.
+        for poll in history.backwards():
+            kept.append(poll)
+            if poll.published_at <= now - keep:
+                break
     # An earlier run may have kept less.
     left = [poll for poll in kept if key_of(provider, f"versions/{poll.version}.json") in listed]
-    oldest = store.version(provider, left[-1].version) if left else None
+    oldest = _oldest_readable(store, provider, left)
     if oldest is None:
         return []  # The store is moving under a publisher or another prune. The next run will do.
     needed = {key_of(provider, file.path) for file in (*oldest.files(), *head.manifest.files())}
@@ -40,9 +44,17 @@ def prunable(store: Store, provider: str, keep: timedelta, now: datetime) -> lis
     sequences = {int(match[2]) for match in names.values()}
     ancestors = {poll.version for poll in kept}
     for sequence in sorted(sequence for sequence in sequences if sequence < oldest.sequence):
-        ancestors.update(poll.version for poll in history.polls(sequence - 1, sequence))
+        with suppress(DamagedError):
+            ancestors.update(poll.version for poll in history.polls(sequence - 1, sequence))
     superseded = [key for key, match in names.items() if match[1] in ancestors and int(match[2]) < oldest.sequence]
     orphans = [key for key, match in names.items() if match[1] not in ancestors]
     orphans += [key for key in listed if key.endswith(".tmp")]
     old_orphans = [key for key in orphans if listed[key] < now - ORPHANS_SPARED]
     return sorted([*superseded, *old_orphans], key=lambda key: (not key.endswith(".json"), key))
+
+
+def _oldest_readable(store: Store, provider: str, newest_first: list[PollRecord]) -> Manifest | None:
+    for poll in reversed(newest_first):
+        with suppress(DamagedError):
+            return store.version(provider, poll.version)
+    return None

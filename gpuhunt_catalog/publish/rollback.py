@@ -1,70 +1,89 @@
-"""Publishing an earlier catalog as a new version."""
+"""Publishing an earlier catalog as a new version, and withdrawing the versions that cannot stay."""
 
-import uuid
+from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import pyarrow as pa
 
 from ..ledger.merge import restore
 from ..ledger.replay import replay
-from ..model.errors import NotFoundError
-from ..model.times import now
+from ..model.errors import NotFoundError, StoreError
+from ..model.schema import OFFERS, empty
+from ..model.staleness import in_the_future
+from ..model.times import CLOCK_SKEW, iso, now
 from ..model.versions import PollRecord
-from ..store.documents import Manifest
+from ..store.documents import DamagedError, Manifest
 from ..store.history import History
-from ..store.store import DamagedError, Store
-from .commit import Base, Draft, commit, read_base
+from ..store.rehearsal import Rehearsal
+from ..store.store import Store
+from .commit import Draft, read_base
+from .salvage import Salvage
+from .upkeep import draft_after, publish_upkeep
 
 
 def rollback(
     store: Store, provider: str, to: str | datetime | None, *, dry_run: bool = False
-) -> tuple[PollRecord, Draft, PollRecord | None]:
-    """Publish an earlier catalog (by default the head's parent) as a new version.
+) -> tuple[PollRecord | None, Draft, PollRecord | None]:
+    """Publish an earlier catalog as a new version: by default the head's parent, or the last that is not in the future.
 
-    Gives the version restored, the draft, and the new version unless this is a dry run.
+    Gives the version restored (None for the empty catalog), the draft, and the new version unless this is a dry run.
     """
-
-    def offers_of(manifest: Manifest) -> pa.Table:
-        try:
-            return store.offers(manifest)
-        except DamagedError:  # So that a rollback can mend it.
-            return replay(History(store, manifest), manifest.sequence)
-
-    def read() -> Base:
-        return read_base(store, provider, offers_of)
-
-    base = read()
-    if base.manifest is None:
+    store = Store(Rehearsal(store.blobs)) if dry_run else store
+    head = read_base(store, provider, lambda manifest: empty(OFFERS)).manifest
+    if head is None:
         raise NotFoundError(f"{store.url} has no version of {provider}.")
-    history = History(store, base.manifest)
-    to = to or str(base.manifest.sequence - 1)
-    target = history.at(to) if isinstance(to, datetime) else history.find(to) if to != "0" else None
+    history = History(store, head)
+    target = _target(store, history, to)
+    offers = _offers_at(store, head, target.sequence if target else 0)
+    checks = history.checks(target.sequence, offers["part"].unique().to_pylist()) if target else {}
+
+    def draft_on(head: Manifest) -> Draft:
+        good = _last_good(History(store, head))
+        draft = draft_after(store, head, good, _offers_at(store, head, good.sequence if good else 0), now())
+        assert draft.history
+        sequence = good.sequence + 1 if good else 1
+        merged = restore(draft.history.offers, offers, checks, sequence, draft.observed_at)
+        return replace(draft, merged=merged, rates={**draft.rates, **(target.rates if target else {})})
+
+    published = publish_upkeep(store, provider, draft_on)
+    assert published
+    draft, record = published
+    return target, draft, None if dry_run else record
+
+
+def _target(store: Store, history: History, to: str | datetime | None) -> PollRecord | None:
+    head, good = history.manifest, _last_good(history)
+    if good != head.poll:
+        clock = store.blobs.clock()
+        if clock and abs(clock - now()) > CLOCK_SKEW:
+            raise StoreError(
+                f"This machine says {iso(now())} and the store {iso(clock)}, so it may be this clock that is wrong, "
+                "and not the head. Set the clock right."
+            )
+        if not to:
+            return good
+    to = to or str(head.sequence - 1)
+    target = None
+    if isinstance(to, datetime):
+        target = history.at(to)
+    elif to != "0":
+        target = history.find(to)
     if target is None:
-        raise NotFoundError(f"{provider} has no version that early.")
-    offers = replay(history, target.sequence)
-    checks = history.checks(target.sequence, offers["part"].unique().to_pylist())
-    drafts = []
+        raise NotFoundError(f"{head.provider} has no version that early.")
+    if in_the_future(target.observed_at, now()):
+        raise NotFoundError(f"Version {target.version} is dated in the future. Run `catalog rollback {head.provider}`.")
+    return target
 
-    def draft_on(base: Base) -> Draft | None:
-        assert base.manifest
-        at = max(now(), base.manifest.observed_at + timedelta(milliseconds=1))
-        draft = Draft(
-            merged=restore(base.offers, offers, checks, base.next_sequence, at),
-            observed_at=at,
-            source="rollback",
-            # Without their stamps, so that the next poll fetches every part again.
-            parts={name: replace(check, stamp=None) for name, check in base.parts.items()},
-            rates={**base.rates, **target.rates},
-            stale_after=timedelta(seconds=base.manifest.stale_after),
-            sample=base.manifest.sample,
-            drifts=base.manifest.drifts,
-            rewrite=True,
-        )
-        drafts.append(draft)
-        return None if dry_run else draft
 
-    record = commit(store, provider, uuid.uuid4().hex, draft_on, base=base, published_at=now(), read=read)
-    if record:
-        store.update_status(provider, lambda status: replace(status, version=max(record.version, status.version or "")))
-    return target, drafts[-1], record
+def _last_good(history: History) -> PollRecord | None:
+    """Times along the ancestry must never fall, so nothing can follow a version from the future."""
+    return next((poll for poll in history.backwards() if not in_the_future(poll.observed_at, now())), None)
+
+
+def _offers_at(store: Store, head: Manifest, sequence: int) -> pa.Table:
+    if sequence != head.sequence:
+        with suppress(DamagedError):
+            return replay(History(store, head), sequence)
+    stored = Salvage(store, head).stored_offers(sequence)
+    return replay(History(store, head), sequence) if stored is None else stored

@@ -1,31 +1,34 @@
 """The scheduled job, and the daemon that repeats it for each provider."""
 
 import logging
+import math
+import random
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from typing import Any
-
-from apscheduler.events import EVENT_JOB_ERROR, EVENT_JOB_MAX_INSTANCES
-from apscheduler.executors.pool import ThreadPoolExecutor
-from apscheduler.schedulers.background import BackgroundScheduler
-from apscheduler.triggers.interval import IntervalTrigger
+from datetime import timedelta
+from functools import partial
 
 from ..model.errors import StoreError
 from ..model.times import CLOCK_SKEW, now
 from ..settings import Settings
 from ..store.store import Store
+from ..threads import start
 from .collect import collect_one
 from .outcome import Outcome
 from .prune import prunable
+from .submit import Mode
 
 # A cron's runs come early and late. Without slack, one a minute early would cost a whole interval.
 _MOST_SLACK = timedelta(minutes=30)
 _EXPORT_EVERY = timedelta(minutes=1)
 
+_log = logging.getLogger(__name__)
 
-def scheduled_job(store: Store, settings: Settings, name: str, *, only_if_due: bool) -> Outcome:
+
+def scheduled_job(store: Store, settings: Settings, name: str, *, only_if_due: bool, force: bool = False) -> Outcome:
     """Poll, then prune. A poll that failed is due again at once."""
     interval = settings.interval_of(name)
     try:
@@ -35,20 +38,32 @@ def scheduled_job(store: Store, settings: Settings, name: str, *, only_if_due: b
     last = status.attempted_at if status and status.outcome != "failed" else None
     if last and -CLOCK_SKEW < now() - last < interval - min(interval / 2, _MOST_SLACK):
         return Outcome(provider=name, result="not due")
-    outcome = collect_one(store, settings, name, now())
-    if outcome.version:
-        try:
-            store.blobs.delete(prunable(store, name, settings.keep_versions, now()))
-        except StoreError as error:
-            return replace(outcome, failed={**outcome.failed, "prune": str(error)})
-    return outcome
+
+    def poll() -> Outcome:
+        return collect_one(store, settings, name, now(), Mode(force=force), keep_failure=True)
+
+    outcome = poll()
+    try:
+        store.blobs.delete(pruned := prunable(store, name, settings.keep_versions, now()))
+    except StoreError as error:
+        if outcome.blocked_by == "store":
+            return outcome
+        return replace(outcome, failed={**outcome.failed, "prune": str(error)})
+    # The disk may have been full.
+    return poll() if pruned and outcome.blocked_by == "store" else outcome
 
 
-class _Anchored(IntervalTrigger):  # type: ignore[misc]
-    """Counts each run from the start. APScheduler counts from the last, so that its jitter adds up."""
+def turns(interval: float, jitter: float, clock: Callable[[], float] = time.monotonic) -> Iterator[float]:
+    """The seconds to wait before each run. The first is at once.
 
-    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> Any:
-        return super().get_next_fire_time(None, now + timedelta(microseconds=1))
+    They are counted from the start, so that jitter does not add up and missed runs merge into one; and on a clock
+    that nobody can set back.
+    """
+    began = clock()
+    yield 0
+    while True:
+        elapsed = clock() - began
+        yield (math.floor(elapsed / interval) + 1) * interval - elapsed + random.uniform(0, jitter)
 
 
 class Daemon:
@@ -62,52 +77,50 @@ class Daemon:
         on_trouble: Callable[[str, str], None],
         export: Callable[[], object],
     ) -> None:
-        self._store, self._settings = store, settings
-        self._on_outcome, self._export = on_outcome, export
-        self._started: set[str] = set()
+        self._store, self._settings, self._names = store, settings, names
+        self._on_outcome, self._on_trouble, self._export = on_outcome, on_trouble, export
         self._unexported = threading.Event()
-        self._scheduler = BackgroundScheduler(
-            executors={"default": ThreadPoolExecutor(len(names) + 1)},
-            job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
-            timezone=UTC,
-        )
-        for name in names:
-            interval = settings.interval_of(name)
-            jitter = min(settings.jitter, interval / 4).total_seconds()
-            trigger = _Anchored(seconds=interval.total_seconds(), jitter=jitter, start_date=now(), timezone=UTC)
-            self._scheduler.add_job(self._run, trigger, [name], id=name, next_run_time=now())
-        # One export serves all the polls that ended since the last.
-        every = min(_EXPORT_EVERY, *map(settings.interval_of, names))
-        self._scheduler.add_job(self._export_if_due, "interval", seconds=every.total_seconds(), id="export")
-
-        def listen(event: Any) -> None:
-            if error := getattr(event, "exception", None):
-                on_trouble(event.job_id, str(error))
-            elif event.job_id != "export":
-                on_trouble(event.job_id, "the last poll is still running, so this one is left out")
-
-        self._scheduler.add_listener(listen, EVENT_JOB_ERROR | EVENT_JOB_MAX_INSTANCES)
-        logging.getLogger("apscheduler").setLevel(logging.CRITICAL)  # `listen` says the same, in the log's format.
+        self._running: dict[str, Future[None]] = {}
 
     def run_until(self, stop: threading.Event, grace: float) -> bool:
         """Whether the polls under way ended within `grace` seconds of the stop."""
-        self._scheduler.start()
+        intervals = {name: self._settings.interval_of(name) for name in self._names}
+        loops = [
+            start(partial(self._repeat, name, partial(self._poll, name), interval, stop))
+            for name, interval in intervals.items()
+        ]
+        # One export serves all the polls that ended since the last.
+        every = min(_EXPORT_EVERY, *intervals.values())
+        loops.append(start(partial(self._repeat, "export", self._export_if_due, every, stop)))
         stop.wait()
-        stopping = threading.Thread(target=self._scheduler.shutdown, daemon=True)
-        stopping.start()
-        stopping.join(grace)
-        return not stopping.is_alive()
+        wait(loops)
+        return not wait(self._running.values(), grace).not_done
 
-    def _run(self, name: str) -> None:
+    def _repeat(self, job: str, work: Callable[[bool], None], interval: timedelta, stop: threading.Event) -> None:
+        jitter = min(self._settings.jitter, interval / 4)
+        for number, seconds in enumerate(turns(interval.total_seconds(), jitter.total_seconds())):
+            if stop.wait(min(seconds, threading.TIMEOUT_MAX)):
+                return
+            if job not in self._running or self._running[job].done():
+                self._running[job] = start(partial(self._guarded, job, partial(work, number == 0)))
+            elif job != "export":
+                self._on_trouble(job, "the last poll is still running, so this one is left out")
+
+    def _guarded(self, job: str, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:
+            _log.debug("%s failed", job, exc_info=True)
+            self._on_trouble(job, str(error))
+
+    def _poll(self, name: str, first: bool) -> None:
         # A daemon that keeps being restarted must not poll at every start.
-        first = name not in self._started
-        self._started.add(name)
         outcome = scheduled_job(self._store, self._settings, name, only_if_due=first)
         if outcome.version:
             self._unexported.set()
         self._on_outcome(outcome)
 
-    def _export_if_due(self) -> None:
+    def _export_if_due(self, first: bool) -> None:
         if self._unexported.is_set():
             self._unexported.clear()
             self._export()

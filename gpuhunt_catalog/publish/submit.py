@@ -1,30 +1,29 @@
 """Taking a poll or an import through the guards and the merge to the store."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import pyarrow.compute as pc
 
 from ..ledger.arrays import distinct
 from ..ledger.changes import count_changes
-from ..ledger.guards import Hold, hold, set_aside
-from ..ledger.merge import Merged, merge
+from ..ledger.guards import Hold, hold
+from ..ledger.merge import Merged, feed_report, merge
+from ..ledger.validity import set_aside
 from ..model.errors import StoreError, UsageError
 from ..model.gpu_table import FAMILIES
 from ..model.poll import IMPORT_PART, Part, Poll
-from ..model.times import CLOCK_SKEW, iso, now
+from ..model.staleness import future_dated, in_the_future, stale_after
+from ..model.times import iso, now
 from ..model.versions import PartCheck
 from ..settings import Settings
 from ..store.documents import Manifest
-from ..store.store import Store
+from ..store.store import NewerWriterError, Store
 from .commit import Base, Draft, commit, read_base
 from .outcome import Outcome, report
-
-# How old a provider's news may grow before it is called stale, unless it is polled less often than that.
-STOCK_STALE_AFTER = timedelta(hours=3)
-PRICES_STALE_AFTER = timedelta(hours=36)
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,9 @@ class Mode:
 
 
 def check_time(at: datetime, mode: Mode) -> None:
-    if at > now() + CLOCK_SKEW and not mode.force:
+    if in_the_future(at, now()) and not mode.force:
         raise UsageError(
-            f"{iso(at)} is in the future, and every poll until then would be superseded. If it is meant, add --force."
+            f"{iso(at)} is in the future, and every poll until then would fail. If it is meant, add --force."
         )
 
 
@@ -86,7 +85,10 @@ def submit(
                     attempt.outcome, result="published", cause=None, version=record.version, failed=record.failed
                 )
     except StoreError as error:
+        logging.getLogger(__name__).debug("%s cannot be published", poll.provider, exc_info=True)
         attempt.outcome = replace(attempt.outcome, result="failed", cause=str(error), blocked_by="store")
+        if isinstance(error, NewerWriterError):
+            return attempt.outcome
     return attempt.outcome if mode.dry_run else report(store, attempt.outcome, poll.observed_at, attempt.hold, state)
 
 
@@ -106,11 +108,8 @@ class _Attempt:
         if poll.source == "import":
             check_import(parent)
         if parent and poll.observed_at <= parent.observed_at:
-            if parent.observed_at > now() + CLOCK_SKEW:
-                raise StoreError(
-                    f"The head is dated {iso(parent.observed_at)}, in the future, and would supersede every poll. "
-                    "If this clock is right, copy an earlier version to latest.json and delete status.json."
-                )
+            if in_the_future(parent.observed_at, now()):
+                raise StoreError(future_dated(poll.provider, parent.observed_at))
             cause = f"the head is of {iso(parent.observed_at)}, and this is no newer"
             if poll.source == "import":
                 cause += ". Nothing is imported: go from the oldest file to the newest, or name another --provider"
@@ -121,7 +120,8 @@ class _Attempt:
             poll = replace(poll, parts={**poll.parts, IMPORT_PART: Part(stock_feed=False)})
 
         merged = merge(base.offers, base.parts, poll, base.next_sequence)
-        self.hold = None if self.mode.force else hold(base.offers, merged.offers, poll, self.settings.guards)
+        if not self.mode.force:
+            self.hold = hold(base.offers, merged.offers, poll, self.settings.guards, base.rates)
         if self.hold and self.hold.believable and self.drops_before + 1 >= self.settings.guards.believe_after:
             self.hold = None
         rates = {**base.rates, **poll.rates}
@@ -138,9 +138,8 @@ class _Attempt:
             completed=tuple(poll.parts),
             failed=poll.failed,
             rates=rates,
-            stale_after=max(
-                STOCK_STALE_AFTER if has_stock else PRICES_STALE_AFTER, 3 * self.settings.interval_of(poll.provider)
-            ),
+            stale_after=stale_after(has_stock, self.settings.interval_of(poll.provider)),
+            feeds=feed_report(poll, merged.changes),
             sample=self.mode.sample,
             drifts=tuple(poll.drifts),
         )
@@ -156,9 +155,10 @@ class _Attempt:
             change_rows=merged.changes,
         )
         if self.hold:
-            way_out = "If that is right, use --force."
+            force = f"run `catalog collect {self.poll.provider} --force`"
+            way_out = f"If that is right, {'add --force' if self.poll.source == 'import' else force}."
             if self.hold.believable:
-                way_out = f"{self.settings.guards.believe_after} such polls in a row are believed, or use --force."
+                way_out = f"{self.settings.guards.believe_after} such polls in a row are believed. {way_out}"
             cause = f"{self.hold.reason}. {way_out}"
             return replace(outcome, result="held", cause=cause)
         return replace(outcome, result="dry run")

@@ -1,7 +1,7 @@
 """Checking a provider's files against their hashes, and its history against its head."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +9,22 @@ import pyarrow as pa
 from ..ledger.changes import differs
 from ..ledger.replay import apply
 from ..model.errors import StoreError
-from ..model.schema import COUNTERS, OFFERS, empty
-from ..store.documents import File, Manifest
+from ..model.schema import COUNTERS, OFFERS, OPTIONAL, empty
+from ..model.staleness import future_dated, in_the_future
+from ..model.times import now
+from ..store.compaction import Past
+from ..store.documents import DamagedError, File, Index, Manifest, decode
 from ..store.history import History
-from ..store.store import PrunedError, Store
-from .commit import read_base
+from ..store.store import INDEX, PrunedError, Store
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """The changes after one version, up to another, do not lead to that one's catalog."""
+
+    after: int
+    sequence: int
+    difference: str
 
 
 def verify(store: Store, provider: str) -> tuple[Manifest | None, list[str]]:
@@ -21,11 +32,13 @@ def verify(store: Store, provider: str) -> tuple[Manifest | None, list[str]]:
     manifest = None
     try:
         while True:
-            head = read_base(store, provider, lambda manifest: empty(OFFERS)).head
+            head = store.true_head(provider)
             if head is None:
                 return None, []
             manifest = head.manifest
-            faults = list(dict.fromkeys([*_file_faults(store, manifest), *_replay_faults(store, manifest)]))
+            faults = [str(DamagedError(fault, provider)) for fault in _damage(store, manifest)]
+            if in_the_future(manifest.observed_at, now()):
+                faults.append(future_dated(provider, manifest.observed_at))
             # Beside a publisher and `prune`, a former head may lose its files while it is being read.
             if not faults or (again := store.head(provider)) is None or again.manifest.version == manifest.version:
                 return manifest, faults
@@ -33,54 +46,105 @@ def verify(store: Store, provider: str) -> tuple[Manifest | None, list[str]]:
         return manifest, [str(error)]
 
 
-def _file_faults(store: Store, head: Manifest) -> Iterator[str]:
-    provider = head.provider
-    checked: set[File] = set()
-    manifest: Manifest | None = head
+def index_fault(store: Store) -> str | None:
+    """Whether the index is damaged or lost, or lacks a provider that has a folder."""
+    found = store.index_of_folders()
     try:
-        if store.version(provider, head.version) != head:
-            yield f"latest.json differs from versions/{head.version}.json: one of them was altered or lost."
-        while manifest:
-            for file in set(manifest.files()) - checked:
-                checked.add(file)
-                try:
-                    store.read_file(provider, file)
-                except StoreError as error:
-                    if manifest is head or not isinstance(error, PrunedError):
-                        yield str(error) + (
-                            "" if manifest is head else " Only older versions use it: `prune --keep 0` removes them."
-                        )
-            manifest = store.version(provider, manifest.parent) if manifest.parent else None
-    except StoreError as error:
-        yield str(error)
+        blob = store.document(INDEX)
+        listed = decode(Index, blob.data, f"{store.url}/{INDEX}").providers if blob else ()
+    except DamagedError as error:
+        return error.fault
+    lacking = sorted(set(found.providers if found else ()) - set(listed))
+    if not lacking:
+        return None
+    return f"{store.url}/{INDEX} " + (f"lacks {', '.join(lacking)}." if blob else "is missing.")
 
 
-def _replay_faults(store: Store, head: Manifest) -> Iterator[str]:
-    """Replay from the very start, a month at a time, comparing with each checkpoint and then the head."""
-    history = History(store, head)
-    offers, done = empty(OFFERS), 0
+def _damage(store: Store, head: Manifest) -> list[str]:
+    faults = []
     try:
-        for sequence in [*(checkpoint.sequence for checkpoint in head.checkpoints), head.sequence]:
-            polls = history.polls(done, sequence)
-            if [poll.sequence for poll in polls] != list(range(done + 1, sequence + 1)):
-                yield f"The history lacks some of the versions from {done + 1} to {sequence}."
-                return
-            offers, done = apply(offers, history.changes(done, sequence), polls), sequence
-            stored = store.offers(head) if sequence == head.sequence else history.checkpoint(sequence)[1]
-            if difference := _difference(offers, stored.sort_by("id")):
-                yield f"The history does not replay to version {sequence}: {difference}."
-    except StoreError as error:
-        yield str(error)
-        return
-    logged = history.checks(head.sequence, list(head.parts))
-    if logged != {name: replace(check, stamp=None) for name, check in head.parts.items()}:
-        yield "The head's times for its parts are not those in its history."
+        if store.version(head.provider, head.version) != head:
+            faults.append(f"latest.json differs from versions/{head.version}.json: one of them was altered or lost.")
+    except DamagedError as error:
+        faults.append(error.fault)
+    faults += [*head_faults(store, head), *older_faults(store, head).values()]
+    return list(dict.fromkeys(faults))
 
 
-def _difference(replayed: pa.Table, stored: pa.Table) -> str | None:
+def head_faults(store: Store, head: Manifest) -> list[str]:
+    """Of the files that the head names, and of what they replay to."""
+    faults = [fault for file, fault in damaged_files(store, head).items() if not head.is_lost(file)]
+    try:
+        found = mismatches(store, head, store.offers(head))
+        faults += [f"The history does not replay to version {each.sequence}: {each.difference}." for each in found]
+        if not parts_agree(store, head):
+            faults.append("The head's times for its parts are not those in its history.")
+    except DamagedError as error:
+        faults.append(error.fault)
+    return faults
+
+
+def damaged_files(store: Store, manifest: Manifest) -> dict[File, str]:
+    faults = {}
+    for file in manifest.files():
+        try:
+            store.read_file(manifest.provider, file)
+        except DamagedError as error:
+            faults[file] = error.fault
+    return faults
+
+
+def older_faults(store: Store, head: Manifest) -> dict[str, str]:
+    """By path: the damaged manifests and files that only older versions use. Missing ones were pruned."""
+    faults, checked, parent = {}, set(head.files()), head.parent
+    while parent:
+        try:
+            manifest = store.version(head.provider, parent)
+        except DamagedError as error:
+            faults[f"versions/{parent}.json"] = error.fault
+            break
+        for file in set(manifest.files() if manifest else ()) - checked:
+            checked.add(file)
+            try:
+                store.read_file(head.provider, file)
+            except DamagedError as error:
+                if not isinstance(error, PrunedError):
+                    faults[file.path] = error.fault
+        parent = manifest.parent if manifest else None
+    return faults
+
+
+def mismatches(store: Store, head: Manifest, offers: pa.Table) -> Iterator[Mismatch]:
+    """Replay from each checkpoint to the next, and on to the head, whose offers these are. Gaps are passed over."""
+    history, whole_after = History(store, head), Past.of(head).whole_after
+    start, after = empty(OFFERS), 0
+    for sequence in sorted({*(checkpoint.sequence for checkpoint in head.checkpoints), head.sequence}):
+        stored = offers if sequence == head.sequence else history.checkpoint(sequence)[1]
+        if not history.gaps(after, sequence):
+            polls = history.polls(after, sequence)
+            if [poll.sequence for poll in polls] != list(range(after + 1, sequence + 1)):
+                yield Mismatch(after, sequence, f"it lacks some of the versions from {after + 1} on")
+            else:
+                replayed = apply(start, history.changes(after, sequence), polls)
+                if difference := _difference(replayed, stored.sort_by("id"), whole=sequence > whole_after):
+                    yield Mismatch(after, sequence, difference)
+        start, after = stored.sort_by("id"), sequence
+
+
+def parts_agree(store: Store, head: Manifest) -> bool:
+    known_from = max((gap.end for gap in head.gaps), default=None)
+    times = {name: check.checked_at for name, check in head.parts.items()}
+    times = {name: at for name, at in times.items() if known_from is None or at > known_from}
+    logged = History(store, head).checks(head.sequence, list(times))
+    return times == {name: check.checked_at for name, check in logged.items()}
+
+
+def _difference(replayed: pa.Table, stored: pa.Table, *, whole: bool) -> str | None:
     if len(replayed) != len(stored):
         return f"{len(replayed)} offers against {len(stored)}"
     for field in OFFERS:
+        if field.name in OPTIONAL and not whole:
+            continue
         ours, theirs = replayed[field.name], stored[field.name]
         if field in COUNTERS:  # The last digit of a power may differ from one machine to the next.
             wrong = ~np.isclose(np.asarray(ours), np.asarray(theirs), rtol=1e-4, atol=1e-6, equal_nan=True)

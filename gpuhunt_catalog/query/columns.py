@@ -6,12 +6,13 @@ longer than a whole query.
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from ..threads import lazy
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
@@ -35,7 +36,7 @@ class Text:
     def take(self, rows: Rows) -> list[Any]:
         return list(map(self.values.__getitem__, self.codes[rows].tolist()))
 
-    @cached_property
+    @lazy
     def lowered(self) -> "Text":
         return Text(self.codes, [value and value.lower() for value in self.values])
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
 from functools import reduce
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
 import numpy as np
 
 from ..model.errors import UnknownNameError, UsageError, did_you_mean, misspelled
 from ..model.gpu_table import FAMILIES
-from ..model.listing import CPU_ARCHITECTURES, FLAGS, SIZED_AT_LAUNCH
+from ..model.listing import CPU_ARCHITECTURES, FLAGS, MACHINE_KINDS, SIZED_AT_LAUNCH, Continent, machine_kind_of
 from ..model.places import COUNTRY_NAMES, GROUPS, countries_in
 from ..model.volumes import Placement
 from .columns import Columns, Mask, Numbers
@@ -21,8 +21,8 @@ from .ranges import Range, parse_range, parse_size
 from .values import chance, price, switch, words
 
 
-class View(Protocol):
-    """The offers, as seen at one time."""
+class Filterable(Protocol):
+    """What a filter may ask of the offers. `catalog.frame.View` gives it."""
 
     @property
     def columns(self) -> Columns: ...
@@ -33,7 +33,7 @@ class View(Protocol):
 @dataclass(frozen=True)
 class Condition:
     label: str
-    test: Callable[[View], Mask]
+    test: Callable[[Filterable], Mask]
     needs: tuple[str, str] | None = None  # A column whose null fails the test, and what to call it.
     note: str = ""  # Added to the explanation when it removes offers.
     firm: bool = False  # Never relaxed in search of a near miss.
@@ -62,7 +62,7 @@ def gpus(choices: Sequence[GpuChoice], label: str) -> list[Condition]:
     def count(choice: GpuChoice, columns: Columns) -> Mask:
         return (choice.count or ANY_COUNT).holds(columns.number("gpu_count"))
 
-    def test(*aspects: Callable[[GpuChoice, Columns], Mask]) -> Callable[[View], Mask]:
+    def test(*aspects: Callable[[GpuChoice, Columns], Mask]) -> Callable[[Filterable], Mask]:
         def passes(choice: GpuChoice, columns: Columns) -> Mask:
             mask = reduce(np.logical_and, (aspect(choice, columns) for aspect in aspects))
             return mask | (columns.number("gpu_count") == 0) if choice.takes_cpu_only else mask
@@ -84,13 +84,17 @@ def gpus(choices: Sequence[GpuChoice], label: str) -> list[Condition]:
 def region(value: Any, label: str) -> list[Condition]:
     places = words(value, "region")
     countries = frozenset().union(*(countries_in(place) for place in places if not _is_glob(place)))
+    continents = {name for name in get_args(Continent) if GROUPS[name] <= countries}
     names = {place.lower() for place in places}
     globs = re.compile("|".join(translate(name) for name in names if _is_glob(name)))
     fits = (lambda name: name in names or globs.match(name)) if globs.pattern else names.__contains__
 
-    def test(view: View) -> Mask:
+    def test(view: Filterable) -> Mask:
         named = (view.columns.text(column).lowered.where(fits) for column in ("region", "zone"))
-        return _any([view.columns.text("country").among(countries), *named], view.columns)
+        located = [view.columns.text("country").among(countries)]
+        if continents:
+            located.append(view.columns.text("continent").among(continents))
+        return _any([*located, *named], view.columns)
 
     return [Condition(label, test, ("country", "country") if countries else ("region", "region"))]
 
@@ -150,7 +154,7 @@ def disk(value: Any, label: str) -> list[Condition]:
 def total_gpu_memory(value: Any, label: str) -> list[Condition]:
     bounds = parse_range(value, "range of GPU memory", size=True)
 
-    def test(view: View) -> Mask:
+    def test(view: Filterable) -> Mask:
         count = view.columns.number("gpu_count")
         # A slice's memory is already its share.
         return bounds.holds(np.where(count > 0, view.columns.number("gpu_memory") * np.maximum(count, 1), 0))
@@ -183,7 +187,7 @@ def spot(value: Any, label: str) -> list[Condition]:
 def tier(value: Any, label: str) -> list[Condition]:
     tiers = {word.lower() for word in words(value, "tier")}
 
-    def test(view: View) -> Mask:
+    def test(view: Filterable) -> Mask:
         column = view.columns.text("tier")
         known = {"secure", "community", *(name.lower() for name in column.values[:-1])}
         for word in tiers - known:
@@ -193,6 +197,17 @@ def tier(value: Any, label: str) -> list[Condition]:
         return column.where(lambda name: name.lower() in tiers)
 
     return [Condition(label, test, ("tier", "tier"))]
+
+
+def machine_kind(value: Any, label: str) -> list[Condition]:
+    kinds = set()
+    for word in words(value, "kind of machine"):
+        if not (kind := machine_kind_of(word)):
+            hint = did_you_mean(word, MACHINE_KINDS) or " Write vm, container or bare_metal."
+            raise UsageError(f'No kind of machine is called "{word}".{hint}')
+        kinds.add(kind)
+    needs = "machine_kind", "kind of machine"
+    return [Condition(label, lambda view: view.columns.text("machine_kind").among(kinds), needs)]
 
 
 def in_stock(value: Any, label: str) -> list[Condition]:
@@ -214,7 +229,7 @@ def shm_size(value: Any, label: str) -> list[Condition]:
     if not size:
         return []
 
-    def test(view: View) -> Mask:
+    def test(view: Filterable) -> Mask:
         columns = view.columns
         chosen = columns.text("flags").where(lambda flags: SIZED_AT_LAUNCH in flags.split()) & columns.is_null("memory")
         settable: Mask = columns.number("shared_memory") == 1
@@ -228,7 +243,7 @@ def shm_size(value: Any, label: str) -> list[Condition]:
 
 
 def volumes(placements: Sequence[Placement], label: str) -> list[Condition]:
-    def test(view: View) -> Mask:
+    def test(view: Filterable) -> Mask:
         columns = view.columns
         regions = {placement.region for placement in placements}
         mask = columns.text("region").where(lambda name: name.lower() in regions)
@@ -246,7 +261,7 @@ def volumes(placements: Sequence[Placement], label: str) -> list[Condition]:
 def allowed_flags(value: Any, label: str) -> list[Condition]:
     allowed = set(words(value, "flag")) if value else set()
 
-    def test(view: View) -> Mask:
+    def test(view: Filterable) -> Mask:
         column = view.columns.text("flags")
         # A flag that none of these offers has may be another provider's, so only a near miss is refused.
         known = {*FLAGS, *(flag for flags in column.values[:-1] for flag in flags.split())}

@@ -8,7 +8,7 @@ import numpy as np
 from ..model.offer import Offer, gpu_label, percent, place_label
 from ..model.words import count
 from .columns import Mask, Rows
-from .conditions import Condition, View
+from .conditions import Condition, Filterable
 from .filters import Question
 
 _MISSES_EACH = 2
@@ -19,7 +19,9 @@ def reading(question: Question) -> str:
     return "Read --gpu as: " + "; or ".join(choice.describe() for choice in question.gpus) + "."
 
 
-def explain(view: View, question: Question, order: Rows, offers_at: Callable[[Rows], Sequence[Offer]]) -> list[str]:
+def explain(
+    view: Filterable, question: Question, order: Rows, offers_at: Callable[[Rows], Sequence[Offer]]
+) -> list[str]:
     masks = [condition.test(view) for condition in question.conditions]
     left = np.ones(len(view.columns), np.bool_)
     lines = []
@@ -29,18 +31,22 @@ def explain(view: View, question: Question, order: Rows, offers_at: Callable[[Ro
             lines += _step(view, condition, removed, int(left.sum()))
         if not left.any():
             return [*lines, *_misses(question.conditions, masks, order, offers_at)]
-    return [*lines, *all_sold_out(view, np.flatnonzero(left), offers_at)]
+    best = likeliest(view, np.flatnonzero(left), offers_at)
+    return [*lines, none_in_stock(best)] if best else lines
 
 
-def all_sold_out(view: View, rows: Rows, offers_at: Callable[[Rows], Sequence[Offer]]) -> list[str]:
-    """A line to say so, if they are."""
+def likeliest(view: Filterable, rows: Rows, offers_at: Callable[[Rows], Sequence[Offer]]) -> Offer | None:
+    """None unless all are sold out."""
     if not len(rows) or not view.columns.text("stock").among({"sold_out"})[rows].all():
-        return []
-    [best] = offers_at(rows[np.argsort(-view.chances()[rows].round(2), kind="stable")[:1]])
-    return [f"None is in stock. The likeliest: {describe(best)}."]
+        return None
+    return offers_at(rows[np.argsort(-view.chances()[rows].round(2), kind="stable")[:1]])[0]
 
 
-def _step(view: View, condition: Condition, removed: Mask, left: int) -> list[str]:
+def none_in_stock(likeliest: Offer) -> str:
+    return f"None is in stock. The likeliest: {describe(likeliest)}."
+
+
+def _step(view: Filterable, condition: Condition, removed: Mask, left: int) -> list[str]:
     number = int(removed.sum())
     if left:
         line = f"{condition.label[0].upper()}{condition.label[1:]} removed {count(number, 'offer')} and left {left:,}."

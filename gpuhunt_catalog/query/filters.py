@@ -53,6 +53,9 @@ class Filters(TypedDict, total=False):
     max_price: Annotated[Bound, Option("USD", "At most this an hour, for the whole instance.", conditions.max_price)]
     spot: Annotated[bool | None, Option("--on-demand", "Only the one or the other.", conditions.spot, "switch")]
     tier: Annotated[Several, Option("TIER", "secure or community.", conditions.tier, "repeated")]
+    machine_kind: Annotated[
+        Several, Option("KIND", "vm, container or bare_metal.", conditions.machine_kind, "repeated")
+    ]
     network_volume: Annotated[
         bool | None, Option("", "Only where a network volume can be mounted.", conditions.network_volume, "switch")
     ]

@@ -1,5 +1,6 @@
 """Running one scraper, and turning what it did into a poll."""
 
+import logging
 import math
 import os
 from collections.abc import Callable, Mapping
@@ -11,7 +12,7 @@ from typing import Any
 import httpx
 import pyarrow as pa
 
-from ..model.errors import UsageError, did_you_mean
+from ..model.errors import UsageError, did_you_mean, whole_traceback
 from ..model.poll import WHOLE_POLL, Poll
 from ..model.redaction import REDACTED
 from ..model.schema import LISTINGS, empty
@@ -28,6 +29,8 @@ from .session import Failure, Findings, Scrape, Want
 from .tape import Tape
 
 _LONGEST_CAUSE = 500
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -125,6 +128,8 @@ def run_scraper(
     if complete and (unasked := [part for part in failures if isinstance(failures[part].error, NotRecordedError)]):
         failures = {part: failure for part, failure in failures.items() if part not in unasked}
         scrape.note(f"not in the recording: {', '.join(unasked)}")
+    for part, failure in failures.items() if _log.isEnabledFor(logging.DEBUG) else ():
+        _log.debug("%s", secrets.message(f"{name}, {part}:\n{whole_traceback(failure.error)}"))
     poll = Poll(
         provider=name,
         observed_at=at,

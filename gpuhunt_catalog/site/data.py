@@ -3,48 +3,57 @@
 import math
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, get_args
+
+import pyarrow as pa
 
 from ..catalog.api import Catalog
 from ..catalog.results import Offers
-from ..model.places import PLACES
+from ..model.listing import Continent
+from ..model.places import GROUPS, PLACES
 from ..model.schema import COUNTERS
 from ..model.times import to_ms
-from ..store.health import read_health
 
 PRICE_WINDOW = timedelta(days=30)
 MOST_PRICES = 48  # For one offer, spread over the window. A spot price may move every hour.
 
 _TEXTS = (
-    *("id", "provider", "cloud", "instance_name", "region", "zone", "country", "tier"),
-    *("gpu_name", "gpu_variant", "stock", "flags"),
+    *("id", "provider", "cloud", "instance_name", "region", "zone", "country", "continent", "tier"),
+    *("gpu_name", "gpu_variant", "stock"),
 )
 _NUMBERS = (
     *("price", "gpu_count", "gpu_memory", "cpu", "memory", "spot", "network_volumes"),
-    *("checked_at", "stock_checked_at", "first_seen"),
+    *("checked_at", "stock_checked_at", "first_seen", "stale_at"),
     *(field.name for field in COUNTERS),
 )
 
 
 def page_data(catalog: Catalog, offers: Offers) -> dict[str, Any]:
     """The offers keep the query's order. A column is its distinct values and each row's index into them."""
-    frame, rows = offers._view.frame, offers._rows
-    columns: dict[str, list[Any]] = {name: frame.columns.text(name).take(rows) for name in _TEXTS}
-    numbers = {name: frame.columns.number(name) for name in _NUMBERS} | {"fresh_until": frame.fresh_until}
-    for name, values in numbers.items():
-        digits = 6 if name == "price" else 4
-        columns[name] = [None if v != v else round(v, digits) if v % 1 else int(v) for v in values[rows].tolist()]
-    columns["week"] = [week and _bits(week) for week in frame.columns.text("week").take(rows)]
+    table = offers.to_arrow(forecast=True)
+    columns: dict[str, list[Any]] = {name: table[name].to_pylist() for name in _TEXTS}
+    for name in _NUMBERS:
+        values = table[name] if pa.types.is_floating(table[name].type) else table[name].cast(pa.int64())
+        columns[name] = [_short(value, 6 if name == "price" else 4) for value in values.to_pylist()]
+    columns["flags"] = [" ".join(flags) for flags in table["flags"].to_pylist()]
+    columns["week"] = [week and _bits(week) for week in table["week"].to_pylist()]
     return {
         "written_at": to_ms(offers.as_of),
         "sample": any(source.sample for source in offers.sources.values()),
-        "count": len(rows),
+        "count": len(table),
         "columns": {name: _coded(values) for name, values in columns.items()},
         "prices": _prices(catalog, offers),
         "prices_since": to_ms(offers.as_of - PRICE_WINDOW),
         "places": {key: sorted(codes) for key, codes in PLACES.items()},
+        "continents": {name: sorted(GROUPS[name]) for name in get_args(Continent)},
         "providers": _providers(catalog, offers),
     }
+
+
+def _short(value: float | None, digits: int) -> float | None:
+    if value is None:
+        return None
+    return round(value, digits) if value % 1 else int(value)
 
 
 def _coded(values: Sequence[Any]) -> dict[str, list[Any]]:
@@ -73,21 +82,19 @@ def _prices(catalog: Catalog, offers: Offers) -> dict[str, list[tuple[int, float
 
 
 def _providers(catalog: Catalog, offers: Offers) -> list[dict[str, Any]]:
-    limits = {snapshot.provider: snapshot.stale_after for snapshot in offers._view.frame.snapshots}
-    store = catalog._reader.shelves.store
     providers = []
-    for health in read_health(store, list(offers.sources)):
+    for health in catalog.status(list(offers.sources)):
         source = offers.sources[health.provider]
-        error = source.error or health.unreadable or health.last_error
+        error = source.error or source.warning or health.unreadable or health.last_error
         providers.append(
             {
                 "name": health.provider,
                 "checked_at": source.checked_at and to_ms(source.checked_at),
-                "fresh_until": source.checked_at and to_ms(source.checked_at + limits[health.provider]),
+                "stale_at": source.stale_at and to_ms(source.stale_at),
                 "failing": bool(source.error or health.error),
                 "held": health.held,
                 # The page may be shown to people who should not learn where the store is.
-                "error": error and error.replace(store.url, "the store"),
+                "error": error and error.replace(catalog.url, "the store"),
                 "error_at": health.last_error_at and to_ms(health.last_error_at),
             }
         )

@@ -1,7 +1,7 @@
 """The few things that a store needs from a place, chosen by the place's URL."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
@@ -10,11 +10,22 @@ from ..model.errors import StoreError, UsageError
 from ..settings import S3
 
 TIMEOUT = 10.0  # Seconds, to connect and for each read.
-MAX_OBJECT_BYTES = 2 << 30
+_MAX_OBJECT_BYTES = 2 << 30
+_MAX_DOCUMENT_BYTES = 32 << 20
 
 
 class ConflictError(StoreError):
     """Someone else replaced the object first: read it again."""
+
+
+class TooLargeError(StoreError):
+    pass
+
+
+def check_size(url: str, key: str, size: int) -> None:
+    limit = _MAX_DOCUMENT_BYTES if key.endswith(".json") else _MAX_OBJECT_BYTES
+    if size > limit:
+        raise TooLargeError(f"{url}/{key} is larger than the limit of {limit >> 20:,} MB.")
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,16 @@ class Blobs(Protocol):
     def list(self, prefix: str) -> dict[str, datetime]:
         """The keys under a folder, each with the time that it was written."""
 
+    def folders(self, prefix: str) -> Sequence[str]:
+        """The names of those directly under a folder. None where the place cannot be listed."""
+
     def delete(self, keys: Iterable[str]) -> None: ...
+
+    def check_writes(self) -> str:
+        """Try a write that leaves nothing behind, and say how conditional ones are made."""
+
+    def clock(self) -> datetime | None:
+        """The time there, if it tells."""
 
 
 def open_blobs(place: str | os.PathLike[str], s3: S3, timeout: float = TIMEOUT) -> Blobs:

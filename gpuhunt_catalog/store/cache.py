@@ -4,16 +4,23 @@ import hashlib
 import json
 import os
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from ..model.errors import StoreError
 from .blobs import Blob, Blobs
 from .directory import DirectoryBlobs
-from .documents import File, Index, Manifest, decode
+from .documents import File, Index, Status, decode, encode
 from .store import INDEX, Head, Store, intact, key_of
 
 _SPARED_SECONDS = 3600  # Another process may still be reading an older version.
+_HEADS: dict[tuple[str, ...], str] = {
+    ("gpu",): "latest.json",
+    ("cpu",): "latest.cpu.json",
+    ("cpu", "gpu"): "latest.all.json",
+    ("pinned",): "latest.pinned.json",
+}
 
 
 class CachedStore(Store):
@@ -22,39 +29,62 @@ class CachedStore(Store):
     The cache is a convenience: what cannot be read from it or written to it is fetched again.
     """
 
-    def __init__(self, blobs: Blobs, directory: Path, *, offline: bool) -> None:
+    def __init__(self, blobs: Blobs, directory: Path, *, offline: bool, head: Head | None = None) -> None:
         super().__init__(blobs)
         # One bucket name may mean different buckets at different endpoints.
         endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
         identity = blobs.url + (endpoint if blobs.url.startswith("s3:") else "")
         self._directory = directory / hashlib.sha256(identity.encode()).hexdigest()[:16]
         self._files = DirectoryBlobs(self._directory)
-        self._offline = offline
+        self.offline = offline
+        self._head = head
 
-    def without_network(self) -> "CachedStore":
-        return CachedStore(self.blobs, self._directory.parent, offline=True)
+    def without_network(self, head: Head | None = None) -> "CachedStore":
+        """With `head`, the store as it was then."""
+        return CachedStore(self.blobs, self._directory.parent, offline=True, head=head)
 
     def index(self) -> Index | None:
         cached = self._cached(INDEX)
-        blob = self._required(cached, "list of providers") if self._offline else self.blobs.read(INDEX, cached)
+        if self.offline and cached is None:
+            raise self.lacks("list of providers")
+        blob = cached if self.offline else self.document(INDEX, cached=cached)
+        if blob is None:
+            found = self.index_of_folders()
+            blob = Blob(encode(found), "") if found else None
         if blob is None:
             return None
         index = decode(Index, blob.data, f"{self.url}/{INDEX}")
         self._keep(INDEX, blob)
         return index
 
-    def head(self, provider: str, cached: Blob | None = None) -> Head | None:
-        key = key_of(provider, "latest.json")
-        cached = cached or self._cached(key)
-        if not self._offline:
-            return super().head(provider, cached)
-        blob = self._required(cached, f"catalog of {provider}")
-        return Head(decode(Manifest, blob.data, f"the cached {key}"), blob)
+    def status(self, provider: str) -> Status:
+        return Status() if self.offline else super().status(provider)
 
-    def remember(self, head: Head) -> None:
-        provider = head.manifest.provider
-        if self._keep(key_of(provider, "latest.json"), head.blob):
-            needed = {key_of(provider, file.path) for file in head.manifest.files()}
+    def head(self, provider: str, cached: Blob | None = None) -> Head | None:
+        if cached and not self.offline:
+            return super().head(provider, cached)
+        kept = [self._head] if self._head else self.kept_heads(provider)
+        if not self.offline:
+            return super().head(provider, kept[0].blob if kept else None)
+        if not kept:
+            raise self.lacks(f"catalog of {provider}")
+        return kept[0]
+
+    def kept_heads(self, provider: str) -> list[Head]:
+        """The latest first."""
+        heads = []
+        for blob in {self._cached(key_of(provider, name)) for name in _HEADS.values()}:
+            with suppress(StoreError):
+                heads += [Head(self.manifest_in(blob, provider, "latest.json"), blob)] if blob else []
+        return sorted(heads, key=lambda head: head.manifest.poll.published_at, reverse=True)
+
+    def remember(self, head: Head, kinds: Collection[str], *, pinned: bool) -> None:
+        """A head is kept for each kind of read, since a later one may have come without the files for another."""
+        provider, name = head.manifest.provider, _HEADS.get(("pinned",) if pinned else tuple(sorted(kinds)))
+        if name and self._keep(key_of(provider, name), head.blob):
+            needed = {
+                key_of(provider, file.path) for each in self.kept_heads(provider) for file in each.manifest.files()
+            }
             with suppress(StoreError):
                 self._files.delete(
                     key
@@ -68,17 +98,15 @@ class CachedStore(Store):
         with suppress(StoreError):
             if (blob := self._files.read(key)) and intact(blob.data, file):
                 return blob.data
-        if self._offline:
+        if self.offline:
             raise StoreError(f"The cache has no intact copy of {key}. Ask once while the store can be reached.")
         data = super().read_file(provider, file)
         with suppress(StoreError):
             self._files.write(key, data)
         return data
 
-    def _required(self, blob: Blob | None, what: str) -> Blob:
-        if blob is None:
-            raise StoreError(f"The cache has no {what} from {self.url}. Ask once while the store can be reached.")
-        return blob
+    def lacks(self, what: str) -> StoreError:
+        return StoreError(f"The cache has no {what} from {self.url}. Ask once while the store can be reached.")
 
     def _cached(self, key: str) -> Blob | None:
         with suppress(StoreError, ValueError, TypeError, AttributeError):

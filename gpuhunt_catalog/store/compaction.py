@@ -1,64 +1,180 @@
-"""Adding a version to a provider's history, and compacting the day or month before it."""
+"""Adding a version to a provider's history, and compacting the versions before it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
+from secrets import token_hex
+from typing import Literal
 
 import pyarrow as pa
 
+from ..model.schema import CHANGES, empty
 from ..model.versions import PollRecord
-from .documents import Checkpoint, Entry, File, Manifest, Segment
+from ..threads import side_by_side
+from .documents import Checkpoint, DamagedError, Entry, File, Gap, Manifest, Segment, Withdrawal
 from .history import History, polls_table
-from .store import DamagedError, Store
+from .store import Store
+
+# Every manifest repeats the versions that are not compacted yet, so there must be few however often polls come.
+MOST_RECENT = 24
+
+Span = Literal["day", "month"]
+Piece = Segment | Entry
 
 
 @dataclass(frozen=True)
-class Extended:
-    """The three history fields of a manifest."""
+class Past:
+    """The fields of a manifest that lead to its history."""
 
-    checkpoints: tuple[Checkpoint, ...]
-    segments: tuple[Segment, ...]
-    recent: tuple[Entry, ...]
+    checkpoints: tuple[Checkpoint, ...] = ()
+    segments: tuple[Segment, ...] = ()
+    recent: tuple[Entry, ...] = ()
+    whole_after: int = 0
+    gaps: tuple[Gap, ...] = ()
+    withdrawn: tuple[Withdrawal, ...] = ()
+
+    @classmethod
+    def of(cls, manifest: Manifest) -> "Past":
+        whole_after = manifest.whole_after if manifest.min_writer else manifest.sequence
+        return cls(
+            manifest.checkpoints, manifest.segments, manifest.recent, whole_after, manifest.gaps, manifest.withdrawn
+        )
 
 
-def extend(
-    store: Store, provider: str, parent: Manifest | None, previous: pa.Table, poll: PollRecord, changes: pa.Table
-) -> Extended:
-    """Write a version's changes. A day's first version compacts the day before, and a month's the month."""
+@dataclass(frozen=True)
+class Writer:
+    """Writes history files in the name of one version."""
 
-    def write(folder: str, table: pa.Table) -> File:
-        return store.write_table(provider, f"history/{folder}", poll.version, table)
+    store: Store
+    provider: str
+    version: str
 
-    def write_changes(table: pa.Table) -> File | None:
+    @classmethod
+    def of_new_version(cls, store: Store, provider: str, sequence: int, at: datetime) -> "Writer":
+        return cls(store, provider, f"{sequence:08}-{at:%Y%m%dT%H%M%SZ}-{token_hex(3)}")
+
+    def changes(self, table: pa.Table) -> File | None:
         # The sort is stable, so one offer's changes in one version keep their order.
         order = [("id", "ascending"), ("sequence", "ascending")]
-        return write("changes", table.sort_by(order)) if len(table) else None
+        return self._write("changes", table.sort_by(order)) if len(table) else None
 
-    entry = Entry(poll, write_changes(changes))
-    if parent is None:
-        return Extended((), (), (entry,))
-    then, now = parent.observed_at, poll.observed_at
-    if then.date() == now.date():
-        return Extended(parent.checkpoints, parent.segments, (*parent.recent, entry))
+    def polls(self, polls: Sequence[PollRecord]) -> File:
+        return self._write("polls", polls_table(polls))
 
-    new_month = (then.year, then.month) != (now.year, now.month)
-    kept = tuple(segment for segment in parent.segments if not new_month or segment.span == "month")
-    after, history = kept[-1].last if kept else 0, History(store, parent)
+    def segment(self, span: Span, polls: Sequence[PollRecord], changes: File | None) -> Segment:
+        first, last = polls[0], polls[-1]
+        files = self.polls(polls), changes
+        return Segment(span, first.sequence, last.sequence, first.observed_at, last.observed_at, *files)
 
-    def with_checkpoint() -> tuple[Checkpoint, ...]:
-        return (*parent.checkpoints, Checkpoint(parent.sequence, then, write("checkpoints", previous.sort_by("id"))))
+    def with_checkpoint(self, past: Past, sequence: int, at: datetime, offers: pa.Table) -> Past:
+        if any(each.sequence == sequence for each in past.checkpoints):
+            return past
+        added = Checkpoint(sequence, at, self._write("checkpoints", offers.sort_by("id")))
+        return replace(past, checkpoints=tuple(sorted((*past.checkpoints, added), key=lambda each: each.sequence)))
 
-    try:
-        polls, past = history.polls(after), history.changes(after, parent.sequence)
-    except DamagedError as error:
-        # Today's offers must not wait for an old file. The checkpoint lets later versions be replayed without it.
-        entry = replace(entry, poll=replace(poll, failed={**poll.failed, "history": f"not compacted: {error}"}))
-        return Extended(with_checkpoint(), parent.segments, (*parent.recent, entry))
-    segment = Segment(
-        span="month" if new_month else "day",
-        first=after + 1,
-        last=parent.sequence,
-        start=polls[0].observed_at,
-        end=then,
-        polls=write("polls", polls_table(polls)),
-        changes=write_changes(past),
+    def _write(self, folder: str, table: pa.Table) -> File:
+        return self.store.write_table(self.provider, f"history/{folder}", self.version, table)
+
+
+def sequences(piece: Piece) -> tuple[int, int]:
+    """The first and the last."""
+    return (piece.first, piece.last) if isinstance(piece, Segment) else (piece.poll.sequence, piece.poll.sequence)
+
+
+def extend(writer: Writer, parent: Manifest, previous: pa.Table, at: datetime) -> tuple[Past, list[str]]:
+    """The history for a version that follows `parent`, whose offers are `previous`; and any damage that was met.
+
+    A day's first version compacts the day before, a month's first the month, and any a full list of recent ones.
+    """
+    past, then = Past.of(parent), parent.observed_at
+
+    def with_checkpoint(past: Past) -> Past:
+        return writer.with_checkpoint(past, parent.sequence, then, previous)
+
+    new_month = (then.year, then.month) != (at.year, at.month)
+    if then.date() == at.date() and len(parent.recent) < MOST_RECENT:
+        return past, []
+
+    kept, pieces = list(parent.segments), list[Piece](parent.recent)
+    joins = _joins(parent, at, new_month)
+    while kept and joins(kept[-1], parent.sequence - kept[-1].last):
+        pieces.insert(0, kept.pop())
+    segments, damage = _compact(writer, parent, pieces, "month" if new_month else "day")
+    past = replace(past, segments=(*kept, *segments), recent=())
+    # Today's offers must not wait for an old file. The checkpoint lets later versions be replayed without it.
+    if new_month or (damage and not any(each.sequence >= max(damage) for each in past.checkpoints)):
+        past = with_checkpoint(past)
+    return past, list(damage.values())
+
+
+def _joins(parent: Manifest, at: datetime, new_month: bool) -> Callable[[Segment, int], bool]:
+    """Whether a segment is compacted anew with the number of versions that follow it."""
+    day = parent.observed_at.date()
+    if new_month:
+        return lambda segment, following: segment.span == "day"
+    if at.date() != day:
+        return lambda segment, following: segment.start.date() == day
+    # Only with as many as its own, so that a day has few segments, and a version is rewritten few times.
+    return lambda segment, following: segment.start.date() == day and segment.last - segment.first < following
+
+
+def _compact(
+    writer: Writer, parent: Manifest, pieces: Sequence[Piece], span: Span
+) -> tuple[list[Segment], dict[int, str]]:
+    """A piece that cannot be read stays a segment of its own, between those made of the others.
+
+    Also gives the fault of each such piece, by its last sequence, unless its loss was accepted.
+    """
+    history = History(writer.store, parent)
+    damage: dict[int, str] = {}
+
+    def read(piece: Piece) -> tuple[list[PollRecord], pa.Table] | None:
+        first, last = sequences(piece)
+        if parent.is_lost(piece.changes) or (isinstance(piece, Segment) and parent.is_lost(piece.polls)):
+            return None
+        try:
+            return history.polls(first - 1, last), history.changes(first - 1, last)
+        except DamagedError as error:
+            damage[last] = str(error)
+            return None
+
+    segments: list[Segment] = []
+    polls: list[PollRecord] = []
+    tables: list[pa.Table] = []
+
+    def close_run() -> None:
+        if polls:
+            segments.append(writer.segment(span, polls, writer.changes(pa.concat_tables([empty(CHANGES), *tables]))))
+        polls.clear()
+        tables.clear()
+
+    for piece, content in zip(pieces, side_by_side(read, pieces, 4), strict=True):
+        if content:
+            polls += content[0]
+            tables.append(content[1])
+            continue
+        close_run()
+        if isinstance(piece, Segment):
+            segments.append(replace(piece, span=span))
+        else:
+            segments.append(writer.segment(span, [piece.poll], piece.changes))
+    close_run()
+    return segments, damage
+
+
+def cut(writer: Writer, manifest: Manifest, last: int) -> Past:
+    """The history up to a version, without the ones after it."""
+    past, history = Past.of(manifest), History(writer.store, manifest)
+    segments = [segment for segment in past.segments if segment.last <= last]
+    for segment in past.segments:
+        if segment.first <= last < segment.last:
+            changes = writer.changes(history.changes(segment.first - 1, last))
+            segments.append(writer.segment("day", history.polls(segment.first - 1, last), changes))
+    return replace(
+        past,
+        checkpoints=tuple(each for each in past.checkpoints if each.sequence <= last),
+        segments=tuple(segments),
+        recent=tuple(entry for entry in past.recent if entry.poll.sequence <= last),
+        whole_after=min(past.whole_after, last),
+        gaps=tuple(gap for gap in past.gaps if gap.last <= last),
     )
-    return Extended(with_checkpoint() if new_month else parent.checkpoints, (*kept, segment), (entry,))

@@ -1,15 +1,16 @@
 """Blobs as files in a directory."""
 
+import errno
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from ..model.errors import StoreError
 from ..settings import expanded
-from .blobs import Blob, ConflictError
+from .blobs import Blob, ConflictError, check_size
 
 LOCK_SECONDS = 60
 
@@ -24,6 +25,7 @@ class DirectoryBlobs:
     def read(self, key: str, cached: Blob | None = None) -> Blob | None:
         with self._failing("read", key):
             try:
+                check_size(self.url, key, (self._root / key).stat().st_size)
                 data = (self._root / key).read_bytes()
             except FileNotFoundError:
                 return None
@@ -72,6 +74,26 @@ class DirectoryBlobs:
                         found[path.relative_to(self._root).as_posix()] = written
         return found
 
+    def folders(self, prefix: str) -> Sequence[str]:
+        folder = self._root / prefix
+        with self._failing("list", prefix):
+            return sorted(path.name for path in folder.iterdir() if path.is_dir()) if folder.exists() else []
+
+    def check_writes(self) -> str:
+        self.clock()
+        return "under a lock"
+
+    def clock(self) -> datetime | None:
+        """A file server stamps a new file by its own clock."""
+        import tempfile
+
+        with self._failing("write", ""):
+            nearest = next(folder for folder in (self._root, *self._root.parents) if folder.exists())
+            with tempfile.TemporaryFile(dir=nearest, buffering=0) as file:
+                file.write(b"probe")
+                os.fsync(file.fileno())
+                return datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
+
     def delete(self, keys: Iterable[str]) -> None:
         for key in keys:
             with self._failing("delete", key):
@@ -82,4 +104,6 @@ class DirectoryBlobs:
         try:
             yield
         except OSError as error:
-            raise StoreError(f"Cannot {verb} {self._root / key}: {error.strerror or error}") from None
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT) and key.startswith("v2/")
+            advice = ". `catalog prune --keep 0` makes room, and loses no history." if full else ""
+            raise StoreError(f"Cannot {verb} {self._root / key}: {error.strerror or error}{advice}") from None

@@ -4,6 +4,7 @@ They are plain dataclasses, read by their annotations, because importing pydanti
 """
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
@@ -15,9 +16,24 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 from ..model.errors import StoreError
 from ..model.schema import FORMAT
 from ..model.times import iso
-from ..model.versions import PartCheck, PollRecord
+from ..model.versions import VERSION_NAME, FeedWeek, PartCheck, PollRecord, sequence_of, time_of
 
 T = TypeVar("T")
+
+_CENTURY = 100 * 366 * 86400  # Seconds.
+
+
+class DamagedError(StoreError):
+    """A document cannot be read, or a file is not what its manifest says."""
+
+    def __init__(self, fault: str, provider: str | None = None) -> None:
+        command = " ".join(filter(None, ["catalog verify", provider, "--repair"]))
+        super().__init__(f"{fault} Run `{command}`.")
+        self.fault = fault
+        self._provider = provider
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.fault, self._provider)
 
 
 @dataclass(frozen=True)
@@ -34,7 +50,7 @@ class File:
 
 @dataclass(frozen=True)
 class Entry:
-    """A version of the latest day."""
+    """One of the latest versions, which are not compacted yet."""
 
     poll: PollRecord
     changes: File | None
@@ -42,7 +58,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Segment:
-    """The compacted versions of a past day or month."""
+    """Compacted versions: of a past month or day, or of some of one."""
 
     span: Literal["day", "month"]
     first: int
@@ -55,11 +71,42 @@ class Segment:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The whole catalog as a month's last version left it."""
+    """The whole catalog as a version left it: a month's last, or one that replay cannot be trusted to reach."""
 
     sequence: int
     observed_at: datetime
     offers: File
+
+
+@dataclass(frozen=True)
+class Gap:
+    """An accepted loss: versions whose changes are gone. No catalog can be told from there to the next checkpoint."""
+
+    first: int
+    last: int
+    start: datetime
+    end: datetime
+    # The manifest still names them, so that release 0.1.0 fails on them rather than answer without them.
+    files: tuple[str, ...]
+
+    @property
+    def span(self) -> str:
+        return f"of {iso(self.start)}" if self.start == self.end else f"from {iso(self.start)} to {iso(self.end)}"
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    """Versions that were taken out of the head's ancestry. Later ones have their sequence numbers."""
+
+    after: int  # The last good version.
+    last: int
+    start: datetime
+    end: datetime
+
+    def covers(self, version: str) -> bool:
+        if not VERSION_NAME.fullmatch(version) or not self.after < sequence_of(version) <= self.last:
+            return False
+        return self.start.replace(microsecond=0) <= time_of(version) <= self.end
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,10 +129,23 @@ class Manifest:
     checkpoints: tuple[Checkpoint, ...]
     segments: tuple[Segment, ...]
     recent: tuple[Entry, ...]  # Ends with this version.
+    # Release 0.1.0 knows none of these, and drops them when it publishes.
+    min_writer: int = 0
+    whole_after: int = 0  # Up to this version, such a publisher may have blanked the added columns.
+    feed_week: FeedWeek = field(default_factory=FeedWeek)
+    gaps: tuple[Gap, ...] = ()
+    withdrawn: tuple[Withdrawal, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.recent or self.poll.version != self.version or self.poll.sequence != self.sequence:
             raise ValueError("its recent polls do not end with its own")
+        if not 0 <= self.stale_after <= 3 * _CENTURY:
+            raise ValueError(f"its stale_after is {self.stale_after:g} seconds")
+        if not all(0 < rate < math.inf for rate in (*self.rates.values(), *self.poll.rates.values())):
+            raise ValueError("one of its rates is not a positive number")
+        for masks in vars(self.feed_week).values():
+            if not all(re.fullmatch("[0-9a-f]{1,42}", mask) for mask in masks.values()):
+                raise ValueError("its feed_week is not in hexadecimal")
 
     @property
     def poll(self) -> PollRecord:
@@ -104,6 +164,9 @@ class Manifest:
         ]
         return [file for file in named if file]
 
+    def is_lost(self, file: File | None) -> bool:
+        return file is not None and any(file.path in gap.files for gap in self.gaps)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Status:
@@ -120,6 +183,10 @@ class Status:
     version: str | None = None  # The last one published, by which a lost head is told from none.
     state: Mapping[str, Any] = field(default_factory=dict)  # The scraper's own.
 
+    def __post_init__(self) -> None:
+        if self.version and not VERSION_NAME.fullmatch(self.version):
+            raise ValueError("its version is no version's name")
+
 
 @dataclass(frozen=True)
 class Index:
@@ -135,7 +202,7 @@ def _plain(value: Any) -> Any:
     return iso(value) if isinstance(value, datetime) else vars(value)
 
 
-def decode(kind: type[T], data: bytes, where: str) -> T:
+def decode(kind: type[T], data: bytes, where: str, provider: str | None = None) -> T:
     """Keys that this release does not know are ignored."""
     try:
         document = json.loads(data)
@@ -145,9 +212,9 @@ def decode(kind: type[T], data: bytes, where: str) -> T:
                 "Upgrade gpuhunt-catalog."
             )
         decoded: T = _reader(kind)(document)  # type: ignore[arg-type]
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise StoreError(f"{where} is damaged: {cause}") from None
+        raise DamagedError(f"{where} is damaged: {cause}.", provider) from None
     return decoded
 
 

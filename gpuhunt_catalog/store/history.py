@@ -10,9 +10,9 @@ import pyarrow as pa
 from ..model.errors import NotFoundError, StoreError
 from ..model.schema import CHANGES, OFFERS, POLLS, empty
 from ..model.times import from_ms, iso
-from ..model.versions import PartCheck, PollRecord
+from ..model.versions import VERSION_NAME, FeedReport, PartCheck, PollRecord
 from ..threads import side_by_side
-from .documents import File, Manifest, Segment
+from .documents import DamagedError, File, Gap, Manifest, Segment
 from .store import Store
 
 _FILES_AT_ONCE = 4
@@ -20,7 +20,17 @@ _JSON_COLUMNS = ("failed", "rates", "changes")
 _TIME_COLUMNS = ("observed_at", "published_at")
 
 
+class GapError(StoreError):
+    """The version lies in a loss that was accepted."""
+
+
+def describe_gap(provider: str, gap: Gap) -> str:
+    return f"The history of {provider} {gap.span} was lost"
+
+
 class History:
+    """The changes of a gap are passed over, and its lost poll records have stand-ins, whose source is "lost"."""
+
     def __init__(self, store: Store, manifest: Manifest) -> None:
         self._store = store
         self.manifest = manifest
@@ -52,10 +62,35 @@ class History:
         number = version.partition("-")[0]
         if number.isdecimal() and len(number) < 12:
             for poll in self.polls(int(number) - 1, int(number)):
-                if version in (poll.version, number):
+                if version in (poll.version, number) or (poll.source == "lost" and VERSION_NAME.fullmatch(version)):
                     return poll
         provider = self.manifest.provider
+        if self.withdrawn_after(version) is not None:
+            raise NotFoundError(
+                f"Version {version} of {provider} was withdrawn. `catalog versions {provider}` lists the rest."
+            )
         raise NotFoundError(f'{provider} has no version "{version}". `catalog versions {provider}` lists them.')
+
+    def withdrawn_after(self, version: str) -> int | None:
+        """For a version that was taken out of the ancestry: the last good one before it."""
+        withdrawals = self.manifest.withdrawn
+        for number, withdrawal in enumerate(withdrawals):
+            if withdrawal.covers(version):
+                return min(each.after for each in withdrawals[number:])
+        return None
+
+    def gaps(self, after: int, until: int) -> list[Gap]:
+        return [gap for gap in self.manifest.gaps if gap.last > after and gap.first <= until]
+
+    def stretches(self, after: int, until: int) -> Iterator[tuple[int, int]]:
+        """A range of sequences, less its gaps. Each stretch can be replayed from the checkpoint before it."""
+        for gap in self.gaps(0, until):
+            if gap.first - 1 > after:
+                yield after, gap.first - 1
+            later = (each.sequence for each in self.manifest.checkpoints if each.sequence >= gap.last)
+            after = max(after, min(later, default=until))
+        if after < until:
+            yield after, until
 
     def changes(self, after: int, until: int, ids: Sequence[str] | None = None) -> pa.Table:
         """The change rows in a range of sequences, in no order. `ids` must be sorted."""
@@ -65,14 +100,26 @@ class History:
         asked = after, until, *(ids or ())
         if ids and (picked := self._picked.get(asked)) is not None:
             return picked
-        files = [segment.changes for segment in self._segments(after, until)]
+        lost = self.manifest.is_lost
+        files = [segment.changes for segment in self._segments(after, until) if not lost(segment.polls)]
         files += [entry.changes for entry in self.manifest.recent if after < entry.poll.sequence <= until]
-        tables = side_by_side(lambda file: self._read(file, CHANGES, ids), list(filter(None, files)), _FILES_AT_ONCE)
+        left = [file for file in files if file and not lost(file)]
+        tables = side_by_side(lambda file: self._read(file, CHANGES, ids), left, _FILES_AT_ONCE)
         table = pa.concat_tables([empty(CHANGES), *tables])
         inside = pc.and_(pc.greater(table["sequence"], after), pc.less_equal(table["sequence"], until))
         table = table if pc.all(inside).as_py() else table.filter(inside)
         self._picked = {asked: table} if ids else {}
         return table
+
+    def check_known(self, sequence: int) -> None:
+        """Raises if a gap lies between the version and the checkpoint before it."""
+        start = max((each.sequence for each in self.manifest.checkpoints if each.sequence <= sequence), default=0)
+        if sequence and self.polls(sequence - 1, sequence)[0].source == "lost":
+            start = sequence - 1
+        for gap in self.gaps(start, sequence) if start < sequence else ():
+            later = [each.observed_at for each in self.manifest.checkpoints if each.sequence >= gap.last]
+            until = f" until after {iso(later[0])}" if later else ""
+            raise GapError(f"{describe_gap(self.manifest.provider, gap)}, so its catalog is unknown from then{until}.")
 
     def checkpoint(self, until: int, ids: Sequence[str] | None = None) -> tuple[int, pa.Table]:
         """The latest whole catalog at or before a sequence, with its own. Before any, the empty one."""
@@ -90,6 +137,8 @@ class History:
             pending.difference_update(poll.parts)
             if not pending:
                 break
+        if pending and self.manifest.gaps:  # Their polls' records were lost.
+            checks |= dict.fromkeys(pending, PartCheck(self.manifest.gaps[0].start))
         return checks
 
     def _segments(self, after: int, until: int) -> list[Segment]:
@@ -100,16 +149,27 @@ class History:
 
     def _polls_of(self, segment: Segment) -> list[PollRecord]:
         if segment not in self._polls:
-            polls = _records(self._read(segment.polls, POLLS))
+            lost = self.manifest.is_lost(segment.polls)
+            polls = _stand_ins(segment, self.manifest) if lost else _records(self._read(segment.polls, POLLS))
             if [poll.sequence for poll in polls] != list(range(segment.first, segment.last + 1)):
-                raise StoreError(f"{self.manifest.provider}'s polls of {iso(segment.start)} do not fit its manifest.")
+                provider = self.manifest.provider
+                raise DamagedError(f"{provider}'s polls of {iso(segment.start)} do not fit its manifest.", provider)
             self._polls[segment] = polls
         return self._polls[segment]
 
 
+def _stand_ins(segment: Segment, manifest: Manifest) -> list[PollRecord]:
+    def stand_in(sequence: int) -> PollRecord:
+        at = segment.end if sequence == segment.last else segment.start
+        version = f"{sequence:08}-{at:%Y%m%dT%H%M%SZ}-000000"
+        return PollRecord(sequence, version, "", "lost", at, at, (), {}, manifest.rates, {}, 0, 0)
+
+    return [stand_in(sequence) for sequence in range(segment.first, segment.last + 1)]
+
+
 def polls_table(polls: Sequence[PollRecord]) -> pa.Table:
-    texts = (*_JSON_COLUMNS, "parts")
-    rows = [vars(poll) | {name: json.dumps(getattr(poll, name)) for name in texts} for poll in polls]
+    texts = (*_JSON_COLUMNS, "parts", "feeds")
+    rows = [vars(poll) | {name: json.dumps(getattr(poll, name), default=vars) for name in texts} for poll in polls]
     return pa.Table.from_pylist(rows, schema=POLLS)
 
 
@@ -120,4 +180,11 @@ def _records(table: pa.Table) -> list[PollRecord]:
     columns |= {name: json.loads(f"[{','.join(columns[name])}]") for name in _JSON_COLUMNS}
     parts = {text: tuple(json.loads(text)) for text in set(columns["parts"])}
     columns["parts"] = [parts[text] for text in columns["parts"]]
+    feeds = {text: _feeds(text) for text in set(columns["feeds"])}
+    columns["feeds"] = [feeds[text] for text in columns["feeds"]]
     return list(map(PollRecord, *(columns[field.name] for field in fields(PollRecord))))
+
+
+def _feeds(text: str | None) -> FeedReport | None:
+    report = json.loads(text or "null")
+    return report and FeedReport(*(tuple(report[field.name]) for field in fields(FeedReport)))

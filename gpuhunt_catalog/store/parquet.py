@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..model.schema import empty
+from ..model.schema import OPTIONAL, empty
 
 # History is sorted by id, and groups this small let a reader of one offer pass over the rest.
 HISTORY_GROUP_ROWS = 16_384
@@ -65,6 +65,8 @@ def _columns(table: pa.Table, schema: pa.Schema, *, coded: bool = False) -> list
     columns = dict(zip(table.column_names, table.columns, strict=True))
     for field in schema:
         if field.name not in columns:
+            if field.name not in OPTIONAL:
+                raise ValueError(f"it has no column {field.name}")
             kind = pa.dictionary(pa.int32(), field.type) if coded and field.type == pa.string() else field.type
             columns[field.name] = pa.chunked_array([pa.nulls(len(table), kind)])
     return [columns[name] for name in schema.names]

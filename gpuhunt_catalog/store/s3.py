@@ -2,11 +2,14 @@
 
 import mimetypes
 import os
+import random
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
-from typing import Any
+from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING, Any
 
 import boto3
 import botocore.session
@@ -17,14 +20,21 @@ from botocore.exceptions import BotoCoreError, ClientError
 from ..model.errors import StoreError, UsageError
 from ..model.redaction import secrets_in, without_secrets
 from ..settings import S3
-from .blobs import Blob, ConflictError
+from ..threads import PerProcess
+from .blobs import Blob, ConflictError, check_size
+from .conditions import OPT_OUT, EtagForm, in_form, probe
+from .deadline import in_time
 
-PROBE = "v2/.conditions"
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+_THROTTLED_WRITES = 12  # Attempts.
 _ADVICE = {
     "NoSuchBucket": "the bucket does not exist",
     "AccessDenied": "access is denied; check the credentials and the bucket's policy",
     "InvalidAccessKeyId": "the access key is not known there",
     "SignatureDoesNotMatch": "the secret key is wrong",
+    "RequestTimeTooSkewed": "this machine's clock is too far from the store's; set it right",
 }
 
 
@@ -37,50 +47,78 @@ class S3Blobs:
             raise UsageError("Write a bucket as s3://bucket/prefix, with its keys in AWS's usual variables.")
         self._prefix = f"{prefix.strip('/')}/" if prefix.strip("/") else ""
         self.url = f"s3://{self._bucket}/{self._prefix}".rstrip("/")
-        self._conditions_hold = settings.unconditional_writes
-        self._probing = threading.Lock()
+        self._unconditional = settings.unconditional_writes
+        self._etag_form: EtagForm | None = None
+        self._swapping = threading.Lock()
+        self._date = ""
         with self._failing("open", ""):
-            session = botocore.session.get_session()
-            # Off EC2, asking for an instance's role only stalls. On it, set the variable to "false".
-            if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "false":
-                session.get_component("credential_provider").remove("iam-role")
-            anonymous = settings.unsigned or session.get_credentials() is None
-            config = Config(
-                connect_timeout=min(timeout, 5),
-                read_timeout=timeout,
-                retries={"mode": "standard", "total_max_attempts": 3},
-                max_pool_connections=32,
-                # Several S3 look-alikes refuse boto3's default checksums, and the manifest has its own.
-                request_checksum_calculation="when_required",
-                response_checksum_validation="when_required",
-            )
-            if anonymous:
-                config = config.merge(Config(signature_version=UNSIGNED))
-            self._client = boto3.Session(botocore_session=session).client("s3", config=config)
+            self._clients = PerProcess(lambda: _connect(settings, timeout))
+
+    @property
+    def _client(self) -> "S3Client":
+        return self._clients.get()
 
     def read(self, key: str, cached: Blob | None = None) -> Blob | None:
-        condition: dict[str, Any] = {"IfNoneMatch": cached.etag} if cached else {}
+        return in_time(self.url, key, lambda: self._read(key, cached))
+
+    def _read(self, key: str, cached: Blob | None) -> Blob | None:
+        condition: dict[str, Any] = {"IfNoneMatch": cached.etag} if cached and cached.etag else {}
         with self._failing("read", key):
             try:
                 reply = self._client.get_object(Bucket=self._bucket, Key=self._prefix + key, **condition)
             except ClientError as error:
+                self._date = error.response.get("ResponseMetadata", {}).get("HTTPHeaders", {}).get("date", "")
                 if _status(error) == 304:
                     return cached
                 if _code(error) == "NoSuchKey":
                     return None
                 raise
-            return Blob(reply["Body"].read(), reply["ETag"])
+            self._date = reply["ResponseMetadata"]["HTTPHeaders"].get("date", "")
+            with closing(reply["Body"]) as body:
+                data = bytearray()
+                for chunk in body.iter_chunks(1 << 20):
+                    data += chunk
+                    check_size(self.url, key, len(data))
+            return Blob(bytes(data), reply["ETag"])
 
     def write(self, key: str, data: bytes) -> None:
         with self._failing("write", key):
             self._put(key, data)
 
     def swap(self, key: str, data: bytes, etag: str | None) -> None:
-        with self._probing:
-            if not self._conditions_hold:
-                self._probe()
-        if not self._put_if(key, data, etag):
+        if self._unconditional:
+            # The best that can be done without conditions: the threads of this one publisher take turns.
+            with self._swapping:
+                current = self.read(key)
+                if swapped := (current and current.etag) == etag:
+                    self.write(key, data)
+        else:
+            form = self._probed()
+            swapped = self._put_if(key, data, etag and in_form(etag, form))
+        if not swapped:
             raise ConflictError(f"{key} was replaced by another writer.")
+
+    def check_writes(self) -> str:
+        if not self._unconditional:
+            return "with conditions" + (", given ETags without quotes" if self._probed() == "bare" else "")
+        self.write(key := f"v2/.conditions-{os.urandom(6).hex()}", b"probe")
+        self.delete([key])
+        return "without conditions, which is safe for one publisher only"
+
+    def clock(self) -> datetime | None:
+        """As of the last read."""
+        with suppress(ValueError):
+            return parsedate_to_datetime(self._date.partition("GMT")[0] + "GMT")
+        return None
+
+    def folders(self, prefix: str) -> Sequence[str]:
+        def names() -> Sequence[str]:
+            with self._failing("list", prefix):
+                pages = self._client.get_paginator("list_objects_v2")
+                found = pages.paginate(Bucket=self._bucket, Prefix=f"{self._prefix}{prefix}/", Delimiter="/")
+                return [each["Prefix"].split("/")[-2] for page in found for each in page.get("CommonPrefixes", [])]
+
+        return in_time(self.url, "its list of folders", names)
 
     def list(self, prefix: str) -> dict[str, datetime]:
         with self._failing("list", prefix):
@@ -97,16 +135,10 @@ class S3Blobs:
             with self._failing("delete", key):
                 self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
 
-    def _probe(self) -> None:
-        """Two writes that must both be refused. Without that, racing publishers would lose versions."""
-        if self.read(PROBE) is None:
-            self._put_if(PROBE, b"probe", None)
-        if self._put_if(PROBE, b"probe", None) or self._put_if(PROBE, b"probe", f'"{"0" * 32}"'):
-            raise StoreError(
-                f"{self.url} ignores conditional writes, so two publishers could overwrite each other. "
-                "If only one ever runs, set unconditional_writes = true under [s3] in the configuration."
-            )
-        self._conditions_hold = True
+    def _probed(self) -> EtagForm:
+        with self._swapping:
+            self._etag_form = self._etag_form or probe(self, self._put_if)
+            return self._etag_form
 
     def _put_if(self, key: str, data: bytes, etag: str | None) -> bool:
         with self._failing("write", key):
@@ -115,19 +147,28 @@ class S3Blobs:
             except ClientError as error:
                 if _status(error) in (409, 412) or _code(error) == "NoSuchKey":
                     return False
+                if _status(error) == 501 or _code(error) == "NotImplemented":  # Backblaze B2.
+                    raise StoreError(f"{self.url} has no conditional writes. {OPT_OUT}") from None
                 raise
         return True
 
     def _put(self, key: str, data: bytes, **condition: Any) -> None:
-        self._client.put_object(
-            Bucket=self._bucket,
-            Key=self._prefix + key,
-            Body=data,
-            ContentType=mimetypes.guess_type(key)[0] or "application/octet-stream",
-            # A cache in front of the bucket must not hold on to a head.
-            CacheControl="max-age=31536000, immutable" if key.endswith(".parquet") else "no-cache",
-            **condition,
-        )
+        for attempt in range(1, _THROTTLED_WRITES + 1):
+            try:
+                self._client.put_object(
+                    Bucket=self._bucket,
+                    Key=self._prefix + key,
+                    Body=data,
+                    ContentType=mimetypes.guess_type(key)[0] or "application/octet-stream",
+                    # A cache in front of the bucket must not hold on to a head.
+                    CacheControl="max-age=31536000, immutable" if key.endswith(".parquet") else "no-cache",
+                    **condition,
+                )
+                return
+            except ClientError as error:
+                if _status(error) != 429 or attempt == _THROTTLED_WRITES:
+                    raise
+            _wait_out_throttling(attempt)
 
     @contextmanager
     def _failing(self, verb: str, key: str) -> Iterator[None]:
@@ -137,6 +178,30 @@ class S3Blobs:
             cause = _ADVICE.get(_code(error), str(error)) if isinstance(error, ClientError) else str(error)
             cause = " ".join(without_secrets(cause, secrets_in(os.environ)).split())
             raise StoreError(f"Cannot {verb} {self.url}/{key}: {cause}") from None
+
+
+def _connect(settings: S3, timeout: float) -> "S3Client":
+    session = botocore.session.get_session()
+    # Off EC2, asking for an instance's role only stalls. On it, set the variable to "false".
+    if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "false":
+        session.get_component("credential_provider").remove("iam-role")
+    config = Config(
+        connect_timeout=min(timeout, 5),
+        read_timeout=timeout,
+        retries={"mode": "standard", "total_max_attempts": 3},
+        max_pool_connections=32,
+        # Several S3 look-alikes refuse boto3's default checksums, and the manifest has its own.
+        request_checksum_calculation="when_required",
+        response_checksum_validation="when_required",
+    )
+    if settings.unsigned or session.get_credentials() is None:
+        config = config.merge(Config(signature_version=UNSIGNED))
+    return boto3.Session(botocore_session=session).client("s3", config=config)
+
+
+def _wait_out_throttling(attempt: int) -> None:
+    """R2 takes one write a second to a key. The spread keeps several publishers from meeting again."""
+    time.sleep(1 + random.uniform(0, attempt / 2))
 
 
 def _status(error: ClientError) -> int:

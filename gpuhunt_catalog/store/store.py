@@ -5,19 +5,23 @@ import random
 import re
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 import pyarrow as pa
 
 from ..model.errors import StoreError, UsageError
-from ..model.schema import FORMAT, OFFERS, empty
+from ..model.release import VERSION
+from ..model.schema import FORMAT, OFFERS, WRITER, empty
+from ..model.versions import VERSION_NAME, sequence_of
 from ..settings import Settings, data_path
-from .blobs import TIMEOUT, Blob, Blobs, ConflictError, open_blobs
-from .documents import File, Index, Manifest, Status, decode, encode
-from .parquet import from_parquet, to_parquet
+from .blobs import TIMEOUT, Blob, Blobs, ConflictError, TooLargeError, open_blobs
+from .documents import DamagedError, File, Index, Manifest, Status, decode, encode
+from .parquet import coded_from_parquet, from_parquet, to_parquet
 
 D = TypeVar("D", Status, Index)
+T = TypeVar("T")
 
 ROOT = f"v{FORMAT}"
 INDEX = f"{ROOT}/index.json"
@@ -25,8 +29,8 @@ RACES = 40  # How often a writer tries again after losing a swap.
 _PROVIDER_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 
-class DamagedError(StoreError):
-    """A file is not what its manifest says."""
+class NewerWriterError(StoreError):
+    """This release may read the provider, and must write nothing of it."""
 
 
 class PrunedError(DamagedError):
@@ -53,6 +57,14 @@ def no_catalog(url: str) -> str:
     return f"There is no catalog at {url}. Run `catalog collect` to make one. {sample}"
 
 
+def check_writer(manifest: Manifest) -> None:
+    if manifest.min_writer > WRITER:
+        raise NewerWriterError(
+            f"{manifest.provider} was written by a later release than {VERSION}, and this one would lose what that "
+            "added. Upgrade gpuhunt-catalog."
+        )
+
+
 def back_off(attempt: int) -> None:
     time.sleep(random.uniform(0, min(0.02 * 2**attempt, 1)))
 
@@ -67,63 +79,119 @@ class Store:
         return cls(open_blobs(settings.store, settings.s3, timeout))
 
     def index(self) -> Index | None:
-        blob = self.blobs.read(INDEX)
-        return decode(Index, blob.data, f"{self.url}/{INDEX}") if blob else None
+        """None for an empty store. One that has lost its index is read by its folders."""
+        blob = self.document(INDEX)
+        return decode(Index, blob.data, f"{self.url}/{INDEX}") if blob else self.index_of_folders()
+
+    def index_of_folders(self) -> Index | None:
+        names = [name for name in self.blobs.folders(ROOT) if _PROVIDER_NAME.fullmatch(name) and self._holds(name)]
+        for name in names:
+            with suppress(StoreError):
+                if head := self.head(name):
+                    return Index(tuple(sorted(names)), head.manifest.sample)
+        return Index(tuple(sorted(names))) if names else None
+
+    def _holds(self, provider: str) -> bool:
+        documents = (self.blobs.read(key_of(provider, name)) for name in ("latest.json", "status.json"))
+        try:
+            return any(documents) or bool(self.kept_versions(provider))
+        except TooLargeError:
+            return True
+
+    def document(self, key: str, provider: str | None = None, cached: Blob | None = None) -> Blob | None:
+        try:
+            return self.blobs.read(key, cached)
+        except TooLargeError as error:
+            raise DamagedError(str(error), provider) from None
 
     def status(self, provider: str) -> Status:
         key = key_of(provider, "status.json")
-        blob = self.blobs.read(key)
-        return decode(Status, blob.data, f"{self.url}/{key}") if blob else Status()
+        blob = self.document(key, provider)
+        return decode(Status, blob.data, f"{self.url}/{key}", provider) if blob else Status()
 
     def head(self, provider: str, cached: Blob | None = None) -> Head | None:
         """None only if the provider has never been published."""
         key = key_of(provider, "latest.json")
-        blob = self.blobs.read(key, cached)
+        blob = self.document(key, provider, cached)
         if blob is None:
             if not (version := self.status(provider).version):
                 return None
-            blob = self.blobs.read(key)  # Its first version may have come out between the two reads.
+            blob = self.document(key, provider)  # Its first version may have come out between the two reads.
             if blob is None:
-                raise StoreError(
-                    f"{self.url}/{key} is missing, though version {version} was published. "
-                    f"Copy to it versions/{version}.json, or the last version that descends from that."
-                )
-        return Head(decode(Manifest, blob.data, f"{self.url}/{key}"), blob)
+                raise DamagedError(f"{self.url}/{key} is missing, though version {version} was published.", provider)
+        return Head(self.manifest_in(blob, provider, key), blob)
 
-    def head_to_write_on(self, provider: str) -> Head | None:
-        """The head, unless it has gone backwards: a commit would fork the history, and `prune` delete the rest."""
+    def manifest_in(self, blob: Blob, provider: str, key: str) -> Manifest:
+        manifest = decode(Manifest, blob.data, f"{self.url}/{key}", provider)
+        if manifest.provider != provider:
+            raise DamagedError(f"{self.url}/{key} is a manifest of {manifest.provider}, not of {provider}.", provider)
+        return manifest
+
+    def true_head(self, provider: str) -> Head | None:
+        """The head, unless it is lost or has gone backwards: a commit would fork the history, and `prune` delete it."""
         published, head = self.status(provider).version, self.head(provider)
-        if published and head and published[:8] > head.manifest.version[:8]:
-            raise StoreError(
-                f"The head of {provider} is older than version {published}, which was published. "
-                f"Copy versions/{published}.json to latest.json or, to give that version up, delete status.json."
+        if head is None:
+            # A killed first commit leaves only first versions behind.
+            later = [version for version in self.kept_versions(provider) if sequence_of(version) > 1]
+            if later and (head := self.head(provider)) is None:
+                raise DamagedError(f"The head of {provider} is missing from {self.url}.", provider)
+        behind = head and published and sequence_of(published) > head.manifest.sequence
+        # A rollback that withdraws versions may have come between the two reads.
+        if behind and self.status(provider).version == published:
+            raise DamagedError(
+                f"The head of {provider} is older than version {published}, which was published.", provider
             )
         return head
 
+    def head_to_write_on(self, provider: str) -> Head | None:
+        head = self.true_head(provider)
+        if head:
+            check_writer(head.manifest)
+        return head
+
+    def kept_versions(self, provider: str) -> list[str]:
+        """The names of the manifests that `prune` has left, whether or not they became the head. Oldest first."""
+        listed = self.blobs.list(key_of(provider, "versions"))
+        names = {key.rpartition("/")[2].removesuffix(".json"): written for key, written in listed.items()}
+        return sorted(filter(VERSION_NAME.fullmatch, names), key=lambda name: (sequence_of(name), names[name], name))
+
     def version(self, provider: str, version: str) -> Manifest | None:
         key = key_of(provider, f"versions/{version}.json")
-        blob = self.blobs.read(key)
-        return decode(Manifest, blob.data, f"{self.url}/{key}") if blob else None
+        blob = self.document(key, provider)
+        return self.manifest_in(blob, provider, key) if blob else None
 
     def read_file(self, provider: str, file: File) -> bytes:
         key = key_of(provider, file.path)
         blob = self.blobs.read(key)
         if blob is None:
-            raise PrunedError(f"{self.url}/{key} is missing.")
+            raise PrunedError(f"{self.url}/{key} is missing.", provider)
         if not intact(blob.data, file):
             how = "truncated" if len(blob.data) < file.size else "altered"
-            raise DamagedError(f"{self.url}/{key} is {how}: it does not match the hash in the manifest.")
+            raise DamagedError(f"{self.url}/{key} is {how}: it does not match the hash in the manifest.", provider)
         return blob.data
 
     def read_table(self, provider: str, file: File, schema: pa.Schema, ids: Sequence[str] | None = None) -> pa.Table:
-        return from_parquet(self.read_file(provider, file), schema, ids=ids)
+        return self._parsed(provider, file, lambda data: from_parquet(data, schema, ids=ids))
+
+    def read_coded(self, provider: str, file: File) -> pa.Table:
+        """Offers, in the form that queries run on."""
+        return self._parsed(provider, file, lambda data: coded_from_parquet(data, OFFERS))
+
+    def _parsed(self, provider: str, file: File, parse: Callable[[bytes], T]) -> T:
+        data = self.read_file(provider, file)
+        try:
+            return parse(data)
+        except (pa.ArrowException, ValueError, OSError) as error:
+            raise DamagedError(f"{self.url}/{key_of(provider, file.path)} is damaged: {error}.", provider) from None
 
     def offers(self, manifest: Manifest) -> pa.Table:
-        tables = [self.read_table(manifest.provider, file, OFFERS) for file in manifest.offers.values()]
-        offers = pa.concat_tables([empty(OFFERS), *tables])
+        provider = manifest.provider
+        offers = pa.concat_tables(
+            [empty(OFFERS), *(self.read_table(provider, f, OFFERS) for f in manifest.offers.values())]
+        )
         if len(offers) < manifest.poll.offers:
-            raise StoreError(
-                f"The head of {manifest.provider} was altered: its files hold fewer offers than it counts."
+            raise DamagedError(
+                f"The head of {provider} was altered: its files hold fewer offers than it counts.", provider
             )
         return offers
 
@@ -144,11 +212,15 @@ class Store:
         """Make sure that the index has the provider, and that sample and real data never share a store."""
 
         def add(index: Index | None) -> Index:
+            index = index or self.index_of_folders()
             self.check_kind(index, sample=sample)
             return Index(tuple(sorted({provider, *(index.providers if index else ())})), sample)
 
         key_of(provider, "")
-        self._update(INDEX, Index, add)
+        self.update_index(add)
+
+    def update_index(self, change: Callable[[Index | None], Index]) -> None:
+        self._update(INDEX, Index, change)
 
     def check_kind(self, index: Index | None, *, sample: bool) -> None:
         if index and index.sample and not sample:
@@ -157,12 +229,12 @@ class Store:
             raise StoreError(f"{self.url} holds real data and takes no sample data. Name another --store.")
 
     def update_status(self, provider: str, change: Callable[[Status], Status]) -> None:
-        self._update(key_of(provider, "status.json"), Status, lambda status: change(status or Status()))
+        self._update(key_of(provider, "status.json"), Status, lambda status: change(status or Status()), provider)
 
-    def _update(self, key: str, kind: type[D], change: Callable[[D | None], D]) -> None:
+    def _update(self, key: str, kind: type[D], change: Callable[[D | None], D], provider: str | None = None) -> None:
         for attempt in range(RACES):
-            blob = self.blobs.read(key)
-            old = decode(kind, blob.data, f"{self.url}/{key}") if blob else None
+            blob = self.document(key, provider)
+            old = decode(kind, blob.data, f"{self.url}/{key}", provider) if blob else None
             new = change(old)
             if new == old:
                 return None

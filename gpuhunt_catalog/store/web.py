@@ -1,31 +1,42 @@
 """Blobs behind plain HTTP, which can only be read."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
+from email.utils import parsedate_to_datetime
 from typing import NoReturn
 
 import httpx
 
 from ..model.errors import StoreError, UsageError
 from ..model.redaction import without_secrets
-from .blobs import MAX_OBJECT_BYTES, Blob
+from ..threads import PerProcess
+from .blobs import Blob, check_size
+from .deadline import in_time, time_left, too_slow
 
 
 class WebBlobs:
     remote = True
 
     def __init__(self, url: str, timeout: float) -> None:
+        self._date = ""
         self.url = without_secrets(url, {}).rstrip("/")
         try:
-            self._client = httpx.Client(base_url=url, timeout=timeout, follow_redirects=True)
+            self._client = PerProcess(lambda: httpx.Client(base_url=url, timeout=timeout, follow_redirects=True))
         except httpx.InvalidURL as error:
             raise UsageError(f"{self.url} is not a URL: {error}") from None
 
     def read(self, key: str, cached: Blob | None = None) -> Blob | None:
+        give_up = time.monotonic() + time_left()
+        return in_time(self.url, key, lambda: self._read(key, cached, give_up))
+
+    def _read(self, key: str, cached: Blob | None, give_up: float) -> Blob | None:
         # Not If-Modified-Since, which cannot tell two heads of one second apart.
         headers = {"If-None-Match": cached.etag} if cached and cached.etag else {}
         try:
-            with self._client.stream("GET", key, headers=headers) as reply:
+            with self._client.get().stream("GET", key, headers=headers) as reply:
+                self._date = reply.headers.get("date", "")
                 if reply.status_code == 304 and headers:
                     return cached
                 if reply.status_code == 404:
@@ -35,11 +46,23 @@ class WebBlobs:
                 data = bytearray()
                 for chunk in reply.iter_bytes():
                     data += chunk
-                    if len(data) > MAX_OBJECT_BYTES:
-                        raise StoreError(f"{self.url}/{key} is larger than {MAX_OBJECT_BYTES >> 30} GB.")
+                    check_size(self.url, key, len(data))
+                    if time.monotonic() > give_up + 1:  # Nobody is waiting any more.
+                        raise too_slow(self.url, key)
                 return Blob(bytes(data), reply.headers.get("etag", ""))
         except httpx.HTTPError as error:
             raise StoreError(f"Cannot read {self.url}/{key}: {error or type(error).__name__}") from None
+
+    def folders(self, prefix: str) -> Sequence[str]:
+        return []
+
+    def clock(self) -> datetime | None:
+        with suppress(ValueError):
+            return parsedate_to_datetime(self._date)
+        return None
+
+    def check_writes(self) -> str:
+        self._refuse()
 
     def write(self, key: str, data: bytes) -> None:
         self._refuse()

@@ -8,9 +8,9 @@ import pyarrow as pa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpuhunt_catalog.ledger.guards import set_aside
 from gpuhunt_catalog.ledger.merge import merge
 from gpuhunt_catalog.ledger.replay import Step, apply, replay
+from gpuhunt_catalog.ledger.validity import set_aside
 from gpuhunt_catalog.model.poll import Part, Skip
 from gpuhunt_catalog.model.schema import OFFERS, empty
 from gpuhunt_catalog.model.times import now

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpuhunt_catalog.ledger.guards import set_aside
+from gpuhunt_catalog.ledger.validity import set_aside
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.scrape.registry import load_provider, provider_names
 from gpuhunt_catalog.scrape.run import Origin, run_scraper

@@ -15,8 +15,8 @@ from datetime import timedelta
 
 import httpx
 
-from gpuhunt_catalog.ledger.guards import set_aside
 from gpuhunt_catalog.ledger.merge import merge
+from gpuhunt_catalog.ledger.validity import set_aside
 from gpuhunt_catalog.model.listing import TYPICAL_SPECS
 from gpuhunt_catalog.model.schema import OFFERS, REPORTED, empty
 from gpuhunt_catalog.model.versions import PartCheck

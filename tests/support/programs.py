@@ -25,6 +25,7 @@ MINIO = pytest.param("minio", marks=pytest.mark.programs)
 def catalog(*arguments, status=0):
     """Runs the command in this process. An exception that it does not handle fails the test."""
     result = CliRunner().invoke(main, list(map(str, arguments)), prog_name="catalog", catch_exceptions=False)
+    assert "This is a bug" not in result.stderr, result.output
     assert status is None or result.exit_code == status, result.output
     return result
 

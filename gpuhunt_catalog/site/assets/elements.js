@@ -21,6 +21,7 @@ const day = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", time
 const minute = (ms) => `${day(ms)}, ${new Date(ms).toISOString().slice(11, 16)} UTC`;
 
 function ago(ms, now) {
+  if (ahead(ms, now)) return "in the future";
   const minutes = Math.max(now - ms, 0) / 60000;
   if (minutes < 120) return `${Math.floor(minutes)} min ago`;
   return minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} d ago`;

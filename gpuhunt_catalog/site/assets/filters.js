@@ -19,7 +19,8 @@ function placeTest(text) {
     return () => false; // A range such as [9-1].
   }
   const named = new Set([...DATA.columns.region.values, ...DATA.columns.zone.values].filter((name) => name && glob.test(name)));
-  return (offer) => countries.has(offer.country) || named.has(offer.region) || named.has(offer.zone);
+  const continents = new Set(Object.keys(DATA.continents).filter((name) => DATA.continents[name].every((code) => countries.has(code))));
+  return (offer) => countries.has(offer.country) || continents.has(offer.continent) || named.has(offer.region) || named.has(offer.zone);
 }
 
 function matching(state) {

@@ -47,7 +47,7 @@ function priceText(offer) {
 function offerRow(offer, state, now) {
   const past = tracked(offer) && week([offer], now);
   const typical = offer.flags.includes("typical-specs") && "about";
-  const stale = now > offer.fresh_until;
+  const stale = isStale(offer, now);
   const cells = {
     gpu: [
       el("a", { href: linkTo({ ...state, view: "when", offer: offer.id }) }, label(offer)),

@@ -1,6 +1,4 @@
 // Health: how old each provider's news is, and its last error.
-const isStale = (provider, now) => provider.checked_at === null || now > provider.fresh_until;
-
 function healthView(offers, state, now) {
   const row = (provider) => {
     const trouble = [isStale(provider, now) && "Stale", provider.held ? "Held" : provider.failing && "Failing"].filter(Boolean);

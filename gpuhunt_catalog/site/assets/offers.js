@@ -16,6 +16,10 @@ for (const [name, { values, rows }] of Object.entries(DATA.columns)) {
 }
 const OFFERS = Array.from({ length: DATA.count }, (_, row) => new Offer(row));
 
+// The rule of model/staleness.py, for an offer or a provider. News from the future may be of any age.
+const ahead = (time, now) => time > now + HOUR / 6;
+const isStale = (news, now) => news.checked_at === null || now > news.stale_at || ahead(news.checked_at, now);
+
 const tracked = (offer) => offer.stock !== "unknown" && offer.week !== null;
 const model = (offer) => words(offer.gpu_name, offer.gpu_variant);
 const place = (offer) => offer.zone ?? offer.region ?? offer.country ?? "no region";
@@ -34,6 +38,7 @@ function chance(offer, now) {
   const up = (offer.flips_from_out + 0.25) / (offer.hours_out + 1);
   const down = (offer.flips_from_in + 0.25) / (offer.hours_in + 1);
   const share = up / (up + down);
+  if (ahead(offer.stock_checked_at, now)) return share;
   const hours = Math.max(now - offer.stock_checked_at, 0) / HOUR;
   return share + ((offer.stock === "in_stock") - share) * Math.min(Math.max(1 - up - down, 0), 1) ** hours;
 }
@@ -44,7 +49,7 @@ function week(offers, now) {
   for (const offer of offers) {
     if (!tracked(offer)) continue;
     offer.bits ??= offer.week.split(" ").map(BigInt);
-    const age = BigInt(Math.min(Math.max(Math.floor(now / HOUR) - Math.floor(offer.stock_checked_at / HOUR), 0), WEEK));
+    const age = BigInt(Math.min(Math.max(Math.floor(now / HOUR) - Math.floor(DATA.written_at / HOUR), 0), WEEK));
     seen |= offer.bits[0] << age;
     stocked |= offer.bits[1] << age;
   }

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from ..model.errors import StoreError
 from ..model.gpu_table import FAMILIES
 from ..model.poll import IMPORT_PART, WHOLE_POLL
+from ..model.staleness import future_dated, in_the_future, is_stale
 from ..model.times import now
+from ..store.documents import Manifest
+from ..store.store import Store
 from ..threads import side_by_side
-from .documents import Manifest
-from .store import Store
 
 
 @dataclass(frozen=True, kw_only=True)
 class Health:
+    """How one provider's polls are going."""
+
     provider: str
     version: str | None = None
     checked_at: datetime | None = None
@@ -31,6 +34,8 @@ class Health:
     held: int = 0
     unknown_gpus: tuple[str, ...] = ()
     unreadable: str | None = None
+    warning: str | None = None  # Why it is stale, if not for its age.
+    sample: bool = False
 
 
 def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
@@ -43,14 +48,17 @@ def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
         attempt = {name: getattr(status, name) for name in names}
         if head is None:
             return Health(provider=provider, **attempt)
-        manifest = head.manifest
+        manifest, limit = head.manifest, timedelta(seconds=head.manifest.stale_after)
+        ahead = in_the_future(manifest.observed_at, now())
         return Health(
             provider=provider,
             version=manifest.version,
             checked_at=manifest.checked_at,
             changed_at=manifest.changed_at,
             failing_since=_failing_since(manifest),
-            stale=(now() - manifest.checked_at).total_seconds() > manifest.stale_after,
+            stale=is_stale(manifest.checked_at, limit, now()),
+            warning=future_dated(provider, manifest.observed_at) if ahead else None,
+            sample=manifest.sample,
             offers=manifest.poll.offers,
             imported=not manifest.polled,
             unknown_gpus=tuple(name for name in manifest.gpus if name not in FAMILIES),

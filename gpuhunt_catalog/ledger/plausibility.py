@@ -1,0 +1,41 @@
+"""How prices compare with what such machines usually cost."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..model.gpu_prices import SPOT_SHARE, USUAL_VCPU_PRICE, usual_price
+from .arrays import Floats, among, mask, numbers, positions
+
+# Each is the likely unit of prices that are up to that many times the usual.
+_UNITS = (
+    (1 / 600, "for a second, not an hour"),
+    (1, "for a minute, not an hour"),
+    (450, "in cents"),
+    (20_000, "for a month, not an hour"),
+)
+
+
+def in_usd(offers: pa.Table, rates: Mapping[str, float]) -> Floats:
+    """A currency without a rate counts as USD."""
+    rate = np.array([*rates.values(), 1.0])[positions(offers["currency"], pa.chunked_array([list(rates)], pa.string()))]
+    usd: Floats = numbers(offers["native_price"]) * rate
+    return usd
+
+
+def times_usual(offers: pa.Table, rates: Mapping[str, float]) -> Floats:
+    """Each price over the usual one for its GPUs or, without any, its vCPUs. NaN where that is not known."""
+    names = pc.unique(offers["gpu_name"]).drop_null()
+    by_name = np.array([*(usual_price(name) or np.nan for name in names.to_pylist()), np.nan])
+    count = numbers(offers["gpu_count"])
+    for_gpus = by_name[positions(offers["gpu_name"], pa.chunked_array([names]))] * count
+    for_gpus[among(offers["gpu_variant"], ["MIG"])] /= 4  # It is a seventh to a half of its card.
+    usual = np.where(count > 0, for_gpus, numbers(offers["cpu"]) * USUAL_VCPU_PRICE)
+    factor: Floats = in_usd(offers, rates) / (usual * np.where(mask(offers["spot"]), SPOT_SHARE, 1))
+    return factor
+
+
+def likely_unit(factor: float) -> str:
+    return next((unit for most, unit in _UNITS if factor < most), "in millionths of a dollar")
