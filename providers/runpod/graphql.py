@@ -10,7 +10,8 @@ from pydantic import Field
 
 from gpuhunt_catalog.scrape import Api, CamelRecord, HttpError, OpenPart, Scrape, ScrapeError
 
-from .pods import Answer, GpuType, Survey
+from .details import Detail
+from .pods import Answer, GpuType, Place, Survey
 
 URL = "https://api.runpod.io/graphql"
 NEEDS_KEY = "RunPod may have retired its keyless API, and then a key is needed: set RUNPOD_API_KEY."
@@ -28,15 +29,15 @@ _SITES = """dataCenters {
 
 class LowestPrice(CamelRecord):
     stock_status: str | None
-    min_vcpu: float | None = None
-    min_memory: float | None = None
+    min_vcpu: Detail[float] = None
+    min_memory: Detail[float] = None
 
 
 class Type(CamelRecord):
     id: str
-    display_name: str | None = None
-    manufacturer: str | None = None
-    memory_in_gb: float | None
+    display_name: Detail[str] = None
+    manufacturer: Detail[str] = None
+    memory_in_gb: Detail[float] = None
     secure_cloud: bool
     community_cloud: bool
     secure_price: float | None
@@ -47,20 +48,24 @@ class Type(CamelRecord):
 
 
 class Availability(CamelRecord):
-    gpu_type_id: str | None
-    available: bool | None
-    stock_status: str | None
+    gpu_type_id: Detail[str]
+    available: Detail[bool]
+    stock_status: Detail[str] = None
 
 
 class Site(CamelRecord):
     id: str
     listed: bool
-    storage_support: bool | None = None
+    storage_support: Detail[bool] = None
     gpu_availability: list[Availability] | None
 
     def says_nothing_of(self, gpu_id: str) -> bool:
-        entries = self.gpu_availability
-        return entries is None or any(each.gpu_type_id == gpu_id and each.available is None for each in entries)
+        if self.gpu_availability is None:
+            return True
+        available = {each.gpu_type_id: each.available for each in self.gpu_availability}
+        if gpu_id in available:
+            return available[gpu_id] is None
+        return None in available  # An entry that names no type may be this one's.
 
 
 class Data(CamelRecord):
@@ -125,6 +130,11 @@ def _ask(api: Api, part: OpenPart, tier: str, count: int) -> Answer:
             part.skip(kind.id, f"sold in the {tier} tier, but with no largest count")
             continue
         lowest = kind.lowest_price or LowestPrice(stockStatus=None)  # type: ignore[call-arg]
+        sites = listed.get(kind.id, {})
+        untold = [site.id for site in data.data_centers if site.says_nothing_of(kind.id)]
+        if not lowest.stock_status:
+            # No pod of this size is on offer, so a site that has the type free may have fewer than `count`.
+            untold += [site for site, level in sites.items() if level]
         types.append(
             GpuType(
                 id=kind.id,
@@ -137,10 +147,10 @@ def _ask(api: Api, part: OpenPart, tier: str, count: int) -> Answer:
                 # Asked without a country, Community has answered null while it had stock.
                 stock="in_stock" if lowest.stock_status and kind.id not in unlisted else "unknown",
                 level=lowest.stock_status and lowest.stock_status.lower(),
-                sites=listed.get(kind.id, {}),
+                sites=sites,
                 cpu=lowest.min_vcpu,
                 ram=lowest.min_memory,
-                untold=[site.id for site in data.data_centers if site.says_nothing_of(kind.id)],
+                untold=untold,
             )
         )
-    return Answer(types, {site.id: site.storage_support for site in data.data_centers})
+    return Answer(types, {site.id: Place(site.storage_support) for site in data.data_centers})

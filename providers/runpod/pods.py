@@ -3,14 +3,26 @@
 import math
 import tomllib
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 
-from gpuhunt_catalog.scrape import TYPICAL_SPECS, Listing, OpenPart, Scrape, Stock, country_code, parse_gpu
+from gpuhunt_catalog.scrape import (
+    TYPICAL_SPECS,
+    Continent,
+    Facts,
+    Listing,
+    OpenPart,
+    Scrape,
+    Stock,
+    country_code,
+    parse_gpu,
+)
 
 TIERS = ("secure", "community")
 MOST_GPUS = 32  # Bounds the requests that one absurd ceiling could cause.
+# By the first word of a data center's id. "AP" spans two.
+_CONTINENTS: dict[str, Continent] = {"EU": "europe", "EUR": "europe", "SEA": "asia", "OC": "oceania"}
 
 
 @dataclass(frozen=True)
@@ -28,13 +40,22 @@ class GpuType:
     sites: Mapping[str, str | None]  # Data center -> its level, or None if sold out there.
     cpu: float | None  # The least on offer, for the whole pod.
     ram: float | None
-    untold: Collection[str] = ()  # Data centers of which the answer says nothing.
+    untold: Collection[str] = ()  # Data centers of which the answer says nothing, or two things.
+    cuda_version: str | None = None  # The newest on a free host, in whichever data center.
+
+
+@dataclass(frozen=True)
+class Place:
+    """What an API says of a data center."""
+
+    volumes: bool | None = None  # Whether it takes network volumes.
+    continent: Continent | None = None
 
 
 @dataclass(frozen=True)
 class Answer:
     types: list[GpuType]
-    volumes: Mapping[str, bool | None]  # Data center -> whether it takes network volumes.
+    places: Mapping[str, Place]  # By data center.
 
 
 class Survey:
@@ -44,6 +65,7 @@ class Survey:
         self._scrape = scrape
         self._ask = ask
         self._answers: dict[str, Answer] = {}  # By part.
+        self._has_skips = False  # Also in a part that failed of them.
         self._first = max(math.ceil(scrape.want.min_gpus), 1)
 
     def first_parts(self) -> list[str]:
@@ -58,7 +80,7 @@ class Survey:
         for name in set(self._scrape.known_parts) - set(self.first_parts()):
             tier, count = name.split("/")
             # A skipped record may be the very type with the highest ceiling.
-            if f"{tier}/{self._first}" in self._answers and int(count) > ceilings[tier] and not self._scrape.skipped:
+            if f"{tier}/{self._first}" in self._answers and int(count) > ceilings[tier] and not self._has_skips:
                 with self._scrape.part(name):
                     pass
         names = self._parts(range(self._first + 1, min(max(ceilings.values()), MOST_GPUS) + 1))
@@ -71,19 +93,15 @@ class Survey:
             self._answers[name] = answer
             for kind in answer.types:
                 if int(count) <= kind.ceilings[tier]:
-                    _add(part, kind, tier, int(count), answer.volumes)
+                    _add(part, kind, tier, int(count), answer.places)
+            if part.skipped:
+                self._has_skips = True
 
     def _parts(self, counts: Iterable[int]) -> list[str]:
         return [f"{tier}/{n}" for n in counts for tier in TIERS if self._scrape.want.covers(n, tier)]
 
 
-def _add(
-    part: OpenPart,
-    kind: GpuType,
-    tier: str,
-    count: int,
-    volumes: Mapping[str, bool | None],
-) -> None:
+def _add(part: OpenPart, kind: GpuType, tier: str, count: int, places: Mapping[str, Place]) -> None:
     gpu = parse_gpu(kind.id, kind.memory, form=kind.name, vendor=kind.vendor)
     if gpu is None:
         return
@@ -97,7 +115,7 @@ def _add(
         last = known.get(region)
         cpu, ram = (last.cpu, last.memory) if last else _typical(kind.id, count)
         reported = bool(kind.cpu and kind.ram)
-        return Listing(
+        offer = Listing(
             instance_name=kind.id,
             gpu_count=count,
             region=region,
@@ -107,14 +125,12 @@ def _add(
             gpu=gpu,
             cpu=kind.cpu if reported else cpu,
             memory=kind.ram if reported else ram,
-            cpu_arch=None if gpu.on_grace else "x86",
-            country=country_of(region) if region else None,
-            network_volumes=volumes.get(region) if region else False,
-            shared_memory=False,
             flags=(TYPICAL_SPECS,) if not reported and cpu else (),
             provider_data={"availability": level} if level else {},
+            cuda_version=kind.cuda_version,
             listed=listed,
         )
+        return described(offer, places)
 
     if tier == "community":
         part.add(listing(None, kind.stock, kind.level))
@@ -129,6 +145,25 @@ def _add(
                 part.add(listing(site, "unknown", None))
             else:
                 part.add(listing(site, "in_stock" if level else "sold_out", level, site in kind.sites))
+
+
+def described(pod: Listing, places: Mapping[str, Place]) -> Listing:
+    """With what is known of its data center, and of every pod."""
+    if pod.region:
+        place, country = places.get(pod.region, Place()), country_of(pod.region)
+        continent = None if country else place.continent
+        pod = replace(pod, country=country, continent=continent, network_volumes=place.volumes)
+    return replace(pod, **facts_of(pod))
+
+
+def facts_of(pod: Listing) -> Facts:
+    on_grace = pod.gpu is not None and pod.gpu.on_grace
+    facts = Facts(machine_kind="container", cpu_arch="arm" if on_grace else "x86", shared_memory=False)
+    if pod.tier == "community":
+        facts["network_volumes"] = False
+    if pod.region and not (pod.country or pod.continent):
+        facts["continent"] = _CONTINENTS.get(pod.region.partition("-")[0])
+    return facts
 
 
 def country_of(site: str) -> str | None:

@@ -7,24 +7,39 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from gpuhunt_catalog.scrape import Api, CamelRecord, Listing, OpenPart, Scrape, stock_of
+from gpuhunt_catalog.scrape import Api, CamelRecord, Continent, Listing, OpenPart, Scrape, stock_of
 
-from .pods import TIERS, Answer, GpuType, Survey, country_of
+from .details import Detail
+from .pods import TIERS, Answer, GpuType, Place, Survey, described
 
 BASE = "https://api.runpod.io/v2"
 MOST_REQUESTS = 30
+MOST_VCPUS = 4096  # Bounds the parts that one absurd flavor could cause.
 _WITH_STOCK = {"include": "AVAILABILITY", "product": "POD"}
+_CONTINENTS: dict[str | None, Continent] = {
+    "NORTH_AMERICA": "north-america",
+    "SOUTH_AMERICA": "south-america",
+    "EUROPE": "europe",
+    "ASIA": "asia",
+    "AFRICA": "africa",
+    "OCEANIA": "oceania",
+}
 
 Level = Literal["NONE", "LOW", "MEDIUM", "HIGH"]
 
 
 class DataCenter(CamelRecord):
     id: str
-    network_volume_types: list[str] | None = None
+    region: Detail[str] = None
+    network_volume_types: Detail[list[str]] = None
+
+    def place(self) -> Place:
+        volumes = None if self.network_volume_types is None else bool(self.network_volume_types)
+        return Place(volumes, _CONTINENTS.get(self.region))
 
 
 class DataCenters(CamelRecord):
-    data_centers: list[DataCenter] = Field(min_length=1)
+    data_centers: list[Detail[DataCenter]] = Field(min_length=1)
 
 
 class SiteStock(CamelRecord):
@@ -46,16 +61,26 @@ class ByTier(CamelRecord):
     community: float
 
 
+class Cuda(CamelRecord):
+    version: str = Field(pattern=r"^[0-9]{1,3}\.[0-9]{1,3}$")
+    available: bool  # Whether a host with it is free.
+
+
 class Gpu(Stocked):
-    name: str
-    manufacturer: str | None = None
-    memory: float
+    name: Detail[str] = None
+    manufacturer: Detail[str] = None
+    memory: Detail[float] = None
     secure: bool
     community: bool
     price: ByTier
     max_count: ByTier
-    min_vcpu_count: float | None = None
-    min_ram: float | None = None
+    min_vcpu_count: Detail[float] = None
+    min_ram: Detail[float] = None
+    cuda_versions: Detail[list[Cuda]] = None  # One that cannot be read may be the newest.
+
+    def newest_free_cuda(self) -> str | None:
+        free = [cuda.version for cuda in self.cuda_versions or () if cuda.available]
+        return max(free, key=lambda version: [int(number) for number in version.split(".")], default=None)
 
 
 class Gpus(CamelRecord):
@@ -64,7 +89,7 @@ class Gpus(CamelRecord):
 
 class VcpuRange(CamelRecord):
     min: int
-    max: int
+    max: int = Field(le=MOST_VCPUS)
 
 
 class CpuPrice(CamelRecord):
@@ -99,17 +124,14 @@ def _api(scrape: Scrape, key: str) -> Api:
 
 def poll(scrape: Scrape, key: str) -> None:
     api = _api(scrape, key)
-    volumes = {
-        site.id: None if site.network_volume_types is None else bool(site.network_volume_types)
-        for site in api.get("/catalog/datacenters").parse(DataCenters).data_centers
-    }
-    survey = Survey(scrape, partial(_ask_gpus, api, volumes))
+    places = _places(scrape, api)
+    survey = Survey(scrape, partial(_ask_gpus, api, places))
     flavors: list[Cpu] = []
 
     def fill(name: str) -> None:
         if name.startswith("cpu/"):
             with scrape.part(name) as part:
-                flavors.extend(_add_cpu_pods(api, volumes, part, int(name.removeprefix("cpu/"))))
+                flavors.extend(_add_cpu_pods(api, places, part, int(name.removeprefix("cpu/"))))
         else:
             survey.fill(name)
 
@@ -125,12 +147,20 @@ def poll(scrape: Scrape, key: str) -> None:
     scrape.each(fill, others[:room])
 
 
-def _ask_gpus(api: Api, volumes: Mapping[str, bool | None], part: OpenPart, tier: str, count: int) -> Answer:
+def _places(scrape: Scrape, api: Api) -> dict[str, Place]:
+    sites = api.get("/catalog/datacenters").parse(DataCenters).data_centers
+    places = {site.id: site.place() for site in sites if site}
+    if unread := sum(site is None or site.network_volume_types is None for site in sites):
+        scrape.note(f"data centers whose network volumes are unknown, as their records cannot be read: {unread}")
+    return places
+
+
+def _ask_gpus(api: Api, places: Mapping[str, Place], part: OpenPart, tier: str, count: int) -> Answer:
     reply = api.get("/catalog/gpus", {**_WITH_STOCK, "cloud": tier.upper(), "count": count}).parse(Gpus)
     types = [
         GpuType(
             id=gpu.id,
-            name=gpu.name,
+            name=gpu.name or "",
             vendor=gpu.manufacturer,
             memory=gpu.memory,
             price=getattr(gpu.price, tier),
@@ -140,13 +170,14 @@ def _ask_gpus(api: Api, volumes: Mapping[str, bool | None], part: OpenPart, tier
             sites=gpu.sites(),
             cpu=gpu.min_vcpu_count,
             ram=gpu.min_ram,
+            cuda_version=gpu.newest_free_cuda(),
         )
         for gpu in part.records(Gpu, reply.gpus, name="id")
     ]
-    return Answer(types, volumes)
+    return Answer(types, places)
 
 
-def _add_cpu_pods(api: Api, volumes: Mapping[str, bool | None], part: OpenPart, vcpus: int) -> list[Cpu]:
+def _add_cpu_pods(api: Api, places: Mapping[str, Place], part: OpenPart, vcpus: int) -> list[Cpu]:
     reply = api.get("/catalog/cpus", {**_WITH_STOCK, "vcpuCount": vcpus}).parse(Cpus)
     flavors = part.records(Cpu, reply.cpus, name=None)
     for flavor in flavors:
@@ -160,22 +191,17 @@ def _add_cpu_pods(api: Api, volumes: Mapping[str, bool | None], part: OpenPart, 
             continue
         known = {offer.region for offer in part.known_as(name) if offer.region}
         for site in known | {site for site, level in sites.items() if level}:
-            part.add(
-                Listing(
-                    instance_name=name,
-                    region=site,
-                    tier="secure",
-                    price=flavor.price.secure_per_vcpu * vcpus,
-                    stock=stock_of(bool(sites.get(site))),
-                    cpu=vcpus,
-                    cpu_arch="x86",
-                    memory=ram,
-                    country=country_of(site),
-                    network_volumes=volumes.get(site),
-                    shared_memory=False,
-                    listed=site in sites,
-                )
+            pod = Listing(
+                instance_name=name,
+                region=site,
+                tier="secure",
+                price=flavor.price.secure_per_vcpu * vcpus,
+                stock=stock_of(bool(sites.get(site))),
+                cpu=vcpus,
+                memory=ram,
+                listed=site in sites,
             )
+            part.add(described(pod, places))
     return flavors
 
 

@@ -8,6 +8,7 @@ from jsonschema import Draft202012Validator
 
 from gpuhunt_catalog.model.times import iso, now
 from gpuhunt_providers.runpod.pods import country_of
+from tests.support.drift import Sweep
 from tests.support.programs import catalog, catalog_json
 from tests.support.runpod import KEY, Gpu, RunPod
 from tests.support.scraping import scrape, values
@@ -166,16 +167,22 @@ def test_a_malformed_record_is_no_sell_out(runpod, place, monkeypatch):
     monkeypatch.setenv("RUNPOD_API_KEY", KEY)
     catalog("collect", "runpod")
     before = offers(place)[H100, 1, "US-CA-2"]
-    runpod.gpus[H100].memory = "lots"
+    runpod.gpus[H100].most = "lots"
+    runpod.gpus[H100].free = {}
     assert "skipped 4 records such as NVIDIA H100" in catalog("collect", "runpod").stderr
     after = offers(place)[H100, 1, "US-CA-2"]
     assert (after.stock, after.checked_at) == ("in_stock", before.checked_at)
 
 
-def test_a_refused_key_ends_the_poll_after_one_request(runpod, monkeypatch):
+def test_a_refused_key_is_tried_once_and_named_and_gives_the_keyless_result(runpod, place, monkeypatch):
     monkeypatch.setenv("RUNPOD_API_KEY", "a-wrong-key")
-    assert "HTTP 401" in catalog("collect", "runpod", status=1).stderr
-    assert len(runpod.server.requests) == 1
+    for _ in range(2):
+        [summary] = catalog_json("collect", "runpod", status=3)
+    assert list(summary["failed"]) == ["key"]
+    assert "RUNPOD_API_KEY" in summary["failed"]["key"]
+    assert "HTTP 401" in summary["failed"]["key"]
+    assert sum("authorization" in request.headers for request in runpod.server.requests) == 2
+    assert {offer.id for offer in offers(place).values()} == {row["id"] for row in scrape("runpod", RunPod()).rows()}
 
 
 @pytest.mark.parametrize("status", [401, 404, 410])
@@ -288,7 +295,7 @@ def test_the_stand_in_answers_by_the_vendors_schema(shared):
 def edited(fleet, edit):
     def answer(request):
         body = fleet(request).json()
-        return httpx.Response(500) if edit(request, body) == "fail" else httpx.Response(200, json=body)
+        return httpx.Response(500) if edit(request, body) == "fail" else httpx.Response(200, text=json.dumps(body))
 
     return answer
 
@@ -329,3 +336,114 @@ def test_a_part_whose_records_are_mostly_skipped_fails_and_a_monitor_sees_it_age
         gpu.secure_price = None
     assert "most of its records cannot be used" in catalog("collect", "runpod", status=3).stderr
     assert "parts 5 h" in catalog("status", "--max-age", "3h", status=1).stdout
+
+
+@both_ways
+def test_pods_are_containers_and_arm_only_on_grace(keys):
+    fleet = RunPod()
+    fleet.gpus["NVIDIA GB200"] = Gpu("GB200", 186, 9, most=1, free={"EU-RO-1": 1})
+    rows = scrape("runpod", fleet, keys=keys).rows()
+    found = {(row["gpu_name"] == "GB200", *values(row, "machine_kind", "cpu_arch", "continent")) for row in rows}
+    assert found == {(False, "container", "x86", None), (True, "container", "arm", None)}
+
+
+@pytest.mark.parametrize(
+    ("keys", "site", "place"),
+    [
+        (KEYS, "XX-1", (None, "south-america")),
+        (KEYS, "BR-1", ("BR", None)),
+        ({}, "EUR-1", (None, "europe")),
+        ({}, "XX-1", (None, None)),
+    ],
+)
+def test_a_data_center_of_unknown_country_has_its_continent(keys, site, place):
+    fleet = RunPod({H100: Gpu("H100 SXM", 80, 3, most=1, free={site: 1})})
+    fleet.sites[site], fleet.continents[site] = True, "SOUTH_AMERICA"
+    assert values(scrape("runpod", fleet, keys=keys).one(gpu_count=1), "country", "continent") == place
+
+
+def test_cuda_is_the_newest_on_a_free_host_of_the_type_in_that_tier_and_count():
+    rows = scrape("runpod", RunPod(), keys=KEYS).rows(instance_name=A100)
+    assert {values(row, "stock", "cuda_version") for row in rows} == {("in_stock", "12.10"), ("sold_out", None)}
+
+
+@pytest.mark.parametrize(
+    "versions", ["12.10", [{"version": "12.9", "available": True}, {"version": 13, "available": True}]]
+)
+def test_a_fault_in_the_cuda_versions_costs_only_that_value(versions):
+    faulty = edited(RunPod(), lambda request, body: [gpu.update(cudaVersions=versions) for gpu in body.get("gpus", [])])
+    clean = scrape("runpod", RunPod(), keys=KEYS).rows()
+    assert {row["id"]: row for row in scrape("runpod", faulty, keys=KEYS).rows()} == {
+        row["id"]: row | {"cuda_version": None} for row in clean
+    }
+
+
+@pytest.mark.parametrize("fault", [{"networkVolumeTypes": [None]}, {"id": None}])
+def test_a_fault_in_one_data_center_costs_only_its_volumes(fault):
+    faulty = edited(RunPod(), lambda request, body: [site.update(fault) for site in body.get("dataCenters", [])[:1]])
+    run = scrape("runpod", faulty, keys=KEYS)
+    assert {values(row, "region", "network_volumes") for row in run.rows(tier="secure")} == {
+        ("EU-RO-1", None),
+        ("CA-MTL-1", False),
+        ("US-CA-2", True),
+    }
+    assert "network volumes are unknown" in run.poll.notes[0]
+
+
+def with_h100(fields):
+    def edit(request, body):
+        for gpu in body.get("gpus") or body.get("data", {}).get("gpuTypes", []):
+            if gpu["id"] == H100:
+                gpu.update(fields)
+
+    return edited(RunPod(), edit)
+
+
+@both_ways
+def test_a_fault_in_a_types_name_maker_or_memory_costs_no_offer(keys):
+    odd = dict.fromkeys(("name", "displayName", "manufacturer"), 7) | dict.fromkeys(
+        ("memory", "memoryInGb"), float("inf")
+    )
+    rows = scrape("runpod", with_h100(odd), keys=keys).rows(instance_name=H100)
+    assert [values(row, "gpu_variant", "gpu_memory") for row in rows] == [("SXM", 80)] * 2
+
+
+@both_ways
+@pytest.mark.parametrize("odd", [{"securePrice": 1e305, "price": {"secure": 1e305, "community": 1}}, {"id": "H\ud83d"}])
+def test_an_absurd_type_costs_no_other(keys, odd):
+    run = scrape("runpod", with_h100(odd), keys=keys)
+    assert (len(run.rows(instance_name=A100)), run.poll.failed) == (5, {})
+
+
+def test_an_absurd_cpu_flavor_takes_no_requests_from_the_gpus():
+    fleet = RunPod()
+    fleet.most_vcpus = 10**305
+    run = scrape("runpod", fleet, keys=KEYS)
+    assert (len(run.rows(instance_name=A100)), list(run.poll.failed), len(run.requests)) == (5, ["cpu/2"], 6)
+
+
+def test_without_a_key_a_free_site_of_a_type_with_no_lowest_price_is_unknown():
+    nothing = {"lowestPrice": dict.fromkeys(("stockStatus", "minVcpu", "minMemory"))}
+    run = scrape("runpod", with_h100(nothing))
+    assert [values(row, "region", "stock") for row in run.rows(instance_name=H100)] == [("US-CA-2", "unknown")] * 2
+    assert {row["stock"] for row in run.rows(instance_name=A100, tier="secure")} == {"in_stock"}
+
+
+@pytest.mark.slow
+def test_without_a_key_a_changed_field_gives_no_false_data():
+    """The sample answers only REST, so test_drift.py does not reach GraphQL."""
+    sweep = Sweep("runpod", RunPod(), {})
+    assert "graphql: data.dataCenters[].gpuAvailability[].available" in sweep.fields
+    assert [(field, fault) for field in sweep.fields for fault in sweep.faults(field)] == []
+
+
+def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
+    (path := tmp_path / "list.csv").write_text(
+        "instance_name,gpu_name,gpu_count,region,price,tier\na,H100,1,EUR-1,2,secure\nb,GH200,1,,3,community\n"
+    )
+    catalog("import", path, "--provider", "runpod")
+    found = [
+        values(offer, "machine_kind", "continent", "cpu_arch", "network_volumes")
+        for offer in catalog_json("query", "--gpu", "0..")
+    ]
+    assert found == [("container", "europe", "x86", None), ("container", None, "arm", False)]

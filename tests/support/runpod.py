@@ -42,6 +42,7 @@ class Gpu:
     most_community: int = 4
     free: dict = field(default_factory=dict)  # Data center, or "community" -> GPUs free on one machine.
     specs: tuple | None = (16, 100)  # vCPUs and RAM for one GPU.
+    cuda: dict = field(default_factory=dict)  # Version -> whether a host with it is free.
 
     def sites(self, count):
         return [site for site, free in self.free.items() if site != "community" and count <= min(free, self.most)]
@@ -53,7 +54,8 @@ class Gpu:
 def small_fleet():
     return {
         "NVIDIA A100 80GB PCIe": Gpu("A100 PCIe", 80, 1.4, 1.2, community=True, most=2, most_community=2,
-                                     free={"EU-RO-1": 2, "CA-MTL-1": 1, "community": 1}),
+                                     free={"EU-RO-1": 2, "CA-MTL-1": 1, "community": 1},
+                                     cuda={"12.9": True, "13.0": False, "12.10": True}),
         "NVIDIA H100 80GB HBM3": Gpu("H100 SXM", 80, 3.0, most=2, free={"EU-RO-1": 0, "US-CA-2": 2}),
         "unknown": Gpu("unknown", 0, 0, 0, secure=False),
     }  # fmt: skip
@@ -63,6 +65,7 @@ class RunPod:
     def __init__(self, gpus=None):
         self.gpus = small_fleet() if gpus is None else gpus
         self.sites = {"EU-RO-1": True, "CA-MTL-1": False, "US-CA-2": True}  # Whether each has volumes.
+        self.continents = {}  # By data center, in RunPod's spelling.
         self.unlisted = set()
         self.most_vcpus = 4
         self.volumes = {}
@@ -89,7 +92,7 @@ class RunPod:
 
     def _site(self, site):
         kinds = ["STANDARD"] if self.sites[site] else []
-        constant = {"region": "UNKNOWN", "compliance": [], "globalNetwork": False}
+        constant = {"region": self.continents.get(site, "UNKNOWN"), "compliance": [], "globalNetwork": False}
         return {"id": site, "name": site, "networkVolumeTypes": kinds, **constant}
 
     def _gpu(self, gpu_id, gpu, secure, count):
@@ -108,6 +111,10 @@ class RunPod:
         }
         if stocked and gpu.specs:
             record |= {"minVcpuCount": gpu.specs[0] * count, "minRam": gpu.specs[1] * count}
+        if gpu.cuda:
+            record["cudaVersions"] = [
+                {"version": name, "available": free and stocked} for name, free in gpu.cuda.items()
+            ]
         if stocked and secure:
             record["dataCenters"] = [{"id": site, "name": site, "availability": "LOW"} for site in gpu.sites(count)]
         return record

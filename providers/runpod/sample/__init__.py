@@ -52,6 +52,8 @@ def _gpu(row: list[Any], cloud: str, count: int, at: datetime) -> dict[str, Any]
     }
     if free:
         gpu |= {"minVcpuCount": 16 * count, "minRam": 120 * count}
+    if gpu_id.startswith("NVIDIA"):
+        gpu["cudaVersions"] = [{"version": "13.0" if memory >= 80 else "12.8", "available": bool(free)}]
     if free and cloud == "SECURE":
         gpu["dataCenters"] = [{"id": site, "availability": "LOW"} for site in free]
     return gpu
