@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, Field, ValidationError
 from gpuhunt_catalog.scrape import Key, Provider, Record, Scrape, ScrapeError, complaint, some
 
 from .budget import Budget
-from .offers import Ask, listings_of
-from .search import Market
+from .offers import country_of, facts_of, listings_of
+from .rows import Ask
+from .search import Found, Market
 from .slices import Band, Slice, Slices
 
 MOST_NAMED = 6  # In a note.
@@ -42,27 +43,27 @@ def scrape(scrape: Scrape) -> None:
     slices = Slices(scrape, options.gpu_names)
     for band, chosen in slices.choose(budget).items():
         try:
-            asks, whole = market.search(slices.filters(band, chosen))
+            found = market.search(slices.filters(band, chosen))
         except ScrapeError:
             with scrape.part(f"search/{band.name}"):
                 raise
             if budget.closed_until:
                 break
         else:
-            _fill(scrape, slices, band, chosen, asks, whole)
+            _fill(scrape, slices, band, chosen, found)
     _note_gaps(scrape, slices, budget)
 
 
-def _fill(scrape: Scrape, slices: Slices, band: Band, chosen: list[Slice], asks: list[Ask], whole: bool) -> None:
-    found: dict[Slice, list[Ask]] = defaultdict(list, {each: [] for each in chosen})
-    for ask in asks:
+def _fill(scrape: Scrape, slices: Slices, band: Band, chosen: list[Slice], found: Found) -> None:
+    by_slice: dict[Slice, list[Ask]] = defaultdict(list, {each: [] for each in chosen})
+    for ask in found.asks:
         if slices.answers(Slice(ask.gpu_name, band), chosen) and band.least <= ask.num_gpus <= band.most:
-            found[Slice(ask.gpu_name, band)].append(ask)
-    slices.measured({each: len(rows) for each, rows in found.items()}, whole)
-    if whole:
-        for each, rows in found.items():
+            by_slice[Slice(ask.gpu_name, band)].append(ask)
+    slices.measured({each: len(rows) for each, rows in by_slice.items()}, found.whole)
+    if found.whole:
+        for each, rows in by_slice.items():
             with scrape.part(each.part) as part:
-                part.add(*listings_of(part, rows))
+                part.add(*listings_of(part, rows, found.misfits))
 
 
 def _note_gaps(scrape: Scrape, slices: Slices, budget: Budget) -> None:
@@ -90,5 +91,7 @@ PROVIDER = Provider(
     rate=(10, 60),
     concurrency=1,
     drifts=("cpu", "cpu_arch", "memory", "provider_data"),  # They follow a group's cheapest machine.
+    country_of=country_of,
+    facts_of=facts_of,
     private_fields=("public_ipaddr", "host_id", "hostname", "webpage"),
 )

@@ -4,86 +4,81 @@ A row's id names one set of a machine's GPUs and changes from poll to poll. So a
 that are alike in GPU, count, country and tier, and it has the price and the sizes of its cheapest row.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-
-from pydantic import Field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from gpuhunt_catalog.scrape import (
     CPU_ARCHITECTURES,
     ESTIMATED_PRICE,
     EXTRAS_MAY_APPLY,
+    Facts,
     Listing,
     OpenPart,
-    Record,
     country_code,
     parse_gpu,
 )
 
-
-class Ask(Record):
-    """One row. Prices are USD an hour for all of its GPUs."""
-
-    id: int
-    machine_id: int
-    rentable: bool
-    gpu_name: str
-    num_gpus: int
-    gpu_ram: float = Field(allow_inf_nan=False)  # MiB of one GPU.
-    gpu_arch: str | None = None
-    dph_base: float = Field(gt=0)
-    dph_total: float  # With the disk that the search assumed.
-    min_bid: float | None = None
-    cpu_cores_effective: float | None = None
-    cpu_ram: float | None = None  # MiB, and already this row's share.
-    cpu_arch: str | None = None
-    geolocation: str | None  # "Montana, US" or ", US".
-    hosting_type: int | None
-    verification: str | None = None
-
-    @property
-    def region(self) -> str | None:
-        code = (self.geolocation or "").rpartition(",")[2].strip().upper()
-        return code if re.fullmatch("[A-Z]{2}", code) else None
-
-    @property
-    def tier(self) -> str:
-        return "secure" if self.hosting_type else "community"
-
-    @property
-    def vram(self) -> str:
-        return f"{round(self.gpu_ram / 1024)}GB"
+from .rows import Ask, Row
 
 
-def listings_of(part: OpenPart, asks: Iterable[Ask]) -> Iterator[Listing]:
+def listings_of(part: OpenPart, asks: Iterable[Ask], misfits: Sequence[Row]) -> Iterator[Listing]:
+    """`misfits` are the search's skipped rows."""
     groups: dict[tuple[bool, object], list[tuple[float, Ask]]] = defaultdict(list)
+    bidless = []
     for ask in asks:
-        for spot, price in ((False, ask.dph_base), (True, ask.min_bid)):
+        if ask.min_bid is None:
+            part.skip(ask.gpu_name, "min_bid gives no spot price")
+            bidless.append(ask)
+        for spot in (False, True):
+            price = ask.price(spot)
             if ask.rentable and price and price > 0:
-                groups[spot, (ask.gpu_name, ask.vram, ask.num_gpus, ask.region, ask.tier)].append((price, ask))
+                groups[spot, ask.group].append((price, ask))
     for (spot, _), rows in groups.items():
         price, ask = min(rows, key=lambda row: (row[0], row[1].machine_id, row[1].id))
-        gpu = parse_gpu(ask.gpu_name, ask.gpu_ram / 1024, vendor=ask.gpu_arch)
-        if gpu is None:
+        unread = [*misfits, *bidless] if spot else misfits
+        if any(row.may_undercut(ask, spot, price) for row in unread):
+            part.skip(ask.gpu_name, "a row that cannot be read may be its group's cheapest")
+        elif offer := _offer(ask, spot, price):
+            yield offer
+        else:
             part.skip(ask.gpu_name, "names no GPU model")
-            continue
-        yield Listing(
-            instance_name=ask.gpu_name,
-            gpu_count=ask.num_gpus,
-            region=ask.region,
-            tier=ask.tier,
-            spot=spot,
-            native_key=ask.vram,
-            price=price,
-            stock="in_stock",
-            gpu=gpu,
-            cpu=ask.cpu_cores_effective,
-            cpu_arch=CPU_ARCHITECTURES.get(ask.cpu_arch or ""),
-            memory=ask.cpu_ram and ask.cpu_ram / 1024,
-            country=country_code(ask.region),
-            network_volumes=False,  # Its volumes are tied to one machine.
-            # Disk and traffic are billed on top, and the least bid can be outbid.
-            flags=(EXTRAS_MAY_APPLY, ESTIMATED_PRICE) if spot else (EXTRAS_MAY_APPLY,),
-            provider_data={"machine_id": ask.machine_id, "verification": ask.verification},
-        )
+
+
+def _offer(ask: Ask, spot: bool, price: float) -> Listing | None:
+    form = "SXM" if ask.gpu_name == "H200" else ""  # The driver names only the other one: "H200 NVL".
+    gpu = parse_gpu(ask.gpu_name, ask.gpu_ram / 1024, form=form, vendor=ask.gpu_arch)
+    if gpu is None:
+        return None
+    offer = Listing(
+        instance_name=ask.gpu_name,
+        gpu_count=ask.num_gpus,
+        region=ask.region,
+        tier=ask.tier,
+        spot=spot,
+        native_key=ask.vram,
+        price=price,
+        stock="in_stock",
+        gpu=gpu,
+        cpu=ask.cpu_cores_effective,
+        cpu_arch=CPU_ARCHITECTURES.get(ask.cpu_arch or ""),
+        memory=ask.cpu_ram and ask.cpu_ram / 1024,
+        country=country_code(ask.region),
+        # Disk and traffic are billed on top, and the least bid can be outbid.
+        flags=(EXTRAS_MAY_APPLY, ESTIMATED_PRICE) if spot else (EXTRAS_MAY_APPLY,),
+        provider_data={"machine_id": ask.machine_id, "verification": ask.verification},
+        cuda_version=ask.cuda_max_good,
+    )
+    return replace(offer, **facts_of(offer))
+
+
+def facts_of(offer: Listing) -> Facts:
+    facts = Facts(machine_kind="container", network_volumes=False)  # Its volumes are tied to one machine.
+    if offer.gpu and offer.gpu.on_grace:
+        facts["cpu_arch"] = "arm"
+    return facts
+
+
+def country_of(region: str) -> str | None:
+    """`US`, or gpuhunt's `us-texas`."""
+    return country_code(region.partition("-")[0])

@@ -1,18 +1,23 @@
 """Vast's search call. It has no paging, so a long answer is continued from the last price in it."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, Literal
+
+from pydantic import PositiveFloat
 
 from gpuhunt_catalog.scrape import HttpError, Record, Scrape, ScrapeError, UnreachableError
 
 from .budget import Budget
-from .offers import Ask
+from .details import Detail
+from .rows import Ask, Row, misfits_in
 
 URL = "https://console.vast.ai/api/v0/bundles/"
 # An answer is cut off at these, whatever `limit` says, and need not say so.
 MOST_ROWS = 512
 MOST_ROWS_WITHOUT_KEY = 64
 SECONDS_APART = 2
+FEW_ROWS = 16  # So many may all be of hosts that name no place.
 PRICE_NOISE = 1e-9  # The next page starts this far back, so that rounding loses no row.
 
 
@@ -23,7 +28,14 @@ class Answer(Record):
 
 class QuotaUsedUp(Record):
     error: Literal["search_quota_exceeded"]
-    retry_after: float | None = None
+    retry_after: Detail[PositiveFloat] = None
+
+
+@dataclass(frozen=True)
+class Found:
+    asks: list[Ask]
+    misfits: list[Row]
+    whole: bool  # Whether these are all the rows that match: the budget may end first.
 
 
 class Market:
@@ -38,20 +50,23 @@ class Market:
             "allocated_storage": 8,
         } | ({"verified": {"eq": True}} if verified_only else {})
 
-    def search(self, filters: dict[str, Any]) -> tuple[list[Ask], bool]:
-        """The rows that match, and whether they are all of them: the budget may end first."""
+    def search(self, filters: dict[str, Any]) -> Found:
         asks: dict[int, Ask] = {}
+        misfits: list[Row] = []
         floor = 0.0
         while limit := min(MOST_ROWS, self._budget.left):
             answer = self._ask(filters | ({"dph_total": {"gte": floor}} if floor else {}), limit)
             page = self._scrape.records(Ask, answer.offers, name="gpu_name")
+            if len(page) > FEW_ROWS and all(ask.region is None for ask in page):
+                raise ScrapeError("no row's geolocation ends with a country's code")
             asks |= {ask.id: ask for ask in page}
+            misfits += misfits_in(answer.offers, page)
             rows = len(answer.offers)
             if not (answer.truncated or rows >= limit or rows == MOST_ROWS_WITHOUT_KEY):
-                return list(asks.values()), True
+                return Found(list(asks.values()), misfits, whole=True)
             if self._budget.left:
                 floor = _next_floor([ask.dph_total for ask in page], floor)
-        return list(asks.values()), False
+        return Found(list(asks.values()), misfits, whole=False)
 
     def _ask(self, filters: dict[str, Any], limit: int) -> Answer:
         rows = limit  # A reply that is lost or cannot be read may have cost that many.

@@ -13,8 +13,10 @@ import yaml
 from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.scrape.session import Want
 from gpuhunt_providers.vastai.sample import matches, row
+from tests.support.programs import catalog, catalog_json
 from tests.support.scraping import AT, scrape, values
 
+ABSENCE_MEANS = {"bundles: offers[].geolocation": "null: the host has no known place (the notes' table of fields)"}
 MIDNIGHT = AT.replace(hour=0)
 HOUR = timedelta(hours=1)
 QUOTA = {"error": "search_quota_exceeded", "retry_after": 21527, "limit": 20000, "remaining": 0}
@@ -34,7 +36,7 @@ class Vast:
         found = matches(self.rows, self.queries[-1])
         self.served += len(found[: self.cap])
         said = {"truncated": len(found) > self.cap} if self.says_so else {}
-        return httpx.Response(200, json={"offers": found[: self.cap]} | said)
+        return httpx.Response(200, text=json.dumps({"offers": found[: self.cap]} | said))
 
     def memory(self):
         return self.remembered
@@ -133,6 +135,13 @@ def test_one_name_in_two_sizes_is_two_offers():
         ({"cpu_cores_effective": 0, "cpu_cores": 64, "disk_space": 900}, {"cpu": None, "disk_size": None}),
         ({"gpu_name": "Q RTX 8000", "gpu_ram": 46080}, {"gpu_name": "RTX8000", "gpu_memory": 48}),
         ({"gpu_name": "B300 PC", "gpu_ram": 275040}, {"gpu_name": "B300", "instance_name": "B300 PC"}),
+        ({"gpu_name": "H200", "gpu_ram": 143771}, {"gpu_variant": "SXM", "instance_name": "H200"}),
+        ({"gpu_name": "H200 NVL", "gpu_ram": 143771}, {"gpu_variant": "NVL"}),
+        ({"gpu_name": "CMP 170HX", "gpu_ram": 65536}, {"gpu_name": "CMP170HX", "gpu_memory": 64}),
+        ({"gpu_name": "GH200 SXM", "cpu_arch": None}, {"cpu_arch": "arm"}),
+        ({"cuda_max_good": 12.4}, {"cuda_version": "12.4", "machine_kind": "container", "cpu_arch": "x86"}),
+        ({"cuda_max_good": 13}, {"cuda_version": "13.0"}),
+        ({"cuda_max_good": "12.10"}, {"cuda_version": "12.10"}),
         ({"gpu_name": "RX 9999", "gpu_arch": "amd"}, {"gpu_vendor": "amd"}),
     ],
 )
@@ -279,3 +288,73 @@ def test_live_query_asks_only_for_the_counts_that_it_wants():
     vast = Vast([*machines("H200", 1, count=8), *machines("L4", 9, first=2)])
     run = vast.poll(more={"want": Want(min_gpus=8, max_gpus=8)})
     assert (sorted(run.poll.parts), vast.served, run.poll.notes) == (["H200/5+", "other/5+"], 1, [])
+
+
+def test_cuda_is_that_of_the_machine_which_has_the_price():
+    rows = [row(1, "L4", 1, 0.3, cuda_max_good=12.2), row(2, "L4", 1, 0.4, min_bid=0.1, cuda_max_good=13.1)]
+    assert [each["cuda_version"] for each in Vast(rows).poll().rows()] == ["12.2", "13.1"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "column"),
+    [
+        *(({"cuda_max_good": odd}, "cuda_version") for odd in (None, True, 0, 1e305, float("inf"), [12.8])),
+        ({"cpu_ram": float("inf")}, "memory"),
+        ({"cpu_cores_effective": "many"}, "cpu"),
+        ({"cpu_arch": 64, "gpu_arch": 7}, "cpu_arch"),
+    ],
+)
+def test_fault_in_a_detail_costs_only_that_value(fault, column):
+    clean = row(1, "L4", 1, 0.3)
+    assert Vast([clean | fault]).poll().rows() == [each | {column: None} for each in Vast([clean]).poll().rows()]
+
+
+@pytest.mark.parametrize(
+    "fault", [{"hosting_type": None}, {"gpu_ram": True}, {"dph_base": "low"}, {"geolocation": 7}, {"id": None}]
+)
+def test_group_is_not_repriced_or_sold_out_when_its_cheapest_row_is_skipped(fault):
+    others = [row(2, "L4", 1, 0.4), row(3, "L4", 2, 0.8), row(4, "L40", 1, 0.9)]
+    run = Vast([row(1, "L4", 1, 0.3) | fault, *others]).poll()
+    assert {values(each, "instance_name", "gpu_count") for each in run.rows()} == {("L4", 2), ("L40", 1)}
+    assert {skip.instance_name for skip in run.poll.skipped} == {"L4"}
+
+
+def test_skipped_row_that_is_dearer_or_of_another_group_costs_no_offer():
+    good = [row(1, "L4", 1, 0.3), row(2, "L4", 1, 0.35)]
+    bad = [row(3, "L4", 1, 0.4, hosting_type=None), row(4, "L4", 1, 0.1, gpu_ram=None, geolocation=", JP")]
+    assert Vast(good + bad).poll().rows() == Vast(good).poll().rows()
+
+
+def test_row_without_a_bid_costs_only_the_spot_offer():
+    run = Vast([row(1, "L4", 1, 0.3, min_bid=None), row(2, "L4", 1, 0.4)]).poll()
+    assert values(run.one(), "spot", "native_price") == (False, 0.3)
+    assert {skip.instance_name for skip in run.poll.skipped} == {"L4"}
+
+
+def test_answer_in_which_no_row_has_a_place_is_a_failure():
+    run = Vast([each | {"geolocation": None} for each in machines("L4", 20)]).poll()
+    assert "geolocation" in run.poll.failed["search/1"]
+
+
+@pytest.mark.parametrize("odd", [{"dph_base": 1e305}, {"gpu_ram": float("inf")}, {"gpu_name": "L40\ud83d"}])
+def test_absurd_row_costs_no_other_and_can_be_stored(odd):
+    run = Vast([row(1, "L4", 1, 0.3), row(2, "L40", 1, 0.9) | odd]).poll()
+    assert (len(run.rows(instance_name="L4")), run.poll.failed) == (2, {})
+    assert all(part.isprintable() for part in [*run.poll.parts, *run.scraped.state["sizes"]])
+
+
+def test_absurd_wait_closes_the_day():
+    run = Vast([]).poll(answer=lambda request: httpx.Response(429, json=QUOTA | {"retry_after": -1e305}))
+    assert run.scraped.state["closed_until"] == "2026-12-02T00:00:00+00:00"
+
+
+def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
+    (path := tmp_path / "list.csv").write_text(
+        "instance_name,gpu_name,gpu_count,region,price\nL4,L4,1,us-texas,0.3\nGH200 SXM,GH200,1,JP,2\n"
+    )
+    catalog("import", path, "--provider", "vastai")
+    found = [
+        values(offer, "machine_kind", "country", "network_volumes", "cpu_arch")
+        for offer in catalog_json("query", "--gpu", "0..")
+    ]
+    assert found == [("container", "US", False, None), ("container", "JP", False, "arm")]

@@ -55,6 +55,7 @@ def row(machine: int, gpu_name: str, count: int, usd: float, **more: Any) -> dic
         "cpu_cores_effective": 16.0 * count,
         "cpu_ram": 64_400 * count,
         "cpu_arch": "amd64",
+        "cuda_max_good": 12.8 if machine % 2 else 13.0,
         "geolocation": "Texas, US",
         "hosting_type": 0,
     } | more
