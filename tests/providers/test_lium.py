@@ -4,8 +4,13 @@ from datetime import timedelta
 import httpx
 import pytest
 
+from tests.support.programs import catalog, catalog_json
 from tests.support.scraping import AT, scrape, values
 
+ABSENCE_MEANS = {  # Lium promises only `id` and `rent_url` to be non-null. A key that is left out skips the node.
+    "nodes: nodes[].country_code": "null: the host has no known place",
+    "nodes: nodes[].region": "null: only its country is known",
+}
 # Made up, as is every reply here that does not come from `shared`.
 NODE = {
     "id": "node-a",
@@ -17,7 +22,8 @@ NODE = {
     "price_per_gpu_hour": 5.0,
     "cpu_count": 64,
     "ram_gb": 204,
-    "disk_gb": 2000,
+    "disk_gb": 3000,
+    "disk_free_gb": 2000,
     "tier": "secure",
     "country_code": "US",
     "region": "TX",
@@ -26,7 +32,7 @@ NODE = {
 
 def poll(*nodes, count=None, generated_at=AT, **more):
     feed = {"generated_at": generated_at.isoformat(), "count": count or len(nodes), "nodes": nodes}
-    return scrape("lium", lambda request: httpx.Response(200, json=feed), **more)
+    return scrape("lium", lambda request: httpx.Response(200, text=json.dumps(feed)), **more)
 
 
 def stock(run):
@@ -60,6 +66,7 @@ def test_shared_node_has_an_offer_for_each_count_with_its_share(recorded):
     rows = recorded("f092246d")
     assert [row["stock"] for row in rows] == ["in_stock"] * 5 + ["sold_out"] * 3
     assert values(rows[0], "gpu_count", "gpu_memory", "native_price", "cpu") == (1, 141, 3.99, 24)
+    assert values(rows[0], "gpu_variant", "disk_size") == ("SXM", 183.375)
     assert rows[0]["memory"] == pytest.approx(249.36, abs=0.005)
     assert values(rows[4], "gpu_count", "native_price", "cpu") == (5, 19.95, 120)
 
@@ -89,13 +96,13 @@ def test_count_below_a_raised_minimum_sells_out_at_todays_price():
 
 
 def test_fields_that_move_at_every_poll_change_nothing():
-    moving = {"uptime_minutes": 7, "disk_free_gb": 12, "reliability_score": 90, "network_upload_mbps": 800}
+    moving = {"uptime_minutes": 7, "reliability_score": 90, "network_upload_mbps": 800}
     assert len(poll(NODE).rows()) == 3
     assert poll(NODE | moving).rows() == poll(NODE).rows()
 
 
 def test_missing_sizes_and_country_are_unknown():
-    row = poll(NODE | dict.fromkeys(("cpu_count", "ram_gb", "disk_gb", "country_code"))).one(gpu_count=4)
+    row = poll(NODE | dict.fromkeys(("cpu_count", "ram_gb", "disk_free_gb", "country_code"))).one(gpu_count=4)
     assert values(row, "cpu", "memory", "disk_size", "country", "region") == (None,) * 5
 
 
@@ -125,3 +132,64 @@ def test_stale_feed_is_reported():
     assert poll(NODE, generated_at=AT - timedelta(minutes=2)).poll.notes == []
     [note] = poll(NODE, generated_at=AT - timedelta(hours=3)).poll.notes
     assert note == "the feed is stale: Lium last rebuilt it at 2026-12-01T09:00:00+00:00"
+
+
+def test_disk_is_a_share_of_what_is_free_and_its_moves_are_no_news():
+    run = poll(NODE | {"disk_free_gb": 600})
+    assert (run.one(gpu_count=3)["disk_size"], run.poll.drifts) == (450, ("disk_size",))
+
+
+@pytest.mark.parametrize(("model", "variant"), [("H200", "SXM"), ("H200 NVL", "NVL"), ("H100", None)])
+def test_bare_h200_is_the_sxm(model, variant):
+    assert poll(NODE | {"gpu_model": model, "gpu_memory_gb": None}).one(gpu_count=4)["gpu_variant"] == variant
+
+
+@pytest.mark.parametrize(
+    ("fields", "arch"),
+    [
+        ({"cpu_model": "Intel(R) Xeon(R) Platinum 8468"}, "x86"),
+        ({"cpu_model": "AMD EPYC 9654 96-Core Processor"}, "x86"),
+        ({"gpu_model": "GH200", "cpu_model": "Neoverse-V2"}, "arm"),
+        ({}, None),
+    ],
+)
+def test_offer_is_a_container_with_its_hosts_architecture_and_cuda(fields, arch):
+    row = poll(NODE | {"cuda_driver": "12.10"} | fields).one(gpu_count=4)
+    assert values(row, "machine_kind", "cpu_arch", "cuda_version") == ("container", arch, "12.10")
+
+
+@pytest.mark.parametrize(
+    ("fault", "column"),
+    [
+        ({"cuda_driver": "580.65.06"}, "cuda_version"),
+        ({"cuda_driver": True}, "cuda_version"),
+        ({"ram_gb": float("inf")}, "memory"),
+        ({"cpu_count": "many"}, "cpu"),
+        ({"disk_free_gb": [9]}, "disk_size"),
+    ],
+)
+def test_fault_in_a_detail_costs_only_that_value(fault, column):
+    node = NODE | {"cuda_driver": "12.8"}
+    assert poll(node | fault).rows() == [row | {column: None} for row in poll(node).rows()]
+
+
+@pytest.mark.parametrize("field", ["min_rentable_gpu_count", "country_code", "region"])
+def test_field_that_may_be_null_may_not_be_left_out_nor_be_null_everywhere(field):
+    without = {name: value for name, value in NODE.items() if name != field} | {"id": "node-b"}
+    assert [skip.instance_name for skip in poll(NODE, without).poll.skipped] == ["node-b"]
+    run = poll(*(NODE | {"id": name, field: None} for name in "abcd"))
+    assert f"{field} is null in every node" in run.poll.failed["nodes"]
+
+
+@pytest.mark.parametrize("odd", [{"price_per_gpu_hour": 1e305}, {"gpu_memory_gb": 1e305}, {"region": "\ud83d"}])
+def test_absurd_node_costs_no_other(odd):
+    assert len(poll(NODE, NODE | {"id": "node-b"} | odd).rows(instance_name="node-a")) == 3
+
+
+def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
+    (path := tmp_path / "list.csv").write_text(
+        "instance_name,gpu_name,gpu_count,region,price\na,H100,1,jp-13,2\nb,GH200,1,US-TX,3\n"
+    )
+    catalog("import", path, "--provider", "lium")
+    found = [values(offer, "machine_kind", "country", "cpu_arch") for offer in catalog_json("query", "--gpu", "0..")]
+    assert found == [("container", "JP", None), ("container", "US", "arm")]
