@@ -4,10 +4,10 @@ An offer is one GPU of one model at one host, priced at a past bid of that host.
 host's machines, so nothing says that several can be had together.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from gpuhunt_catalog.scrape import (
     ESTIMATED_PRICE,
@@ -15,7 +15,9 @@ from gpuhunt_catalog.scrape import (
     SIZED_AT_LAUNCH,
     Api,
     CamelRecord,
+    Facts,
     Listing,
+    OpenPart,
     Provider,
     Scrape,
     ScrapeError,
@@ -23,7 +25,9 @@ from gpuhunt_catalog.scrape import (
     stock_of,
 )
 
-from .hosts import PERSISTENT_CLASSES, Card, Host
+from .bids import BestBid, Bid
+from .details import Detail
+from .hosts import PERSISTENT_CLASSES, Card, Host, continent_of, country_of
 
 BASE = "https://console-api.akash.network/v1"
 
@@ -41,16 +45,9 @@ class Holders(CamelRecord):
     providers: list[Holder] | None = None
 
 
-class Bid(CamelRecord):
-    model_config = ConfigDict(populate_by_name=True)
-
-    hourly_price: float  # USD, for a whole order of one GPU.
-    datetime: str | None
-
-
 class Bidder(CamelRecord):
     provider: Holder
-    best_bid: Bid
+    best_bid: BestBid
 
 
 class NetworkPrice(CamelRecord):
@@ -58,10 +55,14 @@ class NetworkPrice(CamelRecord):
 
 
 class Model(Card):
-    price: NetworkPrice | None
+    price: Detail[NetworkPrice] = None
     # The lists of hosts come only with `debug=true`, which Akash's schema does not promise.
     provider_availability: Holders
     providers_with_best_bid: list[Bidder] | None = None
+
+    @property
+    def names_hosts(self) -> bool:
+        return self.provider_availability.providers is not None and self.providers_with_best_bid is not None
 
 
 class Models(CamelRecord):
@@ -100,17 +101,15 @@ def scrape(scrape: Scrape) -> None:
         hosts = {host.owner: host for host in part.records(Host, api.get("/providers").parse(list[Any]), name=None)}
         if not hosts:
             raise ScrapeError("the reply lists no provider, though offline ones stay listed")
-        if all(m.provider_availability.providers is not None and m.providers_with_best_bid is not None for m in models):
-            supplies = [supply for model in models for supply in _bid_for(model)]
+        if any(model.names_hosts for model in models):
+            supplies = [supply for model in models for supply in _bid_for(part, model)]
         else:
             scrape.note("the reply has no bids of single hosts, so prices are the network's medians")
             supplies = _ask_each_host(scrape, api, models, list(hosts.values()))
 
         # A bid drops out of the reply after 31 days, which says nothing of the host's stock.
         last_bids = {
-            (offer.instance_name, offer.native_key): Bid(
-                hourly_price=offer.price, datetime=offer.provider_data.get("bid_at")
-            )
+            (offer.instance_name, offer.native_key): Bid(offer.price, offer.provider_data.get("bid_at"))
             for offer in part.known
         }
         unpriced = 0
@@ -128,8 +127,11 @@ def scrape(scrape: Scrape) -> None:
             scrape.note(f"offers left out for want of a bid to price them: {unpriced}")
 
 
-def _bid_for(model: Model) -> list[Supply]:
-    bids = {bidder.provider.owner: bidder.best_bid for bidder in model.providers_with_best_bid or ()}
+def _bid_for(part: OpenPart, model: Model) -> list[Supply]:
+    if not model.names_hosts:
+        part.skip(model.name, "it lacks the lists of hosts and bids that other models have")
+        return []
+    bids = {bidder.provider.owner: bidder.best_bid.for_one_gpu() for bidder in model.providers_with_best_bid or ()}
     return [
         Supply(model, holder.owner, holder.allocatable > holder.allocated, bids.get(holder.owner))
         for holder in model.provider_availability.providers or ()
@@ -137,7 +139,7 @@ def _bid_for(model: Model) -> list[Supply]:
 
 
 def _ask_each_host(scrape: Scrape, api: Api, models: list[Model], hosts: list[Host]) -> list[Supply]:
-    medians = {model.name: Bid(hourly_price=model.price.med, datetime=None) for model in models if model.price}
+    medians = {model.name: Bid(model.price.med, None) for model in models if model.price}
     supplies: list[Supply] = []
 
     def ask(host: Host) -> None:
@@ -146,10 +148,10 @@ def _ask_each_host(scrape: Scrape, api: Api, models: list[Model], hosts: list[Ho
                 card = Card(vendor=vendor, model=row.model, ram=row.ram, interface=row.interface)
                 supplies.append(Supply(card, host.owner, row.allocatable > row.allocated, medians.get(card.name)))
 
-    with_gpus = [host for host in hosts if host.gpu_models]
-    if not with_gpus:
+    if not any(host.gpu_models for host in hosts):
         raise ScrapeError("neither reply says which hosts have GPUs (providersWithBestBid, gpuModels)")
-    scrape.each(ask, [host for host in with_gpus if host.is_online])
+    # A host that does not say whether it has GPUs is asked too.
+    scrape.each(ask, [host for host in hosts if host.is_online and host.gpu_models != []])
     return sorted(supplies, key=lambda supply: (supply.card.name, supply.owner))
 
 
@@ -159,23 +161,34 @@ def _offer(supply: Supply, host: Host, bid: Bid) -> Listing | None:
     if gpu is None:
         return None
     classes = sorted(host.storage_classes(persistent=True) & PERSISTENT_CLASSES)
-    return Listing(
+    sets_shared_memory = "ram" in host.storage_classes(persistent=False)
+    offer = Listing(
         instance_name=card.name,
         gpu_count=1,
         region=host.region,
         tier=host.tier,
         native_key=host.owner,
-        price=bid.hourly_price,
+        price=bid.price,
         # The counts go on including a host for three hours after it went offline.
         stock=stock_of(supply.has_room and host.is_online),
         gpu=gpu,
         cpu_arch=host.cpu_arch,
         country=host.located_in,
-        network_volumes=bool(classes),
-        shared_memory="ram" in host.storage_classes(persistent=False),
+        network_volumes=bool(classes) if host.storage_is_known else None,
+        shared_memory=sets_shared_memory if host.storage_is_known else None,
         flags=(ESTIMATED_PRICE, EXTRAS_MAY_APPLY, SIZED_AT_LAUNCH),
-        provider_data={"gpu": host.selector(card), "storage_classes": classes, "bid_at": bid.datetime},
+        provider_data={"gpu": host.selector(card), "storage_classes": classes, "bid_at": bid.made_at},
     )
+    return replace(offer, **facts_of(offer))
+
+
+def facts_of(offer: Listing) -> Facts:
+    facts = Facts(machine_kind="container")
+    if offer.gpu and offer.gpu.on_grace:
+        facts["cpu_arch"] = "arm"
+    if offer.region and not offer.country:
+        facts["continent"] = continent_of(offer.region)
+    return facts
 
 
 PROVIDER = Provider(
@@ -185,5 +198,7 @@ PROVIDER = Provider(
     checked_against="the vendor's schema and server source; figures from a real reply",
     rate=(5, 1),
     timeout=60,  # Prices take some 16 s when the server's cache is cold.
+    country_of=country_of,
+    facts_of=facts_of,
     private_fields=("email", "hostUri", "host", "name", "website", "statusPage", "ipLat", "ipLon", "deployment"),
 )

@@ -8,11 +8,30 @@ import pytest
 import yaml
 
 from gpuhunt_catalog.scrape.sample import load_sample
+from tests.support.drift import Sweep
+from tests.support.programs import catalog, catalog_json
 from tests.support.scraping import AT, scrape, values
 
+MAPS = ("gpu: gpus.details",)
+ABSENCE_MEANS = {  # The server's source sends them only for `debug=true`, which its schema lacks.
+    "gpu-prices: models[].providersWithBestBid": "in every model: no bids of single hosts, so medians, with a note",
+    "gpu-prices: models[].providerAvailability.providers": "the same",
+}
 H100 = {"vendor": "nvidia", "model": "h100", "ram": "80Gi", "interface": "SXM5"}
 GPU_KEY = "capabilities/gpu/vendor/nvidia/model/h100"
 BID_AT = "2026-09-24T00:00:00.000Z"
+
+
+def bid(price, *services):
+    """A service is its replicas, and the GPUs of each."""
+    offer = [{"count": count, "resources": {"gpu": {"units": {"val": gpus}}}} for count, gpus in services or [(1, "1")]]
+    return {"hourlyPrice": price, "datetime": BID_AT, "data": {"resources_offer": offer}}
+
+
+def model_with(best_bid, **card):
+    record = model(**card)
+    record["providersWithBestBid"][0]["bestBid"] = best_bid
+    return record
 
 
 def model(holdings=None, **card):
@@ -21,11 +40,7 @@ def model(holdings=None, **card):
     holders = {
         owner: {"owner": owner, "allocated": used, "allocatable": all_} for owner, (used, all_, _) in holdings.items()
     }
-    bids = [
-        {"provider": holders[owner], "bestBid": {"hourlyPrice": price, "datetime": BID_AT}}
-        for owner, (*_, price) in holdings.items()
-        if price
-    ]
+    bids = [{"provider": holders[owner], "bestBid": bid(price)} for owner, (*_, price) in holdings.items() if price]
     return {
         **H100,
         **card,
@@ -55,7 +70,7 @@ def poll(models=None, hosts=None, inventories=None, **more):
 
 
 def reply(body):
-    return httpx.Response(200, json=body)
+    return httpx.Response(200, text=json.dumps(body))
 
 
 def data(row):
@@ -238,6 +253,91 @@ def with_nulls(schema):
 def test_sample_fits_the_vendors_schema(shared):
     spec = json.loads((shared / "providers/akash/console-openapi.json").read_bytes(), object_hook=with_nulls)
     prices, providers = poll().requests
-    for request in (prices, providers):
+    one_host = httpx.Request("GET", "https://console-api.akash.network/v1/gpu?provider=akash1madeupalder")
+    for request in (prices, providers, one_host):
         schema = spec["paths"][request.url.path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
         jsonschema.validate(load_sample("akash").reply(request, AT).json(), schema)
+
+
+@pytest.mark.parametrize("services", [[(1, "4")], [(2, "2")], [(1, "4"), (3, "0")]])
+def test_bid_for_several_gpus_is_divided_among_them(services):
+    assert poll([model_with(bid(9, *services))]).one()["native_price"] == 2.25
+
+
+@pytest.mark.parametrize("odd", [bid(9, (1, "0")), bid(9, (1, "9" * 400)), {"hourlyPrice": 9, "datetime": BID_AT}])
+def test_bid_for_an_unknown_number_of_gpus_is_no_price(odd):
+    run = poll([model(), model_with(odd, model="t4")])
+    assert (run.rows(), [skip.instance_name for skip in run.poll.skipped]) == (poll().rows(), ["nvidia-t4-80Gi-SXM5"])
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [{"gpuModels": [H100 | {"ram": None}]}, {"gpuModels": "h100"}, {"country": 1}, {"attributes": {"city": None}}],
+)
+def test_fault_in_what_a_host_says_besides_costs_no_offer(odd):
+    run = poll(hosts=[host(**odd)])
+    assert (run.rows(), run.poll.skipped) == (poll().rows(), [])
+    assert poll(network_wide(), [host(**odd), host("B")], {"A": 3, "B": 3}).one(native_key="A")["stock"] == "in_stock"
+
+
+def test_unreadable_storage_is_unknown_and_an_unreadable_region_skips_the_host():
+    row = poll(hosts=[host(attributes=slots(("ram", None)))]).one()
+    assert values(row, "shared_memory", "network_volumes") == (None, None)
+    run = poll([model(dict.fromkeys("AB", (0, 8, 2)))], [host(attributes={"location-region": None}), host("B")])
+    assert (run.one()["native_key"], run.poll.skipped[0].instance_name) == ("B", None)
+
+
+def test_fault_in_a_bids_date_or_the_median_costs_no_offer():
+    row = poll([model_with(bid(2.04) | {"datetime": 7}) | {"price": {"med": None}}]).one()
+    assert (row["native_price"], data(row)["bid_at"]) == (2.04, None)
+
+
+def test_one_model_without_its_bids_does_not_reprice_the_others():
+    run = poll([model(), model(model="t4") | {"providersWithBestBid": None}], inventories={"A": 3})
+    assert (run.rows(), [skip.instance_name for skip in run.poll.skipped]) == (poll().rows(), ["nvidia-t4-80Gi-SXM5"])
+
+
+@pytest.mark.parametrize(
+    ("region", "located", "place"),
+    [
+        ("eu-west", "NL", ("NL", None)),
+        ("eu-west", None, (None, "europe")),
+        ("caribbean", None, (None, "north-america")),
+        ("na-ca-west", None, ("CA", None)),
+        ("home", None, (None, None)),
+    ],
+)
+def test_offer_is_a_container_whose_region_stands_in_for_its_country(region, located, place):
+    row = poll(hosts=[host(attributes={"location-region": region}, ipCountryCode=located)]).one()
+    assert values(row, "machine_kind", "country", "continent") == ("container", *place)
+
+
+@pytest.mark.parametrize("odd", [model_with(bid(1e305), model="t4"), model(model="t4\ud83d"), model(ram="Infinity")])
+def test_absurd_model_costs_no_other(odd):
+    assert poll([model(), odd]).one(instance_name="nvidia-h100-80Gi-SXM5") == poll().one()
+
+
+@pytest.mark.slow
+def test_changed_field_in_one_hosts_inventory_gives_no_false_data():
+    def without_bids(request):
+        body = load_sample("akash").reply(request, AT).json()
+        for each in body["models"] if request.url.path == "/v1/gpu-prices" else ():
+            del each["providersWithBestBid"]
+        return reply(body)
+
+    sweep = Sweep("akash", without_bids, {}, MAPS)
+    fields = [field for field in sweep.fields if field.startswith("gpu: ") or "gpuModels" in field or ".med" in field]
+    assert "gpu: gpus.details.*[].allocated" in fields
+    assert [(field, fault) for field in fields for fault in sweep.faults(field)] == []
+
+
+def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
+    (path := tmp_path / "list.csv").write_text(
+        "instance_name,gpu_name,gpu_count,region,price\na,H100,1,na-us-west,2\nb,GH200,1,as-east,3\n"
+    )
+    catalog("import", path, "--provider", "akash")
+    found = [
+        values(offer, "machine_kind", "country", "continent", "cpu_arch")
+        for offer in catalog_json("query", "--gpu", "0..")
+    ]
+    assert found == [("container", "US", None, None), ("container", None, "asia", "arm")]

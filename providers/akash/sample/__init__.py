@@ -23,7 +23,7 @@ _BIDS = {
     ("rtx4090", "24Gi", "PCIe"): {"akash1madeupalder": 0.48, "akash1madeupcedar": 0.36},
 }
 _UNDECLARED = """name ipRegion ipRegionCode ipCountry ipLat ipLon uptime1d uptime7d uptime30d lastOnlineDate host
-    organization statusPage locationRegion country city timezone locationType hostingProvider hardwareCpu
+    organization statusPage locationRegion city timezone locationType hostingProvider hardwareCpu
     hardwareCpuArch hardwareGpuVendor hardwareGpuModels hardwareDisk featPersistentStorageType hardwareMemory
     networkProvider tier workloadSupportChiaCapabilities"""
 _UNSET = "isAudited featPersistentStorage featEndpointCustomDomain workloadSupportChia featEndpointIp"
@@ -32,6 +32,11 @@ _UNSET = "isAudited featPersistentStorage featEndpointCustomDomain workloadSuppo
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
     if request.url.path == "/v1/providers":
         return httpx.Response(200, json=[_host(owner) for owner in _HOSTS])
+    if request.url.path == "/v1/gpu":
+        owner = request.url.params["provider"]
+        rows = [_card(card) | _holder(owner, card, at) for card, bids in _BIDS.items() if owner in bids]
+        total = {name: sum(row[name] for row in rows) for name in ("allocatable", "allocated")}
+        return httpx.Response(200, json={"gpus": {"total": total, "details": {"nvidia": rows}}})
     models = [_model(card, at) for card in _BIDS]
     totals = {name: sum(model["availability"][name] for model in models) for name in ("total", "available")}
     return httpx.Response(200, json={"availability": totals, "models": models})
@@ -41,10 +46,20 @@ def _card(card: tuple[str, str, str]) -> dict[str, str]:
     return dict(zip(("vendor", "model", "ram", "interface"), ("nvidia", *card), strict=True))
 
 
+def _holder(owner: str, card: tuple[str, str, str], at: datetime) -> dict[str, Any]:
+    free = max(int(level(owner + card[0], at) * 8) - 2, 0)
+    return {"allocatable": 8, "allocated": 8 - free}
+
+
+def _bid(price: float, gpus: int, made_at: str) -> dict[str, Any]:
+    order = {"resources_offer": [{"count": 1, "resources": {"gpu": {"units": {"val": str(gpus)}}}}]}
+    return {"hourlyPrice": price * gpus, "datetime": made_at, "data": order}
+
+
 def _model(card: tuple[str, str, str], at: datetime) -> dict[str, Any]:
     bids = _BIDS[card]
-    free = {owner: max(int(level(owner + card[0], at) * 8) - 2, 0) for owner in bids}
-    holders = {owner: {"owner": owner, "allocatable": 8, "allocated": 8 - free[owner]} for owner in bids}
+    holders = {owner: {"owner": owner, **_holder(owner, card, at)} for owner in bids}
+    free = {owner: holder["allocatable"] - holder["allocated"] for owner, holder in holders.items()}
     monday = f"{at - timedelta(days=at.weekday()):%Y-%m-%d}T00:00:00.000Z"
     prices = list(bids.values())
     return _card(card) | {
@@ -57,7 +72,7 @@ def _model(card: tuple[str, str, str], at: datetime) -> dict[str, Any]:
         "price": {"currency": "USD", "min": min(prices), "max": max(prices), "med": round(median(prices), 2)}
         | dict.fromkeys(("avg", "weightedAverage"), round(mean(prices), 2)),
         "providersWithBestBid": [
-            {"provider": holders[owner], "bestBid": {"hourlyPrice": price, "datetime": monday}}
+            {"provider": holders[owner], "bestBid": _bid(price, 2 if card[0] == "h100" else 1, monday)}
             for owner, price in bids.items()
         ],
     }
@@ -84,6 +99,7 @@ def _host(owner: str) -> dict[str, Any]:
         "isOnline": True,
         "isValidVersion": True,
         "ipCountryCode": country,
+        "country": country,
         "gpuModels": [_card(card) for card in cards],
         "attributes": [{"key": key, "value": value, "auditedBy": []} for key, value in attributes.items()],
     }
