@@ -7,8 +7,10 @@ import jsonschema
 import pytest
 
 from gpuhunt_catalog.scrape.sample import load_sample
+from tests.support.programs import catalog, catalog_json
 from tests.support.scraping import AT, scrape, values
 
+MAPS = ("instance-types: data",)
 KEYS = {"LAMBDA_API_KEY": "made-up-key"}
 VIRGINIA, CALIFORNIA = ("us-east-1", "Virginia, USA"), ("us-west-1", "California, USA")
 
@@ -22,7 +24,9 @@ def entry(name="gpu_1x_a10", gpu="A10 (24 GB PCIe)", count=1, cents=129, sizes=(
 
 def poll(*entries, keys=KEYS, after=None):
     data = {each["instance_type"]["name"]: each for each in entries}
-    return scrape("lambdalabs", lambda request: httpx.Response(200, json={"data": data}), keys=keys, after=after)
+    return scrape(
+        "lambdalabs", lambda request: httpx.Response(200, text=json.dumps({"data": data})), keys=keys, after=after
+    )
 
 
 def test_vendors_example_gives_its_offer(shared):
@@ -125,3 +129,43 @@ def test_sample_fits_the_vendors_schema(shared):
     spec = json.loads((shared / "providers/lambdalabs/openapi.json").read_bytes())
     body = load_sample("lambdalabs").reply(poll().requests[0], AT).json()
     jsonschema.validate(body["data"], spec | {"$ref": "#/components/schemas/InstanceTypes"})
+
+
+@pytest.mark.parametrize(
+    ("region", "country", "continent"),
+    [
+        (VIRGINIA, "US", None),
+        (("us-north-9", None), "US", None),
+        (("europe-central-1", 7), "DE", None),
+        (("europe-north-9", "Somewhere cold"), None, "europe"),
+    ],
+)
+def test_offer_is_a_vm_whose_regions_name_stands_in_for_its_description(region, country, continent):
+    row = poll(entry(regions=[region])).one()
+    assert values(row, "machine_kind", "shared_memory", "country", "continent") == ("vm", True, country, continent)
+
+
+def test_fault_in_a_detail_costs_only_that_value():
+    row = poll(entry(sizes=(None, float("inf"), "large"), architecture=64)).one()
+    assert row == poll(entry()).one() | dict.fromkeys(("cpu", "memory", "disk_size"))
+
+
+@pytest.mark.parametrize(
+    "odd", [{"cents": 1e305}, {"cents": 10**400}, {"count": 10**400}, {"regions": [("\ud83d", "")]}]
+)
+def test_absurd_type_costs_no_other(odd):
+    assert poll(entry(), entry("odd", **odd)).one(instance_name="gpu_1x_a10")["native_price"] == 1.29
+
+
+def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
+    (path := tmp_path / "list.csv").write_text(
+        "instance_name,gpu_name,gpu_count,region,price\n"
+        "gpu_1x_a10,A10,1,asia-northeast-2,1\n"
+        "gpu_1x_gh200,GH200,1,europe-south-9,2\n"
+    )
+    catalog("import", path, "--provider", "lambdalabs")
+    found = [
+        values(offer, "machine_kind", "country", "continent", "cpu_arch")
+        for offer in catalog_json("query", "--gpu", "0..")
+    ]
+    assert found == [("vm", "JP", None, None), ("vm", None, "europe", "arm")]

@@ -30,6 +30,7 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
                 "gpu_description": gpu,
                 "price_cents_per_hour": cents,
                 "specs": {"gpus": count, "vcpus": vcpus, "memory_gib": ram, "storage_gib": disk},
+                "architecture": "arm64" if "gh200" in name else "x86_64",
             },
             "regions_with_capacity_available": [
                 {"name": region, "description": _REGIONS[region]}
