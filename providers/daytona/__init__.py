@@ -1,5 +1,6 @@
 """Daytona: sandboxes priced by component. It has no instance types, so each offer is for an assumed shape."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
@@ -8,6 +9,8 @@ from gpuhunt_catalog.scrape import (
     SIZED_AT_LAUNCH,
     TYPICAL_SPECS,
     CamelRecord,
+    Facts,
+    HttpError,
     Key,
     Listing,
     OpenPart,
@@ -19,6 +22,8 @@ from gpuhunt_catalog.scrape import (
     stock_of,
 )
 
+from .details import Detail
+
 MOST_GPUS = 8
 # For each GPU. These are gpuhunt 0.1.34's defaults, so that the two catalogs' prices can be compared.
 CPU, RAM, DISK = 8, 100, 256
@@ -29,8 +34,8 @@ class GpuRate(CamelRecord):
     """For one GPU alone."""
 
     type: str
-    on_demand_price_per_hour: NonNegativeFloat | None = None
-    spot_price_per_hour: NonNegativeFloat | None = None
+    on_demand_price_per_hour: Detail[NonNegativeFloat] = None
+    spot_price_per_hour: Detail[NonNegativeFloat] = None
 
     @model_validator(mode="after")
     def _has_a_price(self) -> Self:
@@ -47,7 +52,7 @@ class ResourceRates(CamelRecord):
 
 class Resources(CamelRecord):
     on_demand: ResourceRates
-    spot: ResourceRates
+    spot: Detail[ResourceRates] = None
 
 
 class RateCard(CamelRecord):
@@ -72,15 +77,15 @@ class Fleet(CamelRecord):
 
 
 def scrape(scrape: Scrape) -> None:
-    key = scrape.key("DAYTONA_API_KEY")
-    if not key:
-        scrape.note("stock is unknown without DAYTONA_API_KEY")
-    with scrape.part("gpus", stock_feed=bool(key)) as part:
+    capacity = _capacity(scrape)
+    with scrape.part("gpus", stock_feed=capacity is not None) as part:
         reply = scrape.api("https://billing.app.daytona.io").get("/gpu-pricing")
         card = reply.parse(RateCard)
         if not card.gpus:
             raise ScrapeError(f"{reply.label}: the rate card lists no GPUs")
-        fleet = _fleet(scrape, part, key) if key else None
+        fleet = None
+        if capacity is not None:
+            fleet = {free.gpu_type: free for free in part.records(Capacity, capacity, name="gpuType")}
         unread = {skip.instance_name for skip in part.skipped}
         for rate in part.records(GpuRate, card.gpus, name="type"):
             # A capacity record that could not be read is no sell-out.
@@ -88,11 +93,22 @@ def scrape(scrape: Scrape) -> None:
                 _add(part, rate, card.resources, fleet)
 
 
-def _fleet(scrape: Scrape, part: OpenPart, key: str) -> dict[str, Capacity]:
+def _capacity(scrape: Scrape) -> list[Any] | None:
+    """The fleet's records. None without a key that works: the prices need none."""
+    key = scrape.key("DAYTONA_API_KEY")
+    if not key:
+        scrape.note("stock is unknown without DAYTONA_API_KEY")
+        return None
     api = scrape.api("https://app.daytona.io/api", headers={"Authorization": f"Bearer {key}"})
-    organization = scrape.secret(api.get("/api-keys/current").parse(ApiKey).organization_id)
-    items = api.get(f"/organizations/{organization}/gpu-capacity").parse(Fleet).capacity
-    return {capacity.gpu_type: capacity for capacity in part.records(Capacity, items, name="gpuType")}
+    try:
+        organization = scrape.secret(api.get("/api-keys/current").parse(ApiKey).organization_id)
+        return api.get(f"/organizations/{organization}/gpu-capacity").parse(Fleet).capacity
+    except HttpError as error:
+        if error.trouble != "key refused":
+            raise
+        with scrape.part("key"):
+            raise HttpError(f"Stock is unknown until DAYTONA_API_KEY is replaced: {error}", error.reply) from None
+    return None
 
 
 def _stock(fleet: dict[str, Capacity] | None, gpu_type: str, spot: bool, count: int) -> Stock:
@@ -113,25 +129,30 @@ def _add(part: OpenPart, rate: GpuRate, resources: Resources, fleet: dict[str, C
         (True, rate.spot_price_per_hour, resources.spot),
     )
     for spot, gpu_price, rates in markets:
-        if not gpu_price:
+        if not gpu_price or rates is None:
+            part.skip(rate.type, f"no whole {'spot' if spot else 'on-demand'} price in the rate card")
             continue
         price = gpu_price + CPU * rates.vcpu_per_hour + ram * rates.memory_per_hour + DISK * rates.disk_per_hour
         for count in range(1, MOST_GPUS + 1):
-            part.add(
-                Listing(
-                    instance_name=rate.type,
-                    gpu_count=count,
-                    region="earth",  # Daytona's one region for GPUs.
-                    spot=spot,
-                    price=price * count,
-                    stock=_stock(fleet, rate.type, spot, count),
-                    gpu=gpu,
-                    cpu=CPU * count,
-                    memory=ram * count,
-                    disk_size=DISK * count,
-                    flags=(TYPICAL_SPECS, SIZED_AT_LAUNCH),
-                )
+            offer = Listing(
+                instance_name=rate.type,
+                gpu_count=count,
+                region="earth",  # Daytona's one region for GPUs.
+                spot=spot,
+                price=price * count,
+                stock=_stock(fleet, rate.type, spot, count),
+                gpu=gpu,
+                cpu=CPU * count,
+                memory=ram * count,
+                disk_size=DISK * count,
+                flags=(TYPICAL_SPECS, SIZED_AT_LAUNCH),
             )
+            part.add(replace(offer, **facts_of(offer)))
+
+
+def facts_of(offer: Listing) -> Facts:
+    """Daytona's page "GPU Sandboxes" calls them containers. One without a GPU may also be a VM."""
+    return Facts(machine_kind="container" if offer.gpu_count else None)
 
 
 PROVIDER = Provider(
@@ -140,5 +161,6 @@ PROVIDER = Provider(
     reports_stock="with a key",
     checked_against="examples only",
     keys=(Key("DAYTONA_API_KEY", required=False, gives="stock"),),
+    facts_of=facts_of,
     private_fields=("name", "value", "userId"),  # Of the key's own record.
 )

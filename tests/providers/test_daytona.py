@@ -3,6 +3,7 @@ import json
 import httpx
 import pytest
 
+from tests.support.programs import catalog, catalog_json
 from tests.support.scraping import scrape, values
 
 # Replies that do not come from `shared` are made up.
@@ -25,7 +26,9 @@ def poll(pricing, capacity=None, **more):
         f"/api/organizations/{ORGANIZATION}/gpu-capacity": {"capacity": capacity},
     }
     keys = {} if capacity is None else KEY
-    return scrape("daytona", lambda request: httpx.Response(200, json=replies[request.url.path]), keys=keys, **more)
+    return scrape(
+        "daytona", lambda request: httpx.Response(200, text=json.dumps(replies[request.url.path])), keys=keys, **more
+    )
 
 
 def in_stock(run, name, spot):
@@ -81,8 +84,17 @@ def test_without_a_key_stock_is_unknown_and_ids_are_the_same():
 
 
 @pytest.mark.parametrize(("missing", "spot"), [("onDemandPricePerHour", True), ("spotPricePerHour", False)])
-def test_market_with_no_gpu_rate_has_no_offers(missing, spot):
-    assert [row["spot"] for row in poll(card(H100 | {missing: None})).rows()] == [spot] * 8
+@pytest.mark.parametrize("rate", [None, 0, "ask", float("inf")])
+def test_market_with_no_gpu_rate_is_skipped_and_the_other_stays(missing, spot, rate):
+    run = poll(card(H100 | {missing: rate}))
+    assert [row["spot"] for row in run.rows()] == [spot] * 8
+    assert [skip.instance_name for skip in run.poll.skipped] == ["H100"]
+
+
+def test_fault_in_the_spot_rates_of_resources_costs_only_spot():
+    run = poll(card(H100, H200) | {"resources": {"onDemand": RATES, "spot": {}}})
+    assert run.rows() == poll(card(H100, H200)).rows(spot=False)
+    assert [skip.instance_name for skip in run.poll.skipped] == ["H100", "H200"]
 
 
 @pytest.mark.parametrize("odd", [{"gpuType": "H200", "availableOnDemand": "many"}, None])
@@ -107,6 +119,33 @@ def test_key_goes_to_the_api_alone_and_the_account_into_no_recording(tmp_path):
 
 
 def test_failure_does_not_name_the_organization():
-    cause = poll(card(H100), "broken").poll.failed["gpus"]
+    cause = poll(card(H100), "broken").poll.failed["poll"]
     assert "gpu-capacity" in cause
     assert ORGANIZATION not in cause
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_refused_key_gives_the_keyless_result_and_is_named(status):
+    def answer(request):
+        return httpx.Response(status) if "authorization" in request.headers else httpx.Response(200, json=card(H100))
+
+    run, keyless = scrape("daytona", answer, keys=KEY), poll(card(H100))
+    assert (run.rows(), run.poll.parts) == (keyless.rows(), keyless.poll.parts)
+    assert run.scraped.troubles == {"key": "key refused"}
+    assert "DAYTONA_API_KEY" in run.poll.failed["key"]
+
+
+def test_sandboxes_are_containers():
+    assert {row["machine_kind"] for row in poll(card(H100)).rows()} == {"container"}
+
+
+@pytest.mark.parametrize("odd", [H200 | {"spotPricePerHour": 1e305}, H200 | {"type": "H200\ud83d"}])
+def test_absurd_rate_costs_no_other(odd):
+    assert poll(card(H100, odd)).rows(instance_name="H100") == poll(card(H100)).rows()
+
+
+def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
+    (path := tmp_path / "list.csv").write_text("instance_name,gpu_name,gpu_count,region,price\nH100,H100,1,earth,6\n")
+    catalog("import", path, "--provider", "daytona")
+    found = [values(offer, "machine_kind", "country") for offer in catalog_json("query", "--gpu", "0..")]
+    assert found == [("container", None)]
