@@ -1,5 +1,6 @@
 """Hot Aisle: AMD virtual machines and bare metal, at one site in the US. It lists only what is free."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -8,8 +9,10 @@ from pydantic import Field, RootModel
 
 from gpuhunt_catalog.scrape import (
     Api,
+    Facts,
     Key,
     Listing,
+    MachineKind,
     OpenPart,
     Provider,
     Record,
@@ -19,32 +22,36 @@ from gpuhunt_catalog.scrape import (
     stock_of,
 )
 
+from .details import Detail
+
 BASE = "https://admin.hotaisle.app/api"
 KINDS = {"vm": "virtual_machines", "bm": "bare_metal"}
+_MACHINE_KINDS: dict[str, MachineKind] = {"vm": "vm", "bm": "bare_metal"}
+COUNTRY = "US"
 
 
 class Team(Record):
-    handle: str
+    handle: str = Field(min_length=1)
 
 
 class Gpus(Record):
     count: int
     model: str | None = None
-    manufacturer: str | None = None
+    manufacturer: Detail[str] = None
 
 
 class Specs(Record):
     cpu_cores: int
-    ram_capacity: int  # Bytes.
-    disk_capacity: int  # Bytes.
-    gpus: list[Gpus] | None = None
+    ram_capacity: Detail[float] = None  # Bytes.
+    disk_capacity: Detail[float] = None  # Bytes.
+    gpus: list[Gpus] | None = None  # Left out of a shape that has none.
 
 
 class Shape(Record):
     specs: Specs = Field(alias="Specs")
     cents: float | None = Field(None, alias="OnDemandPrice")  # For the whole instance.
     quantity: int | None = Field(None, alias="Quantity")
-    minimum_minutes: int | None = Field(None, alias="MinimumReservationMinutes")
+    minimum_minutes: Detail[int] = Field(None, alias="MinimumReservationMinutes")
 
 
 class Available(RootModel[list[Any] | None]):
@@ -57,7 +64,10 @@ def scrape(scrape: Scrape) -> None:
     for kind, path in KINDS.items():
         with scrape.part(kind) as part:
             items = api.get(f"/teams/{team}/{path}/available/").parse(Available).root or []
-            for shape in part.records(Shape, items, name=partial(_name_in, kind)):
+            shapes = part.records(Shape, items, name=partial(_name_in, kind))
+            if shapes and not any(shape.specs.gpus for shape in shapes):
+                raise ScrapeError("no shape has Specs.gpus, though Hot Aisle rents GPU machines")
+            for shape in shapes:
                 _add(part, kind, shape)
 
 
@@ -92,22 +102,27 @@ def _add(part: OpenPart, kind: str, shape: Shape) -> None:
     if not shape.cents:
         part.skip(name, "no OnDemandPrice")
         return
-    part.add(
-        Listing(
-            instance_name=name,
-            gpu_count=sum(each.count for each in gpus),
-            native_key=f"{shape.specs.cpu_cores}-cores",
-            price=shape.cents / 100,
-            stock=stock_of(shape.quantity != 0),
-            gpu=gpu,
-            cpu=shape.specs.cpu_cores,
-            memory=shape.specs.ram_capacity / 2**30,
-            disk_size=shape.specs.disk_capacity / 2**30,
-            country="US",
-            shared_memory=True,
-            provider_data={"minimum_minutes": shape.minimum_minutes} if shape.minimum_minutes else {},
-        )
+    ram, disk = shape.specs.ram_capacity, shape.specs.disk_capacity
+    offer = Listing(
+        instance_name=name,
+        gpu_count=sum(each.count for each in gpus),
+        native_key=f"{shape.specs.cpu_cores}-cores",
+        price=shape.cents / 100,
+        stock=stock_of(shape.quantity != 0),
+        gpu=gpu,
+        cpu=shape.specs.cpu_cores,
+        memory=ram and ram / 2**30,
+        disk_size=disk and disk / 2**30,
+        country=COUNTRY,
+        provider_data={"minimum_minutes": shape.minimum_minutes} if shape.minimum_minutes else {},
     )
+    part.add(replace(offer, **facts_of(offer)))
+
+
+def facts_of(offer: Listing) -> Facts:
+    """gpuhunt's names also start with `vm-` or `bm-`. The hosts have Intel's Xeons."""
+    kind = _MACHINE_KINDS.get(offer.instance_name.partition("-")[0])
+    return Facts(machine_kind=kind, cpu_arch="x86", shared_memory=True)
 
 
 PROVIDER = Provider(
@@ -119,5 +134,7 @@ PROVIDER = Provider(
         Key("HOTAISLE_API_TOKEN", aliases=("HOTAISLE_API_KEY",)),
         Key("HOTAISLE_TEAM_HANDLE", required=False, gives="a team other than the key's first"),
     ),
+    country_of=lambda region: COUNTRY,
+    facts_of=facts_of,
     private_fields=("name", "description"),  # A team's.
 )

@@ -7,8 +7,10 @@ import jsonschema
 import pytest
 
 from gpuhunt_providers.hotaisle import sample
+from tests.support.programs import catalog, catalog_json
 from tests.support.scraping import AT, scrape, values
 
+ABSENCE_MEANS = {"available: [].Specs.gpus": "a shape without GPUs (the schema: 'if any GPUs are assigned')"}
 KEYS = {"HOTAISLE_API_KEY": "made-up-key"}
 
 
@@ -63,7 +65,12 @@ def test_shapes_that_differ_in_cores_are_different_offers():
 
 
 def test_shape_without_gpus_is_cpu_only():
-    assert values(poll([shape(gpus=None)]).one(), "instance_name", "gpu_count", "gpu_name") == ("vm-cpu", 0, None)
+    row = poll([shape(), shape(gpus=None)]).one(instance_name="vm-cpu")
+    assert values(row, "gpu_count", "gpu_name") == (0, None)
+
+
+def test_reply_in_which_no_shape_has_gpus_is_a_failure():
+    assert "no shape has Specs.gpus" in poll([shape(8, None), shape(13, None)]).poll.failed["vm"]
 
 
 @pytest.mark.parametrize(
@@ -102,3 +109,36 @@ def test_sample_fits_the_vendors_schema(shared, monkeypatch):
     for path, calls in spec["paths"].items():
         body = sample.reply(httpx.Request("GET", f"https://{spec['host']}/api{path}"), AT).json()
         jsonschema.validate(body, calls["get"]["responses"]["200"]["schema"] | {"definitions": spec["definitions"]})
+
+
+def test_each_list_is_of_one_kind_of_machine():
+    found = {values(row, "part", "machine_kind", "cpu_arch") for row in poll([shape()], [shape()]).rows()}
+    assert found == {("vm", "vm", "x86"), ("bm", "bare_metal", "x86")}
+
+
+@pytest.mark.parametrize("size", [None, "large", float("inf"), 10**400])
+def test_fault_in_a_detail_costs_only_that_value(size):
+    odd = shape(gpus=[{"count": 1, "model": "MI300X", "manufacturer": 7}], MinimumReservationMinutes="soon")
+    odd["Specs"] |= {"ram_capacity": size, "disk_capacity": size}
+    assert poll([odd]).one() == poll([shape()]).one() | {"memory": None, "disk_size": None}
+
+
+@pytest.mark.parametrize("odd", [shape(8, OnDemandPrice=1e305), shape(8, [{"count": 1, "model": "MI\ud83d"}])])
+def test_absurd_shape_costs_no_other(odd):
+    assert poll([shape(), odd]).one(cpu=13)["native_price"] == 2.99
+
+
+def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
+    (path := tmp_path / "list.csv").write_text(
+        "instance_name,gpu_name,gpu_count,region,price\n"
+        "vm-mi300x-1,MI300X,1,us-michigan-1,2\n"
+        "bm-mi300x-8,MI300X,8,us-michigan-1,27\n"
+    )
+    catalog("import", path, "--provider", "hotaisle")
+    found = [values(offer, "machine_kind", "country", "cpu_arch") for offer in catalog_json("query", "--gpu", "0..")]
+    assert found == [("vm", "US", "x86"), ("bare_metal", "US", "x86")]
+
+
+@pytest.mark.parametrize("handle", ["", "team\ud83d"])
+def test_handle_that_cannot_be_in_a_path_is_named(handle):
+    assert "new shape at 0.handle" in poll(teams=[{"handle": handle}]).poll.failed["poll"]
