@@ -34,7 +34,7 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
         return httpx.Response(200, json=[_host(owner) for owner in _HOSTS])
     if request.url.path == "/v1/gpu":
         owner = request.url.params["provider"]
-        rows = [_card(card) | _holder(owner, card, at) for card, bids in _BIDS.items() if owner in bids]
+        rows = [{**_card(card), **_holder(owner, card, at)} for card, bids in _BIDS.items() if owner in bids]
         total = {name: sum(row[name] for row in rows) for name in ("allocatable", "allocated")}
         return httpx.Response(200, json={"gpus": {"total": total, "details": {"nvidia": rows}}})
     models = [_model(card, at) for card in _BIDS]
