@@ -1,21 +1,23 @@
 """AWS EC2, from the keyless feeds behind its pricing pages. A part is one market and one region."""
 
 import hashlib
+import json
 import math
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import quote
 
-from pydantic import Field, FiniteFloat
+from pydantic import Field, ValidationError
 
 from gpuhunt_catalog.scrape import CamelRecord, Listing, OpenPart, Provider, Record, Scrape, ScrapeError
 
 from .ec2 import KEYS
 from .learning import KnownTypes
-from .machines import Machine
+from .machines import Machine, facts_of
 from .regions import COUNTRIES, is_public
 
 LOCATIONS = "https://b0.p.awsstatic.com/locations/1.0/aws/current/locations.json"
@@ -54,10 +56,11 @@ class PriceFile(Record):
 
 class OnDemandPrice(Record):
     name: str = Field(alias="Instance Type", min_length=1)
-    family: str = Field(alias="Instance Family")
-    price: FiniteFloat
-    vcpus: str = Field("", alias="vCPU")
-    memory: str = Field("", alias="Memory")
+    price: float
+    # Read only for a type that the table lacks, so that a fault in them costs no other.
+    family: Any = Field(None, alias="Instance Family")
+    vcpus: Any = Field(None, alias="vCPU")
+    memory: Any = Field(None, alias="Memory")
 
 
 class SpotColumn(Record):
@@ -103,7 +106,7 @@ def scrape(scrape: Scrape) -> None:
 def _poll_on_demand(scrape: Scrape, types: KnownTypes) -> None:
     api = scrape.api(ON_DEMAND)
     metadata = api.get("/metadata.json").parse(Metadata)
-    locations = api.get(LOCATIONS).parse(dict[str, Location])
+    locations = _readable_locations(api.get(LOCATIONS).parse(dict[str, Any]))
     priced = metadata.region_attributes.locations
     titles = {
         place.code: title
@@ -111,7 +114,7 @@ def _poll_on_demand(scrape: Scrape, types: KnownTypes) -> None:
         if (place := locations.get(title)) and place.type == "AWS Region" and is_public(place.code)
     }
     if not titles:
-        raise ScrapeError("the list of locations names none of the price list's regions")
+        raise ScrapeError("the list of locations gives a code and a type for none of the price list's regions")
     # Remembered, so that a region's new types can be learned while its file is not fetched.
     lacking: dict[str, list[str]] = scrape.state.setdefault("lacking", {})
 
@@ -132,9 +135,17 @@ def _poll_on_demand(scrape: Scrape, types: KnownTypes) -> None:
 
     scrape.each(fill, titles)
     if unplaced := [title for title in priced if title not in locations]:
-        scrape.note(f"no on-demand prices for {', '.join(unplaced)}: AWS's list of locations lacks the name")
+        scrape.note(f"no on-demand prices for {', '.join(unplaced)}: no code or type in AWS's list of locations")
     else:
         _close_others(scrape, "on-demand", titles)
+
+
+def _readable_locations(entries: dict[str, Any]) -> dict[str, Location]:
+    locations = {}
+    for title, entry in entries.items():
+        with suppress(ValidationError):  # It is reported only if it has prices.
+            locations[title] = Location.model_validate(entry)
+    return locations
 
 
 def _poll_spot(scrape: Scrape, types: KnownTypes) -> None:
@@ -180,7 +191,7 @@ def _linux_prices(part: OpenPart, items: list[Any]) -> dict[str, float]:
 
 def _is_frozen(scrape: Scrape, file: SpotFile) -> bool:
     """The file has no date, and AWS has left an earlier one to answer with old prices for years."""
-    digest = hashlib.sha256(file.model_dump_json().encode()).hexdigest()[:16]
+    digest = hashlib.sha256(json.dumps(file.config.regions).encode()).hexdigest()[:16]
     if scrape.state.get("spot", {}).get("digest") != digest:
         scrape.state["spot"] = {"digest": digest, "since": scrape.at.isoformat(), "polls": 0}
     seen = scrape.state["spot"]
@@ -220,16 +231,18 @@ def _add(
 
 def _from_price_row(row: OnDemandPrice) -> Listing | None:
     """A price row says enough of a new CPU-only type, though not its architecture."""
-    memory = re.fullmatch(r"(\d+(?:\.\d+)?) GiB", row.memory.replace(",", ""))
-    if row.family not in CPU_FAMILIES or not memory or not row.vcpus.isdecimal():
+    vcpus = re.fullmatch(r"[0-9]{1,6}", str(row.vcpus))
+    memory = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) GiB", str(row.memory).replace(",", ""))
+    if str(row.family) not in CPU_FAMILIES or not memory or not vcpus:
         return None
-    return Machine(name=row.name, vcpus=int(row.vcpus), memory_mib=round(float(memory[1]) * 1024)).listing()
+    return Machine(name=row.name, vcpus=int(vcpus[0]), memory_mib=round(float(memory[1]) * 1024)).listing()
 
 
 PROVIDER = Provider(
     title="AWS",
     scrape=scrape,
     country_of=COUNTRIES.get,
+    facts_of=facts_of,
     reports_stock="no",
     checked_against="recorded replies",
     keys=KEYS,

@@ -1,6 +1,6 @@
 """DescribeInstanceTypes through boto3, with the declared keys and no others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from itertools import islice
 from typing import Any
@@ -20,12 +20,21 @@ MOST_PAGES = 50
 PROFILE_SOURCES = ("shared-credentials-file", "config-file", "custom-process")
 
 
+class UnusableKeysError(ScrapeError):
+    """The keys were not sent."""
+
+
 def has_keys(scrape: Scrape) -> bool:
-    return bool(scrape.key("AWS_ACCESS_KEY_ID") or scrape.key("AWS_PROFILE"))
+    return bool(_key(scrape, "AWS_ACCESS_KEY_ID") or _key(scrape, "AWS_PROFILE"))
 
 
-def describe(scrape: Scrape, region: str, names: Sequence[str]) -> Iterator[Any]:
-    """The entries that the region has for these types. A ScrapeError means that the keys were not sent."""
+def describe(scrape: Scrape, region: str, names: Sequence[str]) -> list[Any]:
+    """The entries that the region has for these types."""
+    # boto3's timeouts hold for each read, and not at all for a credential_process.
+    return scrape.within_deadline("DescribeInstanceTypes", lambda: _describe(scrape, region, names))
+
+
+def _describe(scrape: Scrape, region: str, names: Sequence[str]) -> list[Any]:
     import boto3
     from botocore.config import Config
 
@@ -51,18 +60,24 @@ def describe(scrape: Scrape, region: str, names: Sequence[str]) -> Iterator[Any]
         pages = client.get_paginator("describe_instance_types").paginate(
             Filters=[{"Name": "instance-type", "Values": names[:MOST_NAMES]}], PaginationConfig={"PageSize": 100}
         )
-        for page in islice(pages, MOST_PAGES):
-            yield from page["InstanceTypes"]
+        return [entry for page in islice(pages, MOST_PAGES) for entry in page["InstanceTypes"]]
+
+
+def _key(scrape: Scrape, name: str) -> str:
+    try:
+        return scrape.key(name)
+    except ScrapeError as error:
+        raise UnusableKeysError(str(error)) from None
 
 
 def _credentials(scrape: Scrape, *, bound_for_aws: bool) -> tuple[str, str, str]:
-    if bound_for_aws and scrape.key("AWS_ENDPOINT_URL_S3"):
-        raise ScrapeError("AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL is set, so the keys may not be AWS's")
-    if not (key := scrape.key("AWS_ACCESS_KEY_ID")):
+    if bound_for_aws and _key(scrape, "AWS_ENDPOINT_URL_S3"):
+        raise UnusableKeysError("AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL is set, so the keys may not be AWS's")
+    if not (key := _key(scrape, "AWS_ACCESS_KEY_ID")):
         return _from_profile(scrape, bound_for_aws=bound_for_aws)
-    if not (secret := scrape.key("AWS_SECRET_ACCESS_KEY")):
-        raise ScrapeError("AWS_ACCESS_KEY_ID is set without AWS_SECRET_ACCESS_KEY")
-    return key, secret, scrape.key("AWS_SESSION_TOKEN")
+    if not (secret := _key(scrape, "AWS_SECRET_ACCESS_KEY")):
+        raise UnusableKeysError("AWS_ACCESS_KEY_ID is set without AWS_SECRET_ACCESS_KEY")
+    return key, secret, _key(scrape, "AWS_SESSION_TOKEN")
 
 
 def _from_profile(scrape: Scrape, *, bound_for_aws: bool) -> tuple[str, str, str]:
@@ -70,18 +85,20 @@ def _from_profile(scrape: Scrape, *, bound_for_aws: bool) -> tuple[str, str, str
     from botocore.session import Session
 
     try:
-        session = Session(profile=scrape.key("AWS_PROFILE"))
+        session = Session(profile=_key(scrape, "AWS_PROFILE"))
         if bound_for_aws and session.get_scoped_config().keys() & {"endpoint_url", "services"}:
-            raise ScrapeError("the profile in AWS_PROFILE has an endpoint of its own, so its keys may not be AWS's")
+            raise UnusableKeysError(
+                "the profile in AWS_PROFILE has an endpoint of its own, so its keys may not be AWS's"
+            )
         chain = session.get_component("credential_provider")
         chain.providers = [source for source in chain.providers if source.METHOD in PROFILE_SOURCES]
         found = session.get_credentials()
         keys = found.get_frozen_credentials() if found else None
     except BotoCoreError as error:
         # Its text may quote the output of a credential_process.
-        raise ScrapeError(f"the profile in AWS_PROFILE cannot be read ({type(error).__name__})") from None
+        raise UnusableKeysError(f"the profile in AWS_PROFILE cannot be read ({type(error).__name__})") from None
     if not (keys and keys.access_key and keys.secret_key):
-        raise ScrapeError("the profile in AWS_PROFILE has neither keys nor a credential_process")
+        raise UnusableKeysError("the profile in AWS_PROFILE has neither keys nor a credential_process")
     return (
         scrape.secret(keys.access_key),
         scrape.secret(keys.secret_key),

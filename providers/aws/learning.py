@@ -1,34 +1,21 @@
 """The machine types that a poll knows: the table's, and those that EC2 has described since."""
 
 import hashlib
+import json
 import threading
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from functools import cache
-from importlib.metadata import version
 
 from pydantic import ValidationError
 
-from gpuhunt_catalog.scrape import Listing, Scrape, ScrapeError, read_table, some
+from gpuhunt_catalog.scrape import Listing, Scrape, ScrapeError, some
 
 from . import ec2
-from .machines import TABLE, Description, Machine
-from .regions import COUNTRIES
+from .machines import Description, Machine, bundled
 
 ASK_EVERY = timedelta(days=1)
 # Still in the price feeds, though no region describes or offers them (December 2026).
 WITHDRAWN = ("a1.", "dl1.", "f1.", "g3.", "g3s.", "g4ad.", "i3.metal", "p2.", "p3.")
-
-
-def _digest(*facts: object) -> str:
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
-
-
-@cache
-def _bundled() -> tuple[dict[str, Listing], str]:
-    """The table's listings, and a digest of all that turns a price into a row."""
-    listings = {name: listing for name, machine in read_table(TABLE, Machine).items() if (listing := machine.listing())}
-    return listings, _digest(listings, COUNTRIES, WITHDRAWN, version("gpuhunt-catalog"))
 
 
 class KnownTypes:
@@ -36,7 +23,7 @@ class KnownTypes:
 
     def __init__(self, scrape: Scrape) -> None:
         self._scrape = scrape
-        self._table, self._table_digest = _bundled()
+        self._table = bundled()
         state = scrape.state
         self._learned = state["learned"] = {
             name: facts for name, facts in state.get("learned", {}).items() if name not in self._table
@@ -60,9 +47,9 @@ class KnownTypes:
 
     @property
     def version(self) -> str:
-        """Moves whenever the same prices would give other rows."""
+        """Moves when a type is learned, since the same prices then give more rows."""
         with self._lock:
-            return _digest(self._table_digest, [self.get(name) for name in sorted(self._learned)])
+            return hashlib.sha256(json.dumps(self._learned, sort_keys=True).encode()).hexdigest()[:8]
 
     def meet(self, region: str, names: Iterable[str]) -> list[str]:
         """Ask the region about those of its types that are new, if that is allowed. Gives the ones still unknown."""
@@ -94,11 +81,14 @@ class KnownTypes:
             for entry in ec2.describe(self._scrape, region, names):
                 if entry.get("InstanceType") in names and (machine := _machine(entry)):
                     self._learned[machine.name] = machine.model_dump(exclude_defaults=True)
-        except ScrapeError as error:
+        except ec2.UnusableKeysError as error:
             # Nothing was sent, so keys that are put right need not wait a day.
             self._failures[region] = str(error)
             self._may_ask = False
             return
+        except ScrapeError as error:  # The deadline has passed.
+            self._failures[region] = str(error)
+            self._may_ask = False
         except Exception as error:  # boto3's errors have no common base.
             # Only the code or the kind: AWS's messages name the account.
             reply = getattr(error, "response", None) or {}

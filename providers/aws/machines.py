@@ -1,11 +1,12 @@
 """Facts about EC2's machine types, which no price feed gives: our table, and EC2's descriptions that fill it."""
 
+from functools import cache
 from pathlib import Path
 
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_pascal
 
-from gpuhunt_catalog.scrape import CpuArch, Listing, Record, parse_gpu
+from gpuhunt_catalog.scrape import CpuArch, Facts, Listing, MachineKind, Record, parse_gpu, read_table
 
 TABLE = Path(__file__).with_name("machines.csv")
 SXM_FAMILIES = ("p3", "p4", "p5")  # EC2 names the chip, and never its form.
@@ -36,13 +37,27 @@ class Machine(Record):
             gpu=gpu,
             gpu_count=self.device_count,
             cpu=self.vcpus,
-            cpu_arch=self.arch,
             memory=self.memory_mib / 1024,
-            network_volumes=True,
-            shared_memory=True,
             # The root disk is an EBS volume of any size, so this is no bound on `disk_size`.
             provider_data={"local_disk_gb": self.local_disk_gb} if self.local_disk_gb else {},
+            **_facts(self.name, self.arch),
         )
+
+
+@cache
+def bundled() -> dict[str, Listing]:
+    """The table's types, by name."""
+    return {name: listing for name, machine in read_table(TABLE, Machine).items() if (listing := machine.listing())}
+
+
+def facts_of(offer: Listing) -> Facts:
+    known = bundled().get(offer.instance_name)
+    return _facts(offer.instance_name, known.cpu_arch if known else None)
+
+
+def _facts(name: str, arch: CpuArch | None) -> Facts:
+    kind: MachineKind = "bare_metal" if ".metal" in name else "vm"
+    return Facts(machine_kind=kind, cpu_arch=arch, network_volumes=True, shared_memory=True)
 
 
 class _Ec2Record(Record):

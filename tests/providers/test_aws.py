@@ -2,7 +2,11 @@
 
 import gzip
 import json
+import shutil
+import threading
 from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import parse_qs
@@ -10,14 +14,17 @@ from urllib.parse import parse_qs
 import httpx
 import pytest
 
-from gpuhunt_catalog.scrape import ScrapeError
+from gpuhunt_catalog.scrape import Listing, Scrape, ScrapeError
 from gpuhunt_catalog.scrape.run import Origin, run_scraper
 from gpuhunt_catalog.scrape.tables import read_table
-from gpuhunt_catalog.settings import Settings
-from gpuhunt_providers.aws import PROVIDER, ec2, learning, update_table
+from gpuhunt_catalog.settings import ProviderSettings, Settings
+from gpuhunt_providers.aws import PROVIDER, ec2, update_table
 from gpuhunt_providers.aws.machines import TABLE, Description, Machine
+from gpuhunt_providers.aws.regions import COUNTRIES
 from tests.support.scraping import AT, Run, scrape, values
 from tests.support.tables import update, update_from_a_pipe
+
+MAPS = ("locations.json:", "index.json: regions", "index.json: regions.*")
 
 HOUR = timedelta(hours=1)
 TITLES = {"us-east-1": "US East (N. Virginia)", "eu-north-1": "EU (Stockholm)"}
@@ -136,7 +143,7 @@ def test_recorded_feeds_give_every_public_region_and_no_withdrawn_type(recorded_
     assert (list(poll.skipped), list(poll.notes)) == ([], [])
     assert len(poll.failed) == 33  # The regions whose files were not recorded.
     assert sum(part.startswith("spot/") for part in poll.parts) == 32
-    assert {part.split("/")[1] for part in [*poll.failed, *poll.parts]} == learning.COUNTRIES.keys()
+    assert {part.split("/")[1] for part in [*poll.failed, *poll.parts]} == COUNTRIES.keys()
     assert {values(row, "zone", "tier", "native_key", "disk_size", "stock") for row in rows} == {
         (None, None, None, None, "unknown")
     }
@@ -207,6 +214,45 @@ def test_new_gpu_type_is_reported_and_new_cpu_type_is_read_from_its_price_row():
     assert "no facts about m12.large, p9.large" in run.poll.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("name", "kind", "arch"),
+    [
+        ("g5g.xlarge", "vm", "arm"),
+        ("g4dn.metal", "bare_metal", "x86"),
+        ("m8g.metal-24xl", "bare_metal", "arm"),
+        ("m12.metal", "bare_metal", None),
+    ],
+)
+def test_scraped_and_imported_offers_have_the_same_facts(name, kind, arch):
+    facts = {"machine_kind": kind, "cpu_arch": arch, "network_volumes": True, "shared_memory": True}
+    row = scrape("aws", Feeds([price_row(name, family="General purpose")])).one(instance_name=name, region="us-east-1")
+    assert facts.items() <= row.items()
+    assert PROVIDER.facts_of(Listing(instance_name=name, price=1)) == facts
+
+
+def test_a_name_tells_bare_metal_as_ec2_does(shared):
+    for name, entry in recorded(shared, "describe-instance-types.json.gz").items():
+        kind = PROVIDER.facts_of(Listing(instance_name=name, price=1))["machine_kind"]
+        assert kind == ("bare_metal" if entry["BareMetal"] else "vm"), name
+
+
+@pytest.mark.parametrize(
+    "fault", [{"Instance Family": None}, {"vCPU": [8]}, {"vCPU": "9" * 5000}, {"Memory": "9" * 400 + " GiB"}]
+)
+def test_a_price_rows_specs_cost_only_a_type_that_needs_them(fault):
+    run = scrape(
+        "aws", Feeds([price_row(name, family="General purpose") | fault for name in ("m7i.large", "m12.large")])
+    )
+    assert run.one(instance_name="m7i.large", region="us-east-1")["cpu"] == 2
+    assert (dict(run.poll.failed), {skip.instance_name for skip in run.poll.skipped}) == ({}, {"m12.large"})
+
+
+def test_half_an_emoji_in_the_spot_file_costs_one_record():
+    feeds = Feeds(spot=[spot_row("g5.xlarge", "HALF")])
+    run = scrape("aws", lambda request: httpx.Response(200, text=feeds(request).text.replace("HALF", "\\ud83d")))
+    assert (len(run.rows()), {skip.instance_name for skip in run.poll.skipped}) == (4, {"g5.xlarge"})
+
+
 def test_a_price_may_have_an_exponent():
     run = scrape("aws", Feeds([price_row("t3.nano", "5.2E-3")], [spot_row("t3.nano", "7.0E-4")]))
     assert [row["native_price"] for row in run.rows(instance_name="t3.nano", region="us-east-1")] == [0.0052, 0.0007]
@@ -259,6 +305,14 @@ def test_a_region_that_the_locations_lack_is_not_taken_for_gone():
     assert "EU (Stockholm)" in run.poll.notes[0]
 
 
+def test_a_malformed_location_costs_its_own_region_alone():
+    feeds = Feeds()
+    feeds.locations |= {"EU (Stockholm)": {"code": None}, "A zone without prices": None}
+    run = scrape("aws", feeds)
+    assert [row["region"] for row in run.rows(spot=False)] == ["us-east-1"]
+    assert run.poll.notes[0].startswith("no on-demand prices for EU (Stockholm):")
+
+
 def test_regions_are_fetched_only_when_the_stamp_moves_and_until_their_files_follow():
     feeds = Feeds()
     run = scrape("aws", feeds, after=scrape("aws", feeds))
@@ -272,13 +326,13 @@ def test_regions_are_fetched_only_when_the_stamp_moves_and_until_their_files_fol
     assert fetched == [2, 2, 0]
 
 
-def test_a_corrected_table_fetches_the_regions_again(monkeypatch):
-    first = scrape("aws", Feeds())
-    table = read_table(TABLE, Machine)
-    table["g6.xlarge"] = table["g6.xlarge"].model_copy(update={"vcpus": 5})
-    monkeypatch.setattr(learning, "read_table", lambda path, model: table)
-    monkeypatch.setattr(learning, "_bundled", learning._bundled.__wrapped__)
-    assert scrape("aws", Feeds(), after=first).one(region="us-east-1", spot=False)["cpu"] == 5
+def test_a_corrected_table_fetches_the_regions_again(tmp_path, monkeypatch):
+    copy = shutil.copytree(TABLE.parent, tmp_path / "corrected_aws")
+    monkeypatch.syspath_prepend(tmp_path)
+    (copy / TABLE.name).write_text(TABLE.read_text().replace("\ng6.xlarge,4,", "\ng6.xlarge,5,"))
+    origin, memory = Origin(httpx.MockTransport(Feeds()), {}), scrape("aws", Feeds()).memory()
+    scraped = run_scraper("aws", import_module(copy.name).PROVIDER, AT, memory=memory, origin=origin)
+    assert Run(scraped, []).one(region="us-east-1", spot=False)["cpu"] == 5
 
 
 def test_frozen_spot_prices_age_until_the_file_moves():
@@ -368,6 +422,41 @@ def test_a_region_that_refuses_does_not_stop_the_next(online):
     assert online(feeds)().rows(instance_name="p9.large", region="eu-north-1")
 
 
+@pytest.fixture
+def dripping():
+    """A loopback server that sends a byte at a time, well within boto3's read timeout, and at last gives up."""
+    released, finished = threading.Event(), threading.Event()
+
+    class Drip(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+            for _ in range(200):
+                self.wfile.write(b" ")
+                released.wait(0.1)
+            finished.set()
+            self.wfile.write(b"<DescribeInstanceTypesResponse><instanceTypeSet/></DescribeInstanceTypesResponse>")
+
+    with HTTPServer(("127.0.0.1", 0), Drip) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", finished=finished)
+        released.set()
+        server.shutdown()
+
+
+def test_an_ec2_that_drips_is_left_at_the_deadline_and_not_asked_again_that_day(serve, dripping, monkeypatch):
+    monkeypatch.setattr(Scrape, "route", lambda self, url: dripping.url)
+    settings = Settings(
+        api_root=serve(Feeds(spot=[spot_row("p9.large")])).url,
+        providers={"aws": ProviderSettings(deadline=timedelta(seconds=2))},
+    )
+    run = Run(run_scraper("aws", PROVIDER, AT, settings=settings, origin=Origin(None, KEYS)), [])
+    assert not dripping.finished.is_set()
+    assert "DescribeInstanceTypes: the poll's deadline passed" in run.poll.notes[0]
+    assert list(run.poll.parts) == ["spot/eu-north-1", "spot/us-east-1"]
+    assert run.scraped.state["asked_at"] == AT.isoformat()
+
+
 def write_profile(text):
     (Path.home() / ".aws").mkdir()
     (Path.home() / ".aws/config").write_text(f"[profile tester]\n{text}")
@@ -387,6 +476,7 @@ def test_a_profile_gives_the_keys(online):
     [
         ({"AWS_PROFILE": "tester"}, "neither keys nor a credential_process"),
         ({"AWS_PROFILE": "absent"}, "ProfileNotFound"),
+        (KEYS | {"AWS_SECRET_ACCESS_KEY": "dummy\u2026"}, "a character that no key has"),
         ({"AWS_ACCESS_KEY_ID": "dummy-key-id"}, "without AWS_SECRET_ACCESS_KEY"),
     ],
 )
@@ -412,9 +502,9 @@ def test_keys_of_another_service_are_not_sent_to_aws(monkeypatch, environment):
     write_profile(PROFILE_KEYS + "endpoint_url = http://127.0.0.1:9\n")
     monkeypatch.setattr("boto3.Session", lambda: pytest.fail("a client was about to be made"))
     keys = {key.name: key.value(environment) or "" for key in PROVIDER.keys}
-    direct = SimpleNamespace(route=lambda url: url, key=keys.get, secret=str)
+    direct = SimpleNamespace(route=lambda url: url, key=keys.get, secret=str, within_deadline=lambda _, work: work())
     with pytest.raises(ScrapeError, match="may not be AWS's"):
-        list(ec2.describe(direct, "us-east-1", ["p9.large"]))
+        ec2.describe(direct, "us-east-1", ["p9.large"])
 
 
 def test_a_redirected_route_gets_the_keys_despite_a_bucket_endpoint(online):

@@ -56,5 +56,5 @@ def _spot(region: str, factor: float, at: datetime) -> dict[str, Any]:
     for name, (*_, price) in TYPES.items():
         share = 0.42 - 0.08 * level(f"aws/{region}/{name}", at)
         column = {"name": "linux", "prices": {"USD": f"{price * factor * share:.4f}"}}
-        sizes.append({"size": name, "valueColumns": [column]})
+        sizes.append({"size": name, "valueColumns": [column, {"name": "mswin", "prices": {"USD": "N/A*"}}]})
     return {"region": region, "instanceTypes": [{"type": "generalCurrentGen", "sizes": sizes}]}
