@@ -10,9 +10,10 @@ from typing import Any
 
 from gpuhunt_catalog.scrape import Listing, OpenPart, Provider, Scrape, ScrapeError
 
+from .offered import NOT_OFFERED, read_survey
 from .regions import COUNTRIES, is_public
-from .retail import Price, PriceList, ThrottledError, current_prices, size_of
-from .sizes import GPU_PREFIX, listings
+from .retail import Price, PriceList, read_prices, region_of
+from .sizes import GPU_PREFIX, facts_of, listings
 
 # Under a day, or a daily schedule would find a region due only every other day.
 CPU_EVERY = timedelta(hours=23)
@@ -33,6 +34,8 @@ def scrape(scrape: Scrape) -> None:
         regions = {price.region for price in prices}
         for size in sorted(_fill(part, prices)):
             part.skip(size, "the tables of sizes lack its specs or its GPU")
+        if warning := read_survey().warning(scrape.at.date()):
+            scrape.note(warning)
     if scrape.want.covers(0):
         _poll_cpu(scrape, price_list, regions | _priced_regions(scrape, price_list), full=full)
 
@@ -42,8 +45,7 @@ def _priced_regions(scrape: Scrape, price_list: PriceList) -> set[str]:
     if not known or scrape.at - datetime.fromisoformat(known["at"]) >= CPU_EVERY:
         try:
             items = price_list.fetch(f"contains(armSkuName, '{COMMON_SIZE}')")
-            names = {item.get("armRegionName") for item in items if isinstance(item, dict)}
-            if not (public := sorted(name for name in names if isinstance(name, str) and is_public(name))):
+            if not (public := sorted(filter(is_public, set(map(region_of, items))))):
                 raise ScrapeError("the reply names no region")
             known = scrape.state["regions"] = {"at": scrape.at.isoformat(), "names": public}
         except ScrapeError as error:
@@ -61,10 +63,10 @@ def _poll_cpu(scrape: Scrape, price_list: PriceList, priced: set[str], *, full: 
         region = due[0]
         try:
             items = price_list.fetch(f"armRegionName eq '{region}'")
-        except ThrottledError:
-            cause = "as Azure is throttling requests"
-            break
-        except ScrapeError:
+        except ScrapeError as error:
+            if error.trouble == "throttled":
+                cause = "as Azure is throttling requests"
+                break
             with scrape.part(f"cpu/{region}"):
                 raise
         else:
@@ -85,11 +87,7 @@ def _poll_cpu(scrape: Scrape, price_list: PriceList, priced: set[str], *, full: 
 
 
 def _prices(scrape: Scrape, part: OpenPart, items: list[Any]) -> list[Price]:
-    return [
-        price
-        for price in current_prices(part.records(Price, items, name=size_of), scrape.at)
-        if is_public(price.region)
-    ]
+    return [price for price in read_prices(part, items, scrape.at) if is_public(price.region)]
 
 
 def _fill(part: OpenPart, prices: list[Price]) -> set[str]:
@@ -111,6 +109,7 @@ def _offer(size: Listing, price: Price) -> Listing:
         spot=price.spot,
         price=price.retail_price,
         currency=price.currency_code,
+        flags=(NOT_OFFERED,) if read_survey().rules_out(price.size, price.region) else (),
     )
 
 
@@ -126,6 +125,7 @@ PROVIDER = Provider(
     title="Azure",
     scrape=scrape,
     country_of=COUNTRIES.get,
+    facts_of=facts_of,
     reports_stock="no",
     checked_against="recorded price rows, in made-up pages",
     options=("full",),

@@ -1,13 +1,16 @@
 """The retail prices API: its pages, its throttling, and which of its rows are prices of a Linux machine."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AwareDatetime, Field, FiniteFloat, StringConstraints
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
-from gpuhunt_catalog.scrape import CamelRecord, HttpError, Record, Scrape, ScrapeError
+from gpuhunt_catalog.scrape import CamelRecord, OpenPart, Record, Reply, Scrape, ScrapeError
+
+from .sizes import size_name
 
 URL = "https://prices.azure.com/api/retail/prices"
 SERVICE = "Virtual Machines"
@@ -21,10 +24,8 @@ MOST_PAGES = 40  # A region takes about 4, and so do all the GPU sizes.
 THROTTLE_SECONDS = 60
 # These reuse a machine's name at another price. " Win" slips past the filter's "Windows".
 _OTHER_PRODUCT = re.compile(r" Win|Cloud ?Services|Dedicated ?Host")
-
-
-class ThrottledError(ScrapeError):
-    """Azure asks for a longer wait than the poll has time for."""
+# Left to itself, pydantic would take any number for a time.
+_Time = Annotated[AwareDatetime, BeforeValidator(lambda value: datetime.fromisoformat(str(value)))]
 
 
 class Page(Record):
@@ -33,7 +34,7 @@ class Page(Record):
 
 
 class Price(CamelRecord):
-    size: Annotated[str, StringConstraints(strip_whitespace=True)] = Field(alias="armSkuName")
+    size: Annotated[str, AfterValidator(size_name)] = Field(alias="armSkuName")
     region: str = Field(alias="armRegionName")
     service_name: str
     product_name: str
@@ -41,10 +42,10 @@ class Price(CamelRecord):
     meter_name: str
     type: str
     unit_of_measure: str
-    retail_price: FiniteFloat
-    currency_code: str = "USD"
-    effective_start_date: AwareDatetime = datetime(1970, 1, 1, tzinfo=UTC)
-    effective_end_date: AwareDatetime | None = None
+    retail_price: float
+    currency_code: str
+    effective_start_date: _Time
+    effective_end_date: _Time | None = None
 
     @property
     def spot(self) -> bool:
@@ -61,11 +62,33 @@ class Price(CamelRecord):
         )
 
 
-def size_of(item: Any) -> str:
-    return str.strip(item["armSkuName"])
+def read_prices(part: OpenPart, items: list[Any], at: datetime) -> list[Price]:
+    """The prices in force. One with an unreadable row beside it is left out, since that row may supersede it."""
+    rows = part.records(Price, items, name=_size_of)
+    unread = Counter((_size_of(item), region_of(item)) for item in items)
+    unread -= Counter((row.size, row.region) for row in rows)
+    return [
+        price
+        for price in _current(rows, at)
+        if (price.size, price.region) not in unread and (price.size, "") not in unread
+    ]
 
 
-def current_prices(rows: Iterable[Price], at: datetime) -> list[Price]:
+def region_of(item: Any) -> str:
+    return _text(item, "armRegionName")
+
+
+def _size_of(item: Any) -> str:
+    return size_name(_text(item, "armSkuName"))
+
+
+def _text(item: Any, key: str) -> str:
+    """A field of a row that may not fit the model: empty if it is unreadable."""
+    value = item.get(key) if isinstance(item, dict) else None
+    return value if isinstance(value, str) else ""
+
+
+def _current(rows: Iterable[Price], at: datetime) -> list[Price]:
     """One for each size, region and market: of those in force, the latest to start, and then the lowest."""
     current = {}
     for row in sorted(rows, key=lambda row: (row.effective_start_date, -row.retail_price)):
@@ -77,37 +100,28 @@ def current_prices(rows: Iterable[Price], at: datetime) -> list[Price]:
 class PriceList:
     def __init__(self, scrape: Scrape) -> None:
         self._api = scrape.api(URL)
-        self._used_up = False
 
     def fetch(self, condition: str) -> list[Any]:
         """Every Linux row that meets an OData condition."""
         query = {"$filter": f"{LINUX} and {condition}"}  # With $top, the next link would be one that Azure rejects.
         items: list[Any] = []
-        page = self._page("", query)
-        for _ in range(MOST_PAGES):
-            items += page.items
-            if page.next_link:
-                if not page.next_link.replace(":443/", "/", 1).startswith(f"{URL}?"):
-                    raise ScrapeError("NextPageLink leads away from the price list")
-                page = self._page(page.next_link)
-            elif len(page.items) >= PAGE_ROWS:
-                # The link has been known to end too early.
-                page = self._page("", query | {"$skip": str(len(items))})
-            else:
-                return items
-        raise ScrapeError(f"the price list does not end within {MOST_PAGES} pages")
 
-    def _page(self, link: str, query: dict[str, str] | None = None) -> Page:
-        try:
-            reply = self._api.get(link, query)
-        except ScrapeError as error:
-            throttled = error.status == 429 if isinstance(error, HttpError) else self._used_up
-            if throttled:
-                raise ThrottledError(str(error)) from None
-            raise
+        def following(reply: Reply) -> str | dict[str, int] | None:
+            page = reply.parse(Page)
+            if not page.next_link:
+                # The link has been known to end too early.
+                return {"$skip": len(items)} if len(page.items) >= PAGE_ROWS else None
+            if not page.next_link.replace(":443/", "/", 1).startswith(f"{URL}?"):
+                raise ScrapeError("NextPageLink leads away from the price list")
+            return page.next_link
+
+        for reply in self._api.pages("", query, following=following, most=MOST_PAGES):
+            self._heed_allowance(reply)
+            items.extend(reply.parse(Page).items)
+        return items
+
+    def _heed_allowance(self, reply: Reply) -> None:
         # Both headers come with every reply, so the wait means nothing until the allowance is used up.
-        self._used_up = reply.headers.get("x-ms-ratelimit-remaining-retailprices-requests") == "0"
-        if self._used_up:
+        if reply.headers.get("x-ms-ratelimit-remaining-retailprices-requests") == "0":
             wait = reply.headers.get("x-ms-ratelimit-retailprices-retry-after", "")
             self._api.pause(int(wait) if wait.isdecimal() else THROTTLE_SECONDS)
-        return reply.parse(Page)

@@ -7,18 +7,20 @@ import csv
 import gzip
 import json
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import httpx
 import pytest
+from click.testing import CliRunner
 
-from gpuhunt_catalog.scrape import Api, Scrape
+from gpuhunt_catalog.scrape import Api, Listing, Scrape
 from gpuhunt_catalog.scrape.parts import Memory
 from gpuhunt_catalog.scrape.run import Origin, run_scraper
 from gpuhunt_catalog.scrape.session import Want
 from gpuhunt_catalog.scrape.tables import read_table
 from gpuhunt_catalog.settings import Settings
-from gpuhunt_providers.azure import PROVIDER, retail, update_table
+from gpuhunt_providers.azure import PROVIDER, retail, update_offered, update_table
+from gpuhunt_providers.azure.offered import read_survey
 from gpuhunt_providers.azure.regions import COUNTRIES, is_public
 from gpuhunt_providers.azure.sizes import TABLE, Size, listings
 from tests.support.scraping import AT, scrape, values
@@ -245,6 +247,113 @@ def test_a_malformed_row_is_skipped_by_name():
     assert len(run.rows()) == 3
 
 
+@pytest.mark.parametrize("field", ["effectiveStartDate", "currencyCode", "retailPrice", "armRegionName"])
+def test_an_unreadable_row_does_not_bring_back_the_price_that_it_supersedes(field):
+    current = item(T4, 0.6, effectiveStartDate="2026-06-01T00:00:00Z")
+    del current[field]
+    run = poll(item(T4, 0.4), current, item(T4, 0.5, "eastus"), item(D2, 0.1, "eastus"), item("Standard_NC6s_v3"))
+    assert [row["region"] for row in run.rows(instance_name=T4)] == ([] if field == "armRegionName" else ["eastus"])
+    assert {skip.instance_name for skip in run.poll.skipped} == {T4}
+
+
+def test_a_size_that_the_price_list_spells_otherwise_has_the_name_that_launches():
+    run = poll(item("Standard_NG32adms_V620", 3.3), item("Standard_NG32adms_V620 ", "ask", "eastus"))
+    row = run.one(gpu_name="V620")
+    assert values(row, "instance_name", "gpu_count", "memory") == ("Standard_NG32adms_V620_v1", 1, 176)
+    assert {skip.instance_name for skip in run.poll.skipped} == {"Standard_NG32adms_V620_v1"}
+
+
+@pytest.mark.parametrize(("size", "arch"), [(T4, "x86"), ("Standard_ND128isr_GB300_v6", "arm")])
+def test_scraped_and_imported_offers_have_the_same_facts(size, arch):
+    facts = {"machine_kind": "vm", "cpu_arch": arch, "network_volumes": True, "shared_memory": True}
+    assert facts.items() <= poll(item(size)).one(instance_name=size).items()
+    assert PROVIDER.facts_of(Listing(instance_name=size, price=1)) == facts
+    assert PROVIDER.facts_of(Listing(instance_name="Standard_Z1", price=1)) == facts | {"cpu_arch": None}
+
+
+@pytest.mark.parametrize(
+    ("size", "region", "flags"),
+    [
+        ("Standard_ND96isr_MI300X_v5", "eastus2", "not-offered"),
+        ("Standard_ND96isr_MI300X_v5", "francecentral", ""),
+        ("Standard_ND96isr_MI300X_v5", "chilecentral", ""),  # Not checked.
+        (T4, "austriaeast", "not-offered"),  # Checked, and has no GPU at all.
+        ("Standard_D4s_v5", "austriaeast", ""),
+    ],
+)
+def test_a_priced_size_is_flagged_where_it_was_found_not_to_be_offered(size, region, flags):
+    run = poll(item(size, 48, region), item(size, 9, region, spot=True), item(D2, 0.1, region))
+    assert [row["flags"] for row in run.rows(instance_name=size)] == [flags, flags]
+
+
+def test_flags_agree_with_the_recorded_list_in_every_region(shared):
+    listed = {row["region"]: row["sizes"].split() for row in recorded(shared, "gpu-sizes-offered-2026-08-01.csv")}
+    sizes = [row["armSkuName"] for row in recorded(shared, "gpu-sizes.csv")]
+    items = [item(size, region=region) for size in sizes for region in [*listed, "chilecentral"]]
+    run = scrape("azure", retail_api(items), want=Want(min_gpus=1))
+    assert {values(row, "instance_name", "region") for row in run.rows(flags="not-offered")} == {
+        (size, region) for size in sizes for region in listed if size not in listed[region]
+    }
+
+
+@pytest.mark.parametrize(("days", "warnings"), [(180, 0), (181, 1)])
+def test_an_old_list_of_what_is_offered_still_flags_and_is_said_to_be_old(days, warnings):
+    day = read_survey().day
+    at = datetime(day.year, day.month, day.day, tzinfo=UTC) + timedelta(days=days)
+    run = poll(item(T4, region="austriaeast"), item(D2, 0.1, "austriaeast"), at=at)
+    assert run.one(instance_name=T4)["flags"] == "not-offered"
+    assert [f"{day}, which is too old to trust" in note for note in run.poll.notes] == [True] * warnings
+
+
+def renew(tmp_path, content):
+    (tmp_path / "skus.json").write_bytes(content if isinstance(content, bytes) else content.encode())
+    arguments = [str(tmp_path / "skus.json"), "--table", str(tmp_path / "t.toml"), "--date", "2027-03-04"]
+    return CliRunner().invoke(update_offered.main, arguments)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_renewed_list_rules_out_only_what_it_checked(tmp_path, encoding):
+    skus = [
+        sku(T4) | {"locations": ["EastUS"]},
+        sku(D2) | {"locations": ["westus"]},
+        {"resourceType": "disks", "name": "Premium_LRS", "locations": ["uksouth"]},
+    ]
+    assert renew(tmp_path, json.dumps(skus).encode(encoding)).exit_code == 0
+    survey = read_survey(tmp_path / "t.toml")
+    assert survey.day == date(2027, 3, 4)
+    assert [survey.rules_out(T4, region) for region in ("eastus", "westus", "uksouth")] == [False, True, False]
+    assert [survey.rules_out(size, "eastus") for size in ("Standard_NC6s_v3", "Standard_NC9_v9")] == [True, False]
+
+
+def test_recorded_resource_skus_renew_the_list(shared, tmp_path):
+    skus = [*recorded(shared, "resource-skus-northeurope.json.gz"), sku(T4) | {"locations": ["eastus"]}]
+    assert renew(tmp_path, json.dumps(skus)).exit_code == 0
+    assert read_survey(tmp_path / "t.toml").checked == {"eastus", "northeurope"}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [("Name  Zones", "--output json"), ("[]", "lists no GPU size"), ("[{}]", "resourceType")]
+)
+def test_a_bad_reply_leaves_the_list_alone(tmp_path, content, cause):
+    (tmp_path / "t.toml").write_text("old")
+    result = renew(tmp_path, content)
+    assert (result.exit_code, (tmp_path / "t.toml").read_text()) == (1, "old")
+    assert cause in result.output
+
+
+def test_a_refusal_for_too_many_requests_is_reported_as_throttling():
+    run = scrape("azure", lambda request: httpx.Response(429), want=Want(min_gpus=1))
+    assert run.scraped.troubles == {"gpu": "throttled"}
+
+
+def test_a_link_that_stops_after_the_second_page_is_continued_from_there():
+    items = [item(T4)] * 2000 + [item("Standard_NC12s_v3")]
+    linked, unlinked = retail_api(items), retail_api(items, links=False)
+    run = scrape("azure", lambda r: (unlinked if "$skip" in r.url.params else linked)(r), want=Want(min_gpus=1))
+    assert [request.url.params.get("$skip") for request in run.requests] == [None, "1000", "2000"]
+    assert len(run.rows()) == 2
+
+
 @pytest.mark.parametrize("links", [True, False])
 def test_paging_reaches_the_end_even_if_the_link_stops_early(links):
     items = [item(T4)] * 1000 + [item("Standard_NC6s_v3")] * 1000 + [item("Standard_NC12s_v3")]
@@ -256,7 +365,7 @@ def test_paging_reaches_the_end_even_if_the_link_stops_early(links):
     ("second_page", "cause"),
     [
         ({"Error": "Too many requests"}, "Items"),
-        ({"Items": [], "NextPageLink": f"{retail.URL}?$skip=1"}, "does not end"),
+        ({"Items": [], "NextPageLink": f"{retail.URL}?$skip=1"}, "do not end"),
         ({"Items": [], "NextPageLink": "https://elsewhere.example/?$skip=2"}, "leads away"),
     ],
 )

@@ -23,15 +23,29 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
     region = re.search(r"armRegionName eq '(\w+)'", query)
     size = re.search(r"contains\(armSkuName, '(\w+)'\)", query)
     items = [
-        _item(name, place, price * factor, spot)
+        item
         for place, factor in REGIONS.items()
         for name, price in SIZES.items()
         for spot in (False, True)
+        for item in _rows(name, place, price * factor, spot)
         if (not region or region[1] == place) and (not size or size[1] in name)
     ]
     return httpx.Response(
         200, json={"BillingCurrency": "USD", "Items": items, "NextPageLink": None, "Count": len(items)}
     )
+
+
+def _rows(name: str, region: str, price: float, spot: bool) -> list[dict[str, Any]]:
+    """One size also has rows that are not its price: a past one, a future one, and one for Windows."""
+    rows = [_item(name, region, price, spot)]
+    if name == "Standard_NC4as_T4_v3" and not spot:
+        other = _item(name, region, price / 2, spot)
+        rows += [
+            other | {"effectiveStartDate": "2019-01-01T00:00:00Z", "effectiveEndDate": "2019-12-31T23:59:00Z"},
+            other | {"effectiveStartDate": "2099-01-01T00:00:00Z"},
+            other | {"productName": "Virtual Machines Made-up Srs Win"},
+        ]
+    return rows
 
 
 def _item(name: str, region: str, price: float, spot: bool) -> dict[str, Any]:
