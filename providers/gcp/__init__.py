@@ -6,11 +6,20 @@ from dataclasses import replace
 from datetime import timedelta
 from urllib.parse import quote
 
-from gpuhunt_catalog.scrape import ESTIMATED_PRICE, HttpError, Listing, OpenPart, Provider, Scrape, ScrapeError
+from gpuhunt_catalog.scrape import (
+    ESTIMATED_PRICE,
+    EXTRAS_MAY_APPLY,
+    HttpError,
+    Listing,
+    OpenPart,
+    Provider,
+    Scrape,
+    ScrapeError,
+)
 
 from . import facts, login
 from .api import PROJECTS, SKUS, AcceleratorType, Inventory, MachineType, list_skus, list_types, region_of
-from .machines import Configuration, configurations, series_of
+from .machines import Configuration, configurations, facts_of, series_of
 from .rates import Rates, Sku
 
 # A poll takes about a hundred requests, and Google's prices can be 12 hours old as it is.
@@ -27,18 +36,18 @@ def scrape(scrape: Scrape) -> None:
     rates, inventory = _fetch(scrape)
     listed: set[str] = set()
     priced: set[str] = set()
-    for region in sorted({*map(region_of, inventory.machines), *inventory.unreachable, *scrape.known_parts}):
+    for region in sorted({*map(region_of, inventory.machines), *inventory.faults, *scrape.known_parts}):
         with scrape.part(region) as part:
-            if region in inventory.unreachable:
-                raise ScrapeError(f"Google could not reach all of {region}")
+            _check_whole(part, inventory, region)
             zones = [zone for zone in inventory.machines if region_of(zone) == region]
             offers: list[Listing] = []
             for zone in zones:
                 for configuration in _configurations(part, inventory, zone):
                     listed.add(series_of(configuration.offer.instance_name))
-                    offers += _offers(configuration, zone, rates)
+                    offers += _offers(part, configuration, zone, rates)
             if zones and not offers and part.known:
-                raise ScrapeError(f"the SKUs no longer price any machine in {region}")
+                cause = f": {part.skipped[0].reason}" if part.skipped else ""
+                raise ScrapeError(f"the SKUs no longer price any machine in {region}{cause}")
             priced |= {series_of(offer.instance_name) for offer in offers}
             part.add(*offers)
     if unpriced := sorted(listed - priced):
@@ -52,7 +61,9 @@ def _fetch(scrape: Scrape) -> tuple[Rates, Inventory]:
     if not (project := scrape.key(login.PROJECT.name)):
         raise ScrapeError(f"the service account's key names no project. Set {login.PROJECT.name}.")
     try:
-        rates = Rates(scrape.records(Sku, list_skus(scrape.api(SKUS, headers=headers)), name=None))
+        items = list(list_skus(scrape.api(SKUS, headers=headers)))
+        skus = scrape.records(Sku, items, name=None)
+        rates = Rates(skus, whole=len(skus) == len(items))
         return rates, list_types(scrape.api(f"{PROJECTS}/{quote(project, safe='')}", headers=headers))
     except HttpError as error:
         # A refusal may name the project by its number.
@@ -61,11 +72,25 @@ def _fetch(scrape: Scrape) -> tuple[Rates, Inventory]:
         raise
 
 
+def _check_whole(part: OpenPart, inventory: Inventory, region: str) -> None:
+    if region in inventory.faults:
+        raise ScrapeError(inventory.faults[region])
+    # The last page has no token, so one that has lost its token looks the same.
+    for zone in sorted({offer.zone or "" for offer in part.known}):
+        if inventory.accelerators.get(zone) and zone not in inventory.machines:
+            raise ScrapeError(f"the list of machine types is not whole: it lacks {zone}, which still has accelerators")
+
+
 def _configurations(part: OpenPart, inventory: Inventory, zone: str) -> Iterator[Configuration]:
-    accelerators = part.records(AcceleratorType, inventory.accelerators[zone], name=None)
-    on_sale = [kind for kind in accelerators if kind.state == "ACTIVE"]
+    try:
+        accelerators = part.records(AcceleratorType, inventory.accelerators[zone], name=None)
+    except ScrapeError as error:
+        # Only the GPUs that attach to N1 machines need them.
+        part.skip(None, f"the accelerator types of {zone}: {error}")
+        accelerators = []
+    on_sale = [kind for kind in accelerators if kind.on_sale]
     for machine in part.records(MachineType, inventory.machines[zone], name="name"):
-        if machine.state == "ACTIVE":
+        if machine.on_sale:
             try:
                 yield from configurations(machine, on_sale)
             except ScrapeError as error:
@@ -73,26 +98,41 @@ def _configurations(part: OpenPart, inventory: Inventory, zone: str) -> Iterator
 
 
 def _unknown_gpus(inventory: Inventory) -> list[str]:
-    names = {
-        str(kind.get("name")) for zone in inventory.accelerators.values() for kind in zone if isinstance(kind, dict)
-    }
+    kinds = (kind for zone in inventory.accelerators.values() for kind in zone if isinstance(kind, dict))
+    names = {kind["name"] for kind in kinds if isinstance(kind.get("name"), str)}
     # "-vws" is the same card with a workstation licence.
     return sorted(name for name in names - {*facts.GPUS, *facts.TPUS} if not name.endswith("-vws"))
 
 
-def _offers(configuration: Configuration, zone: str, rates: Rates) -> Iterator[Listing]:
+def _offers(part: OpenPart, configuration: Configuration, zone: str, rates: Rates) -> Iterator[Listing]:
     offer, region = configuration.offer, region_of(zone)
+    if _has_lost_its_ssd(part, offer):
+        part.skip(offer.instance_name, "it no longer gives bundledLocalSsds, which are part of its price")
+        return
     for spot in (True,) if re.fullmatch(facts.NOT_ON_DEMAND, offer.instance_name) else (False, True):
-        if price := rates.quote(configuration.charges, region, spot):
+        try:
+            price = rates.quote(configuration.charges, region, spot)
+        except ScrapeError as error:
+            part.skip(offer.instance_name, str(error))
+            continue
+        if price:
             flags = offer.flags if price.firm else (*offer.flags, ESTIMATED_PRICE)
             country = facts.country_of(region)
             yield replace(offer, region=region, zone=zone, country=country, spot=spot, price=price.usd, flags=flags)
+
+
+def _has_lost_its_ssd(part: OpenPart, offer: Listing) -> bool:
+    """One that never gave the size of its SSD is published without, and flagged."""
+    if EXTRAS_MAY_APPLY not in offer.flags:
+        return False
+    return any("local_ssd_gb" in known.provider_data for known in part.known_as(offer.instance_name))
 
 
 PROVIDER = Provider(
     title="Google Cloud",
     scrape=scrape,
     country_of=facts.country_of,
+    facts_of=facts_of,
     reports_stock="no",
     checked_against="the vendor's schema, recorded SKU descriptions and a few recorded rates; no whole reply",
     keys=(login.CREDENTIALS, login.PROJECT),

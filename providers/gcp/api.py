@@ -4,56 +4,77 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AliasPath, Field
+from pydantic import Field, ValidationError
 
-from gpuhunt_catalog.scrape import Api, CamelRecord, ScrapeError
+from gpuhunt_catalog.scrape import Api, CamelRecord, Reply, ScrapeError, complaint
 
 SKUS = "https://cloudbilling.googleapis.com/v1/services/6F81-5844-456A/skus"
 PROJECTS = "https://compute.googleapis.com/compute/v1/projects"
 MAX_PAGES = 1000
 
+Count = Annotated[int, Field(ge=0, lt=2**31)]  # An int32.
+
 
 class Page(CamelRecord):
-    next_page_token: str = ""
+    # Any limit makes pydantic refuse half an emoji, which cannot be sent back.
+    next_page_token: str = Field("", max_length=10_000)
 
 
 class SkuPage(Page):
     skus: list[Any]
 
 
+class ScopeWarning(CamelRecord):
+    code: str
+
+
 class Scope(CamelRecord):
-    machine_types: list[Any] = Field(default_factory=list)
-    accelerator_types: list[Any] = Field(default_factory=list)
-    warning: str = Field("", validation_alias=AliasPath("warning", "code"))
+    """A zone's list, or a warning that says why it has none."""
+
+    machine_types: list[Any] | None = None
+    accelerator_types: list[Any] | None = None
+    warning: ScopeWarning | None = None
 
 
 class TypesPage(Page):
-    items: dict[str, Scope]
+    items: dict[str, Any]
     unreachables: list[str] = Field(default_factory=list)
+
+
+class Deprecation(CamelRecord):
+    state: str
 
 
 class Type(CamelRecord):
     name: str
-    state: str = Field("ACTIVE", validation_alias=AliasPath("deprecated", "state"))
+    deprecated: Deprecation | None = None
+
+    @property
+    def on_sale(self) -> bool:
+        return self.deprecated is None or self.deprecated.state == "ACTIVE"
 
 
 class AcceleratorType(Type):
-    maximum_cards_per_instance: int
+    maximum_cards_per_instance: Count
 
 
 class Accelerator(CamelRecord):
     guest_accelerator_type: str
-    guest_accelerator_count: int
+    guest_accelerator_count: Count = Field(gt=0)
+
+
+class LocalSsds(CamelRecord):
+    partition_count: Count
 
 
 class MachineType(Type):
-    guest_cpus: int
-    memory_mb: int
-    architecture: str = ""
+    guest_cpus: Count = Field(gt=0)
+    memory_mb: Count = Field(gt=0)
+    architecture: Any = None  # A detail: whatever is not a known name counts as unsaid.
     accelerators: tuple[Accelerator, ...] = ()
-    ssd_partitions: int = Field(0, validation_alias=AliasPath("bundledLocalSsds", "partitionCount"))
+    bundled_local_ssds: LocalSsds | None = None
 
 
 @dataclass
@@ -62,7 +83,7 @@ class Inventory:
 
     machines: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
     accelerators: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
-    unreachable: set[str] = field(default_factory=set)  # Regions.
+    faults: dict[str, str] = field(default_factory=dict)  # By region: why its lists are not whole.
 
 
 P = TypeVar("P", bound=Page)
@@ -77,16 +98,33 @@ def list_types(api: Api) -> Inventory:
     found = Inventory()
     for path in ("/aggregated/acceleratorTypes", "/aggregated/machineTypes"):
         for page in _pages(api, path, {"maxResults": "500", "returnPartialSuccess": "true"}, TypesPage):
-            lost = [name for name, scope in page.items.items() if scope.warning == "UNREACHABLE"]
-            found.unreachable.update(map(region_of, lost + page.unreachables))
+            for name in page.unreachables:
+                found.faults[region_of(name)] = f"Google could not reach {name.rpartition('/')[2]}"
             for name, scope in page.items.items():
-                if scope.machine_types:
-                    found.machines[name.removeprefix("zones/")] += scope.machine_types
-                if scope.accelerator_types:
-                    found.accelerators[name.removeprefix("zones/")] += scope.accelerator_types
+                zone = name.removeprefix("zones/")
+                try:
+                    _add_scope(found, zone, scope)
+                except ScrapeError as error:
+                    found.faults[region_of(zone)] = str(error)
     if not (found.machines and found.accelerators):
-        raise ScrapeError(f"the project lists no {'accelerator' if found.machines else 'machine'} types")
+        kind = "accelerator" if found.machines else "machine"
+        raise ScrapeError(next(iter(found.faults.values()), f"the project lists no {kind} types"))
     return found
+
+
+def _add_scope(found: Inventory, zone: str, item: Any) -> None:
+    try:
+        scope = Scope.model_validate(item)
+    except ValidationError as error:
+        raise ScrapeError(f"the list of {zone} has a new shape at {complaint(error, Scope)}") from None
+    if scope.warning and scope.warning.code == "UNREACHABLE":
+        raise ScrapeError(f"Google could not reach {zone}")
+    if not scope.warning and scope.machine_types is None and scope.accelerator_types is None:
+        raise ScrapeError(f"the list of {zone} has a new shape: no machineTypes, acceleratorTypes or warning")
+    if scope.machine_types:
+        found.machines[zone] += scope.machine_types
+    if scope.accelerator_types:
+        found.accelerators[zone] += scope.accelerator_types
 
 
 def region_of(place: str) -> str:
@@ -97,13 +135,10 @@ def region_of(place: str) -> str:
 
 
 def _pages(api: Api, path: str, params: dict[str, str], shape: type[P]) -> Iterator[P]:
-    tokens: set[str] = set()
-    while True:
-        reply = api.get(path, params)
-        yield (page := reply.parse(shape))
-        if not page.next_page_token:
-            return
-        if page.next_page_token in tokens or len(tokens) >= MAX_PAGES:
-            raise ScrapeError(f"{reply.label}: the pages do not end")
-        tokens.add(page.next_page_token)
-        params = params | {"pageToken": page.next_page_token}
+    for reply in api.pages(path, params, following=_following, most=MAX_PAGES):
+        yield reply.parse(shape)
+
+
+def _following(reply: Reply) -> dict[str, str] | None:
+    token = reply.parse(Page).next_page_token
+    return {"pageToken": token} if token else None

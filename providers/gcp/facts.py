@@ -58,6 +58,11 @@ FAMILIES = {
 WHOLE_MACHINE_SKUS = {"f1-micro": "Micro Instance with burstable CPU", "g1-small": "Small Instance with 1 VCPU"}
 BILLED_CORES = {"e2-micro": 0.25, "e2-small": 0.5, "e2-medium": 1}
 ARM_SERIES = ("a4x", "c4a", "n4a", "t2a")
+X86_SERIES = (
+    *("a2", "a3", "a4", "g2", "g4", "ct5lp", "ct5p", "ct6e"),
+    *("c2", "c2d", "c3", "c3d", "c4", "c4d", "h3", "h4d", "m1", "m2", "m3", "m4", "x4", "z3"),
+    *("e2", "f1", "g1", "n1", "n2", "n2d", "n4", "n4d", "t2d"),
+)
 
 # GB in one partition of bundled local SSD, where it is not 375. The first pattern that fits applies.
 SSD_PARTITIONS = {r"z3-.*-metal": 6000, r"z4d-.*": 3500, r"(a4x|z3)-.*|c4-.*-metal": 3000}

@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gpuhunt_catalog.scrape import EXTRAS_MAY_APPLY, Listing, ScrapeError, parse_gpu
+from gpuhunt_catalog.scrape import (
+    CPU_ARCHITECTURES,
+    EXTRAS_MAY_APPLY,
+    CpuArch,
+    Facts,
+    Listing,
+    MachineKind,
+    ScrapeError,
+    parse_gpu,
+)
 
 from . import facts
 from .api import AcceleratorType, MachineType
@@ -23,6 +32,22 @@ class Configuration:
 
 def series_of(name: str) -> str:
     return name.partition("-")[0]
+
+
+def facts_of(offer: Listing) -> Facts:
+    return _facts(offer.instance_name)
+
+
+def _facts(name: str, reported_arch: CpuArch | None = None) -> Facts:
+    kind: MachineKind = "bare_metal" if name.endswith("-metal") else "vm"
+    arch = reported_arch or _arch_of(series_of(name))
+    return Facts(machine_kind=kind, cpu_arch=arch, network_volumes=True, shared_memory=True)
+
+
+def _arch_of(series: str) -> CpuArch | None:
+    if series in facts.ARM_SERIES:
+        return "arm"
+    return "x86" if series in facts.X86_SERIES else None
 
 
 def configurations(machine: MachineType, in_zone: Sequence[AcceleratorType]) -> Iterator[Configuration]:
@@ -47,17 +72,16 @@ def _gb(machine: MachineType) -> float:
 
 def _host(machine: MachineType) -> Configuration:
     name, series = machine.name, series_of(machine.name)
-    ssd = machine.ssd_partitions * next((gb for of, gb in facts.SSD_PARTITIONS.items() if re.fullmatch(of, name)), 375)
+    partitions = machine.bundled_local_ssds.partition_count if machine.bundled_local_ssds else 0
+    ssd = partitions * next((gb for of, gb in facts.SSD_PARTITIONS.items() if re.fullmatch(of, name)), 375)
     offer = Listing(
         instance_name=name,
         price=0,
         cpu=machine.guest_cpus,
-        cpu_arch="arm" if machine.architecture == "ARM64" or series in facts.ARM_SERIES else "x86",
         memory=_gb(machine),
-        network_volumes=True,
-        shared_memory=True,
         flags=(EXTRAS_MAY_APPLY,) if not ssd and _BUNDLES_SSD.fullmatch(name) else (),
         provider_data={"local_ssd_gb": ssd} if ssd else {},
+        **_facts(name, CPU_ARCHITECTURES.get(str(machine.architecture).lower())),
     )
     if name in facts.WHOLE_MACHINE_SKUS:
         return Configuration(offer, [Charge((facts.WHOLE_MACHINE_SKUS[name],), 1)])

@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, Literal
 
-from pydantic import AliasPath, Field
+from pydantic import Field, ValidationError
 
-from gpuhunt_catalog.scrape import CamelRecord, ScrapeError
+from gpuhunt_catalog.scrape import CamelRecord, ScrapeError, complaint
 
 # What is left as the name must match in full, which shuts out DWS, reserved, custom and sole-tenant look-alikes.
 # `usageType` cannot: they are all "OnDemand", and so is the B200's spot SKU.
@@ -20,8 +21,11 @@ _UNITS = {"h": 1, "GiBy.h": 1, "GBy.h": _GB_IN_GIB, "GiBy.mo": 1 / 730, "GBy.mo"
 
 
 class Money(CamelRecord):
-    units: int = 0
-    nanos: int = 0
+    """Unlike most of Google's APIs, this one writes its zeros out."""
+
+    units: float
+    nanos: float
+    currency_code: Literal["USD"] = "USD"  # As asked for.
 
 
 class Tier(CamelRecord):
@@ -30,13 +34,21 @@ class Tier(CamelRecord):
 
 class Pricing(CamelRecord):
     usage_unit: str
-    tiered_rates: tuple[Tier, ...] = ()
+    tiered_rates: tuple[Tier, ...]
+
+
+class PricingInfo(CamelRecord):
+    pricing_expression: Pricing
+
+
+class Timeline(CamelRecord):
+    pricing_info: list[PricingInfo] = Field(min_length=1)
 
 
 class Sku(CamelRecord):
     description: str
-    service_regions: tuple[str, ...] = ()
-    pricing: Pricing | None = Field(None, validation_alias=AliasPath("pricingInfo", 0, "pricingExpression"))
+    service_regions: tuple[str, ...]
+    pricing_info: Any = None  # Read apart, so that a fault in it costs only the machines that this SKU prices.
 
 
 @dataclass(frozen=True)
@@ -52,30 +64,62 @@ class Quote:
 
 
 class Rates:
-    def __init__(self, skus: Iterable[Sku]) -> None:
+    def __init__(self, skus: Iterable[Sku], *, whole: bool) -> None:
+        """`whole` is False if some SKUs did not say what they bill, or where."""
+        self._whole = whole
+        # Both by name, region and whether spot.
         self._rates: dict[tuple[str, str, bool], set[float]] = defaultdict(set)
+        self._faults: dict[tuple[str, str, bool], str] = {}
         for sku in skus:
-            said = _DESCRIPTION.fullmatch(re.sub(r"(?<=\w)Instance ", " Instance ", sku.description))
-            if said and (rate := _hourly(sku.pricing)):
-                for region in sku.service_regions:
-                    self._rates[said["name"], region, bool(said["prefix"] or said["suffix"])].add(rate)
+            self._add(sku)
         if not self._rates:
-            raise ScrapeError("no SKU has an hourly rate in a region")
+            cause = next(iter(self._faults.values()), "none is listed")
+            raise ScrapeError(f"no SKU has an hourly rate in a region: {cause}")
 
     def quote(self, charges: Iterable[Charge], region: str, spot: bool) -> Quote | None:
-        """None unless every charge has a SKU."""
+        """None unless every charge has a SKU. A ScrapeError if one of those may be among the unreadable."""
         usd, firm = 0.0, True
         for charge in charges:
-            rates = next(filter(None, (self._rates.get((name, region, spot)) for name in charge.names)), None)
-            if not rates:
+            if not (rates := self._rates_of(charge, region, spot)):
                 return None
             usd += max(rates) * charge.quantity
             firm &= len(rates) == 1
         return Quote(usd, firm)
 
+    def _add(self, sku: Sku) -> None:
+        said = _DESCRIPTION.fullmatch(re.sub(r"(?<=\w)Instance ", " Instance ", sku.description))
+        if not said:
+            return
+        keys = [(said["name"], region, bool(said["prefix"] or said["suffix"])) for region in sku.service_regions]
+        try:
+            rate = _hourly(sku)
+        except ScrapeError as error:
+            self._faults |= dict.fromkeys(keys, f'the SKU "{said["name"]}" {error}')
+            return
+        if rate:
+            for key in keys:
+                self._rates[key].add(rate)
 
-def _hourly(pricing: Pricing | None) -> float:
-    if not (pricing and pricing.tiered_rates):
+    def _rates_of(self, charge: Charge, region: str, spot: bool) -> set[float]:
+        for name in charge.names:
+            if fault := self._faults.get((name, region, spot)):
+                raise ScrapeError(fault)
+            if rates := self._rates.get((name, region, spot)):
+                return rates
+            if not self._whole:  # The next name's rate may not be the one that applies.
+                raise ScrapeError("its SKU may be one that has no description or serviceRegions")
+        return set()
+
+
+def _hourly(sku: Sku) -> float:
+    """0 for a SKU with no rate."""
+    try:
+        pricing = Timeline.model_validate({"pricingInfo": sku.pricing_info}).pricing_info[0].pricing_expression
+    except ValidationError as error:
+        raise ScrapeError(f"has a new shape at {complaint(error, Timeline)}") from None
+    if not pricing.tiered_rates:
         return 0
+    if pricing.usage_unit not in _UNITS:
+        raise ScrapeError(f'has an unexpected unit, "{pricing.usage_unit}"')
     price = pricing.tiered_rates[-1].unit_price
-    return (price.units + price.nanos / 1e9) * _UNITS.get(pricing.usage_unit, 0)
+    return (price.units + price.nanos / 1e9) * _UNITS[pricing.usage_unit]

@@ -16,12 +16,18 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.scrape import Listing
 from gpuhunt_catalog.scrape.recording import load_recording
 from gpuhunt_catalog.scrape.run import Origin, run_scraper
 from gpuhunt_catalog.settings import Settings
 from gpuhunt_providers.gcp import PROVIDER, sample
 from gpuhunt_providers.gcp.sample import machine, sku
 from tests.support.scraping import AT, scrape, values
+
+MAPS = ("machineTypes: items", "acceleratorTypes: items")
+ABSENCE_MEANS = {
+    "machineTypes: items.*.machineTypes[].deprecated": "on sale: the recorded list of a zone omits it",
+}
 
 KEYS = {"GOOGLE_APPLICATION_CREDENTIALS": "made-up.json", "GOOGLE_CLOUD_PROJECT": "made-up-project"}
 ZONE = "zones/us-central1-a"
@@ -220,17 +226,89 @@ def test_unusable_machine_is_skipped_by_name_and_never_sold_as_cpu_only():
     assert {skip.instance_name for skip in run.poll.skipped} == {record["name"] for record in odd}
 
 
-def test_arm_is_known_by_its_field_or_its_series():
-    machines = [N2, machine("t2a-standard-1", 1, 4), machine("q9-standard-1", 1, 4, architecture="ARM64")]
-    rows = poll(machines, host("N2") + host("T2A Arm") + host("Q9")).rows()
-    assert [row["cpu_arch"] for row in rows] == ["x86", "arm", "arm"]
+@pytest.mark.parametrize(
+    ("reported", "arch"), [("ARM64", "arm"), ("X86_64", "x86"), ("ARCHITECTURE_UNSPECIFIED", None), ([1], None)]
+)
+def test_a_new_series_has_the_architecture_that_google_reports_or_none(reported, arch):
+    assert poll([machine("q9-standard-1", 1, 4, architecture=reported)], host("Q9")).one()["cpu_arch"] == arch
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "kind", "arch"),
+    [
+        ("n2-standard-2", "N2", "vm", "x86"),
+        ("t2a-standard-1", "T2A Arm", "vm", "arm"),
+        ("c4a-highmem-96-metal", "C4A Arm", "bare_metal", "arm"),
+        ("q9-standard-1", "Q9", "vm", None),
+    ],
+)
+def test_scraped_and_imported_offers_have_the_same_facts(name, family, kind, arch):
+    facts = {"machine_kind": kind, "cpu_arch": arch, "network_volumes": True, "shared_memory": True}
+    assert facts.items() <= poll([machine(name, 2, 8)], host(family)).one().items()
+    assert PROVIDER.facts_of(Listing(instance_name=name, price=1)) == facts
+
+
+def priced_at(**money):
+    return {"pricingInfo": [{"pricingExpression": {"usageUnit": "GiBy.mo", "tieredRates": [{"unitPrice": money}]}}]}
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"pricingInfo": None}, "pricingInfo"),
+        (priced_at(nanos=146000000), "units"),
+        (priced_at(units="9" * 400, nanos=0), "units"),
+        (priced_at(units="1", nanos=0, currencyCode="EUR"), "currencyCode"),
+        ({"pricingInfo": sku("", 0.146, "TiBy.mo")["pricingInfo"]}, "TiBy.mo"),
+        ({"description": None}, "no description"),
+    ],
+)
+def test_unreadable_sku_sets_its_machines_aside_and_no_other_rate_stands_in(fault, cause):
+    own = sku("C4D Instance Local SSD running in Iowa", 0.146, "GiBy.mo")
+    skus = [*host("C4D"), *host("N2"), own | fault, sku("SSD backed Local Storage", 0.073, "GiBy.mo")]
+    run = poll([machine("c4d-standard-8-lssd", 8, 31, **ssd(1)), N2], skus)
+    assert run.one()["instance_name"] == "n2-standard-2"
+    assert cause in next(skip.reason for skip in run.poll.skipped if skip.instance_name == "c4d-standard-8-lssd")
+
+
+def test_unreadable_price_of_a_sku_that_no_machine_needs_costs_nothing():
+    run = poll([N2], [*host("N2"), sku("Licensing Fee for Something", 1) | {"pricingInfo": [{"pricingExpression": 7}]}])
+    assert (len(run.rows()), run.poll.skipped) == (1, [])
+
+
+@pytest.mark.parametrize("fault", [{"memoryMb": 10**400}, {"guestCpus": 10**400}, ssd(10**400), {"guestCpus": 0}])
+def test_absurd_size_costs_one_machine(fault):
+    run = poll([A2 | fault, N2], REPORTED + host("N2"))
+    assert (run.one()["instance_name"], [skip.instance_name for skip in run.poll.skipped]) == (N2["name"], [A2["name"]])
+
+
+def test_unreadable_accelerator_types_cost_no_machine_with_gpus_built_in():
+    run = poll([A2], REPORTED, accelerators=[{"name": "nvidia-tesla-t4", "maximumCardsPerInstance": 1e305}])
+    assert (run.one()["gpu_name"], [skip.instance_name for skip in run.poll.skipped]) == ("A100", [None])
+
+
+def test_page_token_that_cannot_be_sent_back_is_a_new_shape():
+    run = scrape("gcp", lambda _: httpx.Response(200, text='{"skus": [], "nextPageToken": "\\ud83d"}'), keys=KEYS)
+    assert "new shape at nextPageToken" in run.poll.failed["poll"]
+
+
+def test_machine_that_stops_naming_its_ssd_does_not_get_cheaper():
+    lssd, skus = machine("n2-standard-4-lssd", 4, 16), [*host("N2"), sku("SSD backed Local Storage", 0.073, "GiBy.mo")]
+    run = poll([lssd, N2], skus, after=poll([lssd | ssd(1), N2], skus), at=AT + timedelta(days=1))
+    assert run.one()["instance_name"] == N2["name"]
+    assert [skip.instance_name for skip in run.poll.skipped] == [lssd["name"]]
 
 
 @pytest.mark.parametrize(
     "page",
-    [{"unreachables": ["zones/us-east1-c"]}, {"items": {"zones/us-east1-c": {"warning": {"code": "UNREACHABLE"}}}}],
+    [
+        {"unreachables": ["zones/us-east1-c"]},
+        {"items": {"zones/us-east1-c": {"warning": {"code": "UNREACHABLE"}}}},
+        {"items": {"zones/us-east1-c": {"types": []}}},
+        {"items": {"zones/us-east1-c": None}},
+    ],
 )
-def test_unreachable_zone_fails_its_region_alone(page):
+def test_unreachable_or_unreadable_zone_fails_its_region_alone(page):
     run = poll({ZONE: [A2], "zones/us-east1-b": [A2]}, REPORTED, page=page)
     assert (list(run.poll.parts), list(run.poll.failed)) == (["us-central1"], ["us-east1"])
 

@@ -26,14 +26,16 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
         kinds = [{"name": "nvidia-tesla-t4", "maximumCardsPerInstance": 4}]
         return httpx.Response(200, json={"items": {f"zones/{zone}": {"acceleratorTypes": kinds} for zone in _ZONES}})
     machines = [
-        machine("n1-standard-8", 8, 30),
+        machine("n1-standard-8", 8, 30, architecture="X86_64"),
+        machine("n1-highmem-2", 2, 13, deprecated={"state": "DEPRECATED"}),
         machine("g2-standard-8", 8, 32, "nvidia-l4", 1),
         machine("a2-highgpu-1g", 12, 85, "nvidia-tesla-a100", 1),
         machine("a3-highgpu-8g", 208, 1872, "nvidia-h100-80gb", 8, bundledLocalSsds={"partitionCount": 16}),
         machine("ct5lp-hightpu-4t", 112, 192, "ct5lp", 4),
     ]
     last = "pageToken" in request.url.params
-    page = {"items": {f"zones/{_ZONES[last]}": {"machineTypes": machines}}}
+    empty = {"warning": {"code": "NO_RESULTS_ON_PAGE"}}
+    page = {"items": {f"zones/{_ZONES[last]}": {"machineTypes": machines}, f"zones/{_ZONES[not last]}": empty}}
     return httpx.Response(200, json=page if last else page | {"nextPageToken": "made-up"})
 
 
