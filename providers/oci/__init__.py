@@ -1,10 +1,8 @@
 """Oracle Cloud: the cost estimator's shapes, priced from the public price list. Neither names a region."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from importlib.resources import files
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,7 +10,6 @@ from pydantic import ValidationError
 from gpuhunt_catalog.scrape import (
     ESTIMATED_PRICE,
     SIZED_AT_LAUNCH,
-    CamelRecord,
     CpuArch,
     Listing,
     Provider,
@@ -22,9 +19,11 @@ from gpuhunt_catalog.scrape import (
     parse_gpu,
 )
 
+from .facts import GPU_SHAPES, facts_of, shape_facts
+from .records import Choice, Component, Items, Product, Shape
+
 PRICES = "https://apexapps.oracle.com/pls/apex/cetools/api/v1/products/"
 SHAPES = "https://www.oracle.com/a/ocom/docs/cloudestimator2/data/shapes.json"
-GPU_SHAPES = tomllib.loads((files(__package__) / "gpu_shapes.toml").read_text("utf-8"))
 
 # The sizes that stand for a flexible shape, as far as its limits allow.
 FLEX_VCPUS = (2, 4, 8, 16, 32, 64, 128)
@@ -34,68 +33,27 @@ SPOT_SHARE = 0.5  # Oracle's documented discount. No feed has a spot price.
 RACK_ONLY = "rack-only"  # Rented only in multiples of provider_data's `min_instances`.
 
 
-class Items(CamelRecord):
-    items: list[dict[str, Any]]
-
-
-class Price(CamelRecord):
-    model: str
-    value: float
-
-
-class PricesInCurrency(CamelRecord):
-    currency_code: str
-    prices: list[Price]
-
-
-class Product(CamelRecord):
-    metric_name: str
-    currency_code_localizations: list[PricesInCurrency]
-
-
-class Choice(CamelRecord):
-    value: str
-
-
-class Component(CamelRecord):
-    type: Choice  # ocpu, memory or disk.
-    part_number: str
-    qty: float | None = None
-    min: float | None = None
-    max: float | None = None
-
-    def allows(self, quantity: float) -> bool:
-        return (self.min or 0) <= quantity <= (self.max or 0)
-
-
-class Shape(CamelRecord):
-    name: str
-    status: str
-    hidden: bool | None = None
-    shape_type: Choice
-    sub_type: Choice | None = None
-    processor_type: Choice | None = None
-    allow_preemptible: bool | None = None
-    bundle_memory_qty: float | None = None
-    shape_min: int | None = None
-    products: list[Component] | None = None
-
-
 def scrape(scrape: Scrape) -> None:
     with scrape.part("shapes") as part:
         listed = scrape.api(PRICES).get(params={"currencyCode": "USD"}).parse(Items).items
-        products = {str(item.get("partNumber")): item for item in listed}
+        products = {str(item.get("partNumber")): item for item in listed if isinstance(item, dict)}
         shapes = part.records(Shape, scrape.api(SHAPES).get().parse(Items).items, name=lambda s: _name(s["name"]))
         offers: list[Listing] = []
+        unsure_of_spot = []
         for shape in shapes:
             if shape.status == "ACTIVE" and not shape.hidden and shape.shape_type.value in ("vm", "bm"):
                 try:
                     offers += list(_offers(shape, products))
                 except ScrapeError as error:
                     part.skip(_name(shape.name), str(error))
+                    continue
+                if shape.allow_preemptible is None:
+                    unsure_of_spot.append(_name(shape.name))
         if len(offers) <= len(part.skipped):
             cause = part.skipped[0].reason if part.skipped else "the estimator lists none"
             raise ScrapeError(f"most shapes cannot be priced: {cause}")
+        for name in unsure_of_spot:
+            part.skip(name, "allowPreemptible is neither true nor false, so only its on-demand offer was read")
         part.add(*offers)
 
 
@@ -110,7 +68,7 @@ def _offers(shape: Shape, products: Mapping[str, Any]) -> Iterator[Listing]:
     has_gpus = "GPU" in shape.name or shape.sub_type == Choice(value="gpu")
     rates = {kind: _rate(products, each.part_number, per_gpu=has_gpus) for kind, each in components.items()}
     for offer in [_gpu_offer(shape, rates["ocpu"])] if has_gpus else _cpu_offers(shape, components, rates):
-        yield (offer := replace(offer, network_volumes=True, shared_memory=True))
+        yield offer
         if shape.allow_preemptible:
             yield replace(offer, spot=True, price=offer.price * SPOT_SHARE, flags=(*offer.flags, ESTIMATED_PRICE))
 
@@ -138,7 +96,7 @@ def _gpu_offer(shape: Shape, rate: float) -> Listing:
     name = _name(shape.name)
     if name not in GPU_SHAPES:
         raise ScrapeError("a GPU shape that providers/oci/gpu_shapes.toml lacks")
-    gpu, count, vcpus, memory, arch = GPU_SHAPES[name]
+    gpu, count, vcpus, memory, _ = GPU_SHAPES[name]
     by_rack = (shape.shape_min or 1) > 1
     return Listing(
         instance_name=name,
@@ -146,16 +104,17 @@ def _gpu_offer(shape: Shape, rate: float) -> Listing:
         gpu=parse_gpu(gpu),
         gpu_count=count,
         cpu=vcpus,
-        cpu_arch=arch,
         memory=memory,
         flags=(RACK_ONLY,) if by_rack else (),
         provider_data={"min_instances": shape.shape_min} if by_rack else {},
+        **shape_facts(name),
     )
 
 
 def _cpu_offers(shape: Shape, components: Mapping[str, Component], rates: Mapping[str, float]) -> Iterator[Listing]:
     vcpus_per_ocpu = 1 if ".A1." in shape.name else 2
     flexible = shape.name.endswith(".Flex")
+    arch = CPU_ARCHS.get(shape.processor_type.value) if shape.processor_type else None
     for size in _sizes(shape, components, vcpus_per_ocpu):
         if missing := [kind for kind in rates if not size.get(kind)]:
             raise ScrapeError(f"the estimator gives no quantity of {missing[0]}")
@@ -165,10 +124,10 @@ def _cpu_offers(shape: Shape, components: Mapping[str, Component], rates: Mappin
             native_key=f"{ocpus:g}ocpu-{memory:g}gb" if flexible else None,
             price=sum(rate * size[kind] for kind, rate in rates.items()),
             cpu=ocpus * vcpus_per_ocpu,
-            cpu_arch=CPU_ARCHS.get(shape.processor_type.value) if shape.processor_type else None,
             memory=memory,
             flags=(SIZED_AT_LAUNCH,) if flexible else (),
             provider_data={"ocpus": ocpus, "memory_gb": memory} if flexible else {},
+            **shape_facts(shape.name, arch),
         )
 
 
@@ -190,6 +149,7 @@ def _sizes(shape: Shape, components: Mapping[str, Component], vcpus_per_ocpu: in
 PROVIDER = Provider(
     title="Oracle Cloud",
     scrape=scrape,
+    facts_of=facts_of,
     reports_stock="no",
     checked_against="recorded replies of 2022 and 2025, and Oracle's own table of shape prices",
     rate=(2, 1),

@@ -7,8 +7,12 @@ import json
 import httpx
 import pytest
 
+from gpuhunt_catalog.scrape import Listing
+from gpuhunt_providers.oci import PROVIDER
 from gpuhunt_providers.oci.sample import product, shape
 from tests.support.scraping import scrape, values
+
+ABSENCE_MEANS = {"shapes.json: items[].hidden": "shown: the recorded shapes of 2022 have no such field"}
 
 PRICES = [
     product("X7", "OCPU Per Hour", 0.0638),
@@ -124,6 +128,7 @@ def test_what_is_no_machine_on_sale_is_dropped_without_a_skip(change):
         (shape("BM.Odd.3", "standard", {"ocpu": ("BROKEN", 1)}), "currencyCodeLocalizations"),
         (shape("BM.Odd.4", "dense", {"ocpu": ("E4", 8), "disk": ("NVME", None)}), "no quantity of disk"),
         (shape("BM.Odd.5", "standard", {"ocpu": ("E4", None), "memory": ("RAM", 8)}), "no quantity of ocpu"),
+        (shape("VM.Odd.Flex", "flexible", {"ocpu": ("E4", 0, None, 8), "memory": ("RAM", 0, 1, 64)}), "no quantity"),
         (shape("BM.Odd.6", "standard", {"ocpu": ("E4", "many")}), "products.0.qty"),
     ],
 )
@@ -132,6 +137,44 @@ def test_shape_that_cannot_be_priced_is_skipped_by_name(record, reason):
     [skip] = run.poll.skipped
     assert (skip.instance_name, len(run.rows())) == (record["name"], 3)
     assert reason in skip.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "kind", "arch"),
+    [
+        ("VM.GPU.A10.1", "H100", "vm", "x86"),
+        ("BM.GPU.GB300.4", "H100", "bare_metal", "arm"),
+        ("BM.Standard.A1.160", "A1", "bare_metal", "arm"),
+        ("VM.Standard2.4", "X7", "vm", "x86"),
+        ("BM.DenseIO.E4.128", "E4", "bare_metal", "x86"),
+        ("VM.Standard.Q1.4", "E4", "vm", None),
+    ],
+)
+def test_scraped_and_imported_offers_have_the_same_facts(name, part, kind, arch):
+    facts = {"machine_kind": kind, "cpu_arch": arch, "network_volumes": True, "shared_memory": True}
+    assert facts.items() <= poll(shape(name, "", {"ocpu": (part, 4)}, processorType=None)).one(spot=False).items()
+    assert PROVIDER.facts_of(Listing(instance_name=name, price=1)) == facts
+
+
+def test_names_tell_the_kind_and_the_architecture_that_the_recorded_estimator_gives(shared):
+    for record in json.loads((shared / "providers/oci/shapes-2022-07.json").read_bytes())["items"]:
+        facts = PROVIDER.facts_of(Listing(instance_name=record["name"], price=1))
+        assert facts["machine_kind"] == {"vm": "vm", "bm": "bare_metal"}[record["shapeType"]["value"]]
+        if "GPU" not in record["name"]:
+            assert facts["cpu_arch"] == ("arm" if record["processorType"]["value"] == "arm" else "x86"), record["name"]
+
+
+@pytest.mark.parametrize("field", ["subType", "processorType", "bundleMemoryQty"])
+def test_malformed_detail_costs_no_offer(field):
+    run = poll(PLAIN | {field: ["new"]}, prices=[*PRICES, None])
+    assert ([row["native_price"] for row in run.rows()], run.poll.skipped) == ([0.2552, 0.1276], [])
+
+
+@pytest.mark.parametrize("value", [None, {"value": True}])
+def test_shape_that_does_not_say_whether_it_has_spot_keeps_its_on_demand_offer_and_spares_the_other(value):
+    run = poll(PLAIN | {"allowPreemptible": value})
+    assert values(run.one(), "spot", "native_price") == (False, 0.2552)
+    assert [skip.instance_name for skip in run.poll.skipped] == ["VM.Standard2.4"]
 
 
 def test_empty_list_is_a_failure():

@@ -22,10 +22,13 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
     if request.url.path.endswith("/shapes.json"):
         items = [shape(name, "gpu", {"ocpu": (part, None)}) for name, part, _ in _GPU_SHAPES]
         items.append(shape("VM.Standard2.4", "standard", {"ocpu": ("B008", 4)}, bundleMemoryQty=60))
+        items.append(shape("VM.Standard2.8", "standard", {"ocpu": ("B008", 8)}, hidden=True))
+        items.append(shape("VM.Standard3.Flex", "flexible", {"ocpu": ("B008", 0, 2, 2), "memory": ("B009", 0, 1, 16)}))
     else:
         rates = {part: rate for _, part, rate in _GPU_SHAPES}
         items = [product(part, "GPU Per Hour", rate) for part, rate in rates.items()]
         items.append(product("B008", "OCPU Per Hour", 0.06))
+        items.append(product("B009", "Gigabyte Per Hour", 0, 0.002))
     return httpx.Response(200, json={"items": items})
 
 
