@@ -1,26 +1,27 @@
 """Nebius AI Cloud: each region's presets, priced by the calculator or the spot list, with the advisor's stock."""
 
 import re
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from gpuhunt_catalog.scrape import (
     Api,
     CpuArch,
+    Facts,
     Gpu,
-    HttpError,
     Listing,
     OpenPart,
     Provider,
+    Record,
     Scrape,
     ScrapeError,
-    Stock,
     parse_gpu,
 )
 
 from . import login
-from .api import BASE, Advice, Availability, Container, Platform, Preset, SpotPrice, estimate, list_all
+from .advisor import Advisor, ask_advisor
+from .api import BASE, Container, Platform, Preset, estimate, list_all
+from .market import Market, read_market
 
 # Nebius's list of regions, November 2026.
 COUNTRIES = {
@@ -35,24 +36,25 @@ COUNTRIES = {
     "us-central1": "US",
     "us-north1": "US",
 }
+_GRACE = re.compile(r"gpu-g[bh]\d")
+_INTEL_OR_AMD = re.compile(r"gpu-(h100|h200|b200|b300|l40s|rtx6000)\b|cpu-[de]\d")
 
-Machine = tuple[Platform, Preset]
+
+class Machine(Record):
+    platform: Platform
+    preset: Preset
+
+    @property
+    def name(self) -> str:
+        return f"{self.platform.name} {self.preset.name}"
 
 
 def scrape(scrape: Scrape) -> None:
     api = scrape.api(BASE, headers={"authorization": f"Bearer {login.access_token(scrape)}"})
     tenant = _active(scrape, api, "/iam/v1/tenants")[0].id
-    # A project stands for its region in every later call.
-    projects = {p.spec_region or p.status_region: p.id for p in _active(scrape, api, "/iam/v1/projects", tenant)}
-    if "" in projects:
-        raise ScrapeError("the projects have a new shape at spec.region: Field required")
-    advice = _advice(scrape, api, tenant)
-    market: list[SpotPrice] = []
-    market_error = None
-    try:
-        market = scrape.records(SpotPrice, list_all(scrape.api(BASE), "/billing/v1alpha1/spot-price"), name=None)
-    except ScrapeError as error:
-        market_error = error
+    projects = _projects(scrape, api, tenant)
+    advisor = ask_advisor(scrape, api, tenant)
+    market = read_market(scrape)
 
     @cache
     def platforms(region: str) -> list[Any]:
@@ -62,111 +64,102 @@ def scrape(scrape: Scrape) -> None:
         for spot in (False, True):
             # Sold-out presets stay listed, so one that is absent has been withdrawn.
             with scrape.part(f"{region}/{'spot' if spot else 'on-demand'}", stock_feed=False) as part:
-                if spot and market_error:
-                    raise market_error
+                if spot and market.error:
+                    raise market.error
                 machines = _machines(part, platforms(region))
                 prices = _market_prices(machines, market, region) if spot else {}
-                asked = [n for n, (p, _) in machines.items() if n not in prices and (p.allows_spot or not spot)]
+                asked = _at_flat_rate(part, machines, market, prices) if spot else [each.name for each in machines]
                 prices |= estimate(api, projects[region], asked, spot=spot)
-                for name, machine in machines.items():
-                    if name in prices:
-                        part.add(_offer(name, machine, region, spot, prices[name], advice, market))
-                    elif name in asked:
-                        part.skip(name, "the calculator gives no price for it")
+                for machine in machines:
+                    if machine.name in prices:
+                        part.add(_offer(machine, region, spot, prices[machine.name], advisor, market))
+                    elif machine.name in asked:
+                        part.skip(machine.name, "the calculator gives no price for it")
 
     scrape.each(poll_region, projects)
-    elsewhere = {price.region for price in market} | {part.split("/")[0] for part in scrape.known_parts}
+    elsewhere = market.regions | {part.split("/")[0] for part in scrape.known_parts}
     if unasked := sorted(elsewhere - projects.keys()):
         scrape.note(f"left out {', '.join(unasked)}: the account has no active project there")
 
 
 def _active(scrape: Scrape, api: Api, path: str, parent: str = "") -> list[Container]:
-    containers = [Container.model_validate(item) for item in list_all(api, path, parent)]
+    containers = scrape.records(Container, list_all(api, path, parent), name=None)
     for container in containers:
         scrape.secret(container.id)
-    if active := [each for each in containers if each.state == "ACTIVE" and each.suspension != "SUSPENDED"]:
+    if active := [each for each in containers if each.is_active]:
         return active
     raise ScrapeError(f"none of the account's {path.rpartition('/')[2]} is active")
 
 
-def _advice(scrape: Scrape, api: Api, tenant: str) -> list[Advice]:
-    try:
-        items = list_all(api, "/capacity/v1/resource-advice", tenant, may_be_empty=True)
-    except HttpError as error:
-        if error.status != 403:
-            raise
-        scrape.note("left out stock and fabrics: they need the viewer role on the tenant")
-        return []
-    if not items:
-        scrape.note("left out stock and fabrics: the capacity advisor lists nothing")
-    return scrape.records(Advice, items, name=_advised_name)
+def _projects(scrape: Scrape, api: Api, tenant: str) -> dict[str, str]:
+    """By region. A project stands for its region in every later call."""
+    active = _active(scrape, api, "/iam/v1/projects", tenant)
+    projects = {project.region: project.id for project in active if project.region}
+    if not projects:
+        raise ScrapeError("the projects have a new shape at spec.region: Field required")
+    if not all(project.region for project in active):
+        scrape.note("left out a project that names no region")
+    return projects
 
 
-def _advised_name(item: Any) -> str:
-    instance = item["spec"]["computeInstance"]
-    return f"{instance['platform']} {instance['preset']['name']}"
-
-
-def _machines(part: OpenPart, items: list[Any]) -> dict[str, Machine]:
-    machines = {}
-    for platform in part.records(Platform, items, name=None):
-
-        def name_of(preset: Any, platform: Platform = platform) -> str:
-            return f"{platform.name} {preset['name']}"
-
-        for preset in part.records(Preset, platform.presets, name=name_of):
-            if platform.name.startswith("gpu-") and not preset.gpu_count:
-                part.skip(f"{platform.name} {preset.name}", "a GPU preset with no count of GPUs")
-            else:
-                machines[f"{platform.name} {preset.name}"] = platform, preset
+def _machines(part: OpenPart, items: list[Any]) -> list[Machine]:
+    platforms = part.records(Platform, items, name=None)
+    pairs = [{"platform": platform, "preset": preset} for platform in platforms for preset in platform.presets]
+    machines = []
+    for machine in part.records(Machine, pairs, name=lambda pair: pair["platform"].name + " " + pair["preset"]["name"]):
+        if machine.platform.name.startswith("gpu-") and not machine.preset.gpu_count:
+            part.skip(machine.name, "a GPU preset with no count of GPUs")
+        else:
+            machines.append(machine)
     if not machines:
         raise ScrapeError("the platforms have a new shape at spec.presets: none is listed")
     return machines
 
 
-def _market_prices(machines: dict[str, Machine], market: Sequence[SpotPrice], region: str) -> dict[str, float]:
-    per_gpu = {
-        price.platform: price.value
-        for price in market
-        if (price.region, price.currency.lower(), price.unit) == (region, "usd", "GPU hour")
-    }
+def _market_prices(machines: list[Machine], market: Market, region: str) -> dict[str, float]:
     return {
-        name: per_gpu[platform.name] * preset.gpu_count
-        for name, (platform, preset) in machines.items()
-        if platform.name in per_gpu
+        machine.name: market.per_gpu[region, machine.platform.name] * machine.preset.gpu_count
+        for machine in machines
+        if (region, machine.platform.name) in market.per_gpu
     }
 
 
-def _offer(
-    name: str,
-    machine: Machine,
-    region: str,
-    spot: bool,
-    price: float,
-    advice: Sequence[Advice],
-    market: Sequence[SpotPrice],
-) -> Listing:
-    platform, preset = machine
-    own = [each for each in advice if (each.region, each.platform, each.preset) == (region, platform.name, preset.name)]
+def _at_flat_rate(part: OpenPart, machines: list[Machine], market: Market, priced: dict[str, float]) -> list[str]:
+    """The names whose spot price the calculator must give."""
+    # False is left out of a reply, but it cannot hold for every platform while the market prices one.
+    field_is_gone = bool(priced) and not any(machine.platform.allows_spot for machine in machines)
+    names = []
+    for machine in machines:
+        if machine.name in priced:
+            continue
+        if field_is_gone or machine.platform.allows_spot is None:
+            part.skip(machine.name, "its platform has a new shape at status.allowedForPreemptibles")
+        elif machine.platform.allows_spot and market.may_hide(machine.platform.name):
+            part.skip(machine.name, "its spot price may be in a record that cannot be read")
+        elif machine.platform.allows_spot:
+            names.append(machine.name)
+    return names
+
+
+def _offer(machine: Machine, region: str, spot: bool, price: float, advisor: Advisor, market: Market) -> Listing:
+    platform, preset = machine.platform, machine.preset
     return Listing(
-        instance_name=name,
+        instance_name=machine.name,
         region=region,
         country=COUNTRIES.get(region),
         spot=spot,
         price=price,
-        stock=_stock([each.preemptible if spot else each.on_demand for each in own]),
+        stock=advisor.stock(region, machine.name, spot=spot),
         gpu=_gpu(platform) if preset.gpu_count else None,
         gpu_count=preset.gpu_count,
         cpu=preset.vcpus,
-        cpu_arch=_cpu_arch(platform.name),
         memory=preset.memory,
-        network_volumes=True,
-        shared_memory=True,
         provider_data={
             # The InfiniBand fabrics on which this preset can join a cluster.
-            "fabrics": sorted({each.fabric for each in own if each.fabric and preset.allow_gpu_clustering}),
-            "is_preemptible_flat_rate": spot and all(each.platform != platform.name for each in market),
+            "fabrics": advisor.fabrics(region, machine.name) if preset.allow_gpu_clustering else [],
+            "is_preemptible_flat_rate": spot and not market.lists(platform.name),
         },
+        **_facts(machine.name),
     )
 
 
@@ -176,25 +169,21 @@ def _gpu(platform: Platform) -> Gpu | None:
     return parse_gpu(model, platform.gpu_memory)
 
 
-def _cpu_arch(platform: str) -> CpuArch | None:
-    if re.match(r"gpu-g[bh]\d", platform):
+def _facts(name: str) -> Facts:
+    return Facts(machine_kind="vm", cpu_arch=_cpu_arch(name), network_volumes=True, shared_memory=True)
+
+
+def _cpu_arch(name: str) -> CpuArch | None:
+    if _GRACE.match(name):
         return "arm"
-    return "x86" if re.match(r"gpu-|cpu-[de]\d", platform) else None
-
-
-def _stock(fabrics: Sequence[Availability | None]) -> Stock:
-    """Advice is clipped by our own quota, so "none" is news of the market only where the quota had room."""
-    fresh = [each for each in fabrics if each and each.data_state == "DATA_STATE_FRESH"]
-    if any(each.available for each in fresh):
-        return "in_stock"
-    empty = [each for each in fresh if each.limit and each.availability_level == "AVAILABILITY_LEVEL_LOW"]
-    return "sold_out" if empty and len(empty) == len(fabrics) else "unknown"
+    return "x86" if _INTEL_OR_AMD.match(name) else None
 
 
 PROVIDER = Provider(
     title="Nebius",
     scrape=scrape,
     country_of=COUNTRIES.get,
+    facts_of=lambda offer: _facts(offer.instance_name),
     reports_stock="yes",
     checked_against="the vendor's schema and published prices; no recorded reply",
     keys=login.KEYS,

@@ -1,15 +1,31 @@
 """The calls of Nebius's REST gateway. Its JSON is protobuf's: false, 0 and empty are left out."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AliasPath, Field
+from pydantic import AliasPath, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from gpuhunt_catalog.scrape import Api, CamelRecord, ScrapeError
+from gpuhunt_catalog.scrape import Api, CamelRecord, Reply, ScrapeError
 
 BASE = "https://api.nebius.cloud"
 MAX_PAGES = 100
 BATCH = 20  # The calculator's limit is not published.
+
+T = TypeVar("T")
+
+
+def _or_unknown(value: Any, read: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return read(value)
+    except ValidationError:
+        return None
+
+
+# A field whose fault costs only its own value.
+Detail = Annotated[T | None, WrapValidator(_or_unknown)]
+Count = Annotated[int, Field(strict=True, ge=0, lt=2**32)]
+# Text that is sent back in a request. Any limit on it makes pydantic refuse half an emoji, which cannot be sent.
+Name = Annotated[str, Field(max_length=10_000)]
 
 
 def _at(*path: str, default: Any = ...) -> Any:
@@ -19,86 +35,110 @@ def _at(*path: str, default: Any = ...) -> Any:
 
 class Page(CamelRecord):
     items: list[Any] = Field(default_factory=list)
-    next_page_token: str = ""
+    next_page_token: Name = ""
 
 
 class Container(CamelRecord):
     """A tenant or a project."""
 
-    id: str = _at("metadata", "id")
-    spec_region: str = _at("spec", "region", default="")
-    status_region: str = _at("status", "region", default="")
-    state: str = _at("status", "containerState", default="ACTIVE")
-    suspension: str = _at("status", "suspensionState", default="NONE")
+    id: Name = _at("metadata", "id")
+    spec_region: Detail[Name] = _at("spec", "region", default=None)
+    status_region: Detail[Name] = _at("status", "region", default=None)
+    state: Detail[str] = _at("status", "containerState", default=None)
+    suspension: Detail[str] = _at("status", "suspensionState", default=None)
+
+    @property
+    def region(self) -> str | None:
+        return self.spec_region or self.status_region
+
+    @property
+    def is_active(self) -> bool:
+        """Unless it says otherwise. A call on one that is not fails by itself."""
+        return self.state in ("ACTIVE", None) and self.suspension != "SUSPENDED"
+
+
+class PlatformStatus(CamelRecord):
+    allowed_for_preemptibles: bool = False
 
 
 class Platform(CamelRecord):
-    name: str = _at("metadata", "name")
-    gpu_memory: float | None = _at("spec", "gpuMemoryGigabytes", default=None)
-    presets: list[Any] = _at("spec", "presets", default=[])
-    allows_spot: bool = _at("status", "allowedForPreemptibles", default=False)
+    name: Name = _at("metadata", "name")
+    gpu_memory: Detail[Count] = _at("spec", "gpuMemoryGigabytes", default=None)
+    presets: list[Any] = _at("spec", "presets")
+    status: Detail[PlatformStatus] = PlatformStatus()
+
+    @property
+    def allows_spot(self) -> bool | None:
+        return self.status.allowed_for_preemptibles if self.status else None
 
 
 class Preset(CamelRecord):
-    name: str
-    vcpus: int = _at("resources", "vcpuCount")
-    memory: int = _at("resources", "memoryGibibytes")
-    gpu_count: int = _at("resources", "gpuCount", default=0)
-    allow_gpu_clustering: bool = False
+    name: Name
+    vcpus: Detail[Count] = _at("resources", "vcpuCount", default=None)
+    memory: Detail[Count] = _at("resources", "memoryGibibytes", default=None)
+    gpu_count: Count = _at("resources", "gpuCount", default=0)
+    allow_gpu_clustering: Detail[bool] = False
+
+
+class Price(CamelRecord):
+    value: float
+    currency: Literal["usd", "USD"]
+    unit_title: Literal["GPU hour"]
 
 
 class SpotPrice(CamelRecord):
     region: str
     platform: str = _at("computeInstance", "platform")
-    value: float = _at("price", "value")
-    currency: str = _at("price", "currency")
-    unit: str = _at("price", "unitTitle")
+    price: Price
 
 
 class Availability(CamelRecord):
-    available: int = 0  # Instances: the lesser of what is free and what our quota allows.
-    limit: int = 0
+    available: Count = 0  # Instances: the lesser of what is free and what our quota allows.
+    limit: Count = 0
     availability_level: str = ""
     data_state: str = ""
 
 
 class Advice(CamelRecord):
     region: str = _at("spec", "region")
-    fabric: str = _at("spec", "fabric", default="")
+    fabric: Detail[str] = _at("spec", "fabric", default=None)
     platform: str = _at("spec", "computeInstance", "platform")
     preset: str = _at("spec", "computeInstance", "preset", "name")
-    on_demand: Availability | None = _at("status", "onDemand", default=None)
-    preemptible: Availability | None = _at("status", "preemptible", default=None)
+    on_demand: Detail[Availability] = _at("status", "onDemand", default=None)
+    preemptible: Detail[Availability] = _at("status", "preemptible", default=None)
+
+
+class Total(CamelRecord):
+    cost: float
 
 
 class Cost(CamelRecord):
     label: str = _at("metadata", "name")
-    unit: str = _at("aggregationUnit", "unit", default="")
-    cost: float = _at("general", "total", "cost", default=0)
+    unit: str = _at("aggregationUnit", "unit")
+    total: Total = _at("general", "total")
 
 
 class Estimate(CamelRecord):
-    resource_costs: list[Cost]
-    currency: str = "usd"
+    resource_costs: list[Detail[Cost]]
+    currency: str = "usd"  # As asked for.
 
 
 def list_all(api: Api, path: str, parent: str = "", *, may_be_empty: bool = False) -> list[Any]:
     params = {"pageSize": "100"} | ({"parentId": parent} if parent else {})
     items: list[Any] = []
-    for _ in range(MAX_PAGES):
-        reply = api.get(path, params)
+    for reply in api.pages(path, params, following=_following, most=MAX_PAGES):
         page = reply.parse(Page)
         if not page.items and reply.parse(dict[str, Any]).keys() - {"items", "nextPageToken", "snapshotTime"}:
             raise ScrapeError(f"{reply.label}: the reply has a new shape at items: Field required")
         items += page.items
-        if page.next_page_token in ("", params.get("pageToken")):
-            break
-        params["pageToken"] = page.next_page_token
-    if page.next_page_token:
-        raise ScrapeError(f"{reply.label}: the pages do not end")
     if not (items or may_be_empty):
         raise ScrapeError(f"{reply.label}: the list is empty")
     return items
+
+
+def _following(reply: Reply) -> dict[str, str] | None:
+    token = reply.parse(Page).next_page_token
+    return {"pageToken": token} if token else None
 
 
 def estimate(api: Api, project: str, instance_names: Sequence[str], *, spot: bool) -> dict[str, float]:
@@ -113,10 +153,12 @@ def estimate(api: Api, project: str, instance_names: Sequence[str], *, spot: boo
         }
         reply = api.post("/billing/v1/calculator/estimate-batch", json=body)
         answer = reply.parse(Estimate)
-        hourly = [cost for cost in answer.resource_costs if cost.unit.lower() == "hour" and cost.label in names]
+        hourly = [
+            cost for cost in answer.resource_costs if cost and cost.unit.lower() == "hour" and cost.label in names
+        ]
         if not hourly or answer.currency.lower() != "usd":
             raise ScrapeError(f"{reply.label}: the reply has no hourly cost in USD for what was asked")
-        prices |= {names[cost.label]: cost.cost for cost in hourly if cost.cost > 0}
+        prices |= {names[cost.label]: cost.total.cost for cost in hourly if cost.total.cost > 0}
     return prices
 
 

@@ -12,11 +12,19 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.scrape import Listing
 from gpuhunt_catalog.scrape.run import Origin, run_scraper
 from gpuhunt_catalog.settings import Settings
 from gpuhunt_providers.nebius import PROVIDER, sample
 from gpuhunt_providers.nebius.sample import advice, cost, platform, spot_price
 from tests.support.scraping import AT, scrape, values
+
+ABSENCE_MEANS = {
+    "platforms: items[].status": "no spot: protobuf's JSON leaves out what is empty",
+    "platforms: items[].status.allowedForPreemptibles": "no spot: protobuf's JSON leaves out false",
+    "resource-advice: items[].status.onDemand.available": "none is free: protobuf's JSON leaves out 0",
+    "resource-advice: items[].status.preemptible.available": "none is free: protobuf's JSON leaves out 0",
+}
 
 TOKEN = {"NEBIUS_IAM_TOKEN": "made-up-token"}
 ACCOUNT = {"NEBIUS_SERVICE_ACCOUNT_ID": "serviceaccount-made-up", "NEBIUS_PUBLIC_KEY_ID": "publickey-made-up"}
@@ -85,6 +93,67 @@ def test_platform_names_its_gpu_whatever_the_host(name, reported, expected):
     assert values(row, "gpu_name", "gpu_variant", "gpu_memory", "cpu_arch") == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "arch"), [("gpu-h100-sxm", "x86"), ("gpu-gb300", "arm"), ("cpu-d3", "x86"), ("gpu-vr200", None)]
+)
+def test_scraped_and_imported_offers_have_the_same_facts(name, arch):
+    facts = {"machine_kind": "vm", "cpu_arch": arch, "network_volumes": True, "shared_memory": True}
+    row = poll(platform(name, ("4vcpu-16gb" if name == "cpu-d3" else EIGHT,), 0)).one(spot=False)
+    assert facts.items() <= row.items()
+    assert PROVIDER.facts_of(Listing(instance_name=row["instance_name"], price=1)) == facts
+
+
+@pytest.mark.parametrize(
+    ("fault", "priced"),
+    [
+        ({"price": {"value": "36", "currency": "usd", "unitTitle": "node hour"}}, ["L40S"]),
+        ({"price": {"value": True, "currency": "usd", "unitTitle": "GPU hour"}}, ["L40S"]),
+        ({"region": None}, ["L40S"]),
+        ({"computeInstance": {}}, []),
+    ],
+)
+def test_calculator_does_not_stand_in_for_an_unreadable_spot_price(fault, priced):
+    run = poll(H200, L40S, replies={"spot-price": [MARKET[0], MARKET[1] | fault, *MARKET[2:]]})
+    assert [row["gpu_name"] for row in run.rows(spot=True)] == priced
+    assert len(run.rows(spot=False)) == 3
+
+
+def test_flat_rate_spot_is_spared_when_no_platform_says_that_it_has_spot():
+    run = poll(H200 | {"status": {}}, L40S | {"status": {}})
+    assert {row["gpu_name"] for row in run.rows(spot=True)} == {"H200"}
+    assert [values(vars(skip), "part", "instance_name") for skip in run.poll.skipped] == [
+        ("eu-west1/spot", "gpu-l40s-a 1gpu-8vcpu-32gb")
+    ]
+
+
+@pytest.mark.parametrize("value", [None, True, 10**400, {"value": 8}], ids=["null", "true", "huge", "wrapped"])
+def test_malformed_size_costs_only_that_size(value):
+    odd = platform("gpu-l40s-a", ("1gpu-8vcpu-32gb",), 48)
+    odd["spec"]["gpuMemoryGigabytes"] = odd["spec"]["presets"][0]["resources"]["vcpuCount"] = value
+    assert values(poll(odd).one(spot=False), "cpu", "memory", "gpu_memory") == (None, 32, 48)
+
+
+def test_half_an_emoji_in_a_name_is_never_sent_to_the_calculator():
+    odd = [platform("gpu-\ud83d", (EIGHT,), 80), platform("gpu-h100-sxm", (EIGHT,), 80)]
+    odd[1]["spec"]["presets"][0]["name"] = "\ud83d"
+    run = poll(replies={"platforms": httpx.Response(200, text=json.dumps({"items": [*odd, H200]}))})
+    assert (dict(run.poll.failed), [row["gpu_name"] for row in run.rows()]) == ({}, ["H200"] * 4)
+
+
+def test_malformed_cost_or_project_costs_no_other():
+    costs = [None, cost({"metadata": {"name": "offer-1"}}, 43.2)]
+    projects = [
+        {"metadata": {"id": "project-e00odd"}},
+        {"metadata": {"id": "project-e00xyz"}, "spec": {"region": "eu-west1"}},
+    ]
+    run = poll(
+        H200, replies={"estimate-batch": httpx.Response(200, json={"resourceCosts": costs}), "projects": projects}
+    )
+    assert values(run.one(spot=False), "gpu_count", "native_price") == (8, 43.2)
+    assert [skip.instance_name for skip in run.poll.skipped] == ["gpu-h200-sxm 1gpu-16vcpu-200gb"]
+    assert "left out a project that names no region" in run.poll.notes
+
+
 def test_calculator_prices_the_whole_instance_and_flat_rate_spot():
     run = poll(L40S, platform("cpu-d3", ("4vcpu-16gb",), 0), usd=lambda spec: 0.9 if "preemptible" in spec else 1.5484)
     assert [values(row, "instance_name", "gpu_count", "spot", "native_price") for row in run.rows()] == [
@@ -143,6 +212,21 @@ def test_our_own_quota_is_never_news_of_the_market(fabrics, stock):
     run = poll(H200, replies={"resource-advice": items})
     assert [row["stock"] for row in run.rows(gpu_count=8)] == [stock, "unknown"]
     assert not any(part.stock_feed for part in run.poll.parts.values())
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        [advice(None, "gpu-h200-sxm", EIGHT, "fabric-3", onDemand=state("HIGH", 8))],
+        [advice("eu-west1", "gpu-h200-sxm", EIGHT, "fabric-3", onDemand=state("HIGH", "many"))],
+        [advice("eu-north1", "gpu-h200-sxm", EIGHT, onDemand=state("HIGH"))],
+        [None, None],
+    ],
+    ids=["no region", "no count", "no count anywhere", "mostly unreadable"],
+)
+def test_unreadable_advice_costs_no_price_and_sells_nothing_out(others):
+    items = [advice("eu-west1", "gpu-h200-sxm", EIGHT, onDemand=state("LOW")), *others]
+    assert poll(H200, replies={"resource-advice": items}).one(gpu_count=8, spot=False)["stock"] == "unknown"
 
 
 def test_fabrics_are_named_for_presets_that_can_join_a_cluster():

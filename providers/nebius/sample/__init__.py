@@ -15,9 +15,13 @@ _PLATFORMS = {
     "gpu-h100-sxm": (80, 4.4, _H),
     "gpu-h200-sxm": (141, 5.3, _H),
     "gpu-b200-sxm": (180, 8.4, ("1gpu-20vcpu-224gb", "8gpu-160vcpu-1792gb")),
+    "gpu-l40s-a": (48, 1.5, ("1gpu-8vcpu-32gb",)),
     "cpu-d3": (0, 0.1, ("4vcpu-16gb",)),
 }
-_REGIONS = {"eu-north1": ("gpu-h100-sxm", "gpu-h200-sxm", "cpu-d3"), "us-central1": ("gpu-h200-sxm", "gpu-b200-sxm")}
+_REGIONS = {
+    "eu-north1": ("gpu-l40s-a", "gpu-h100-sxm", "gpu-h200-sxm", "cpu-d3"),
+    "us-central1": ("gpu-h200-sxm", "gpu-b200-sxm"),
+}
 _GPU_SITES = [(region, name) for region, names in _REGIONS.items() for name in names if name.startswith("gpu")]
 
 
@@ -39,10 +43,17 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
             items = [
                 spot_price(region, name, round(_PLATFORMS[name][1] * (0.3 + 0.4 * level(region + name, at)), 2))
                 for region, name in _GPU_SITES
+                if name != "gpu-l40s-a"  # Its spot rate is flat.
             ]
         case _:
             items = [
-                advice(region, name, preset, onDemand=_free(region + name + preset, at), preemptible=_free(name, at))
+                advice(
+                    region,
+                    name,
+                    preset,
+                    onDemand=_free(region + name + preset, at),
+                    preemptible=_free(f"{region}{name}{preset} spot", at),
+                )
                 for region, name in _GPU_SITES
                 for preset in _PLATFORMS[name][2]
             ]
@@ -89,4 +100,6 @@ def _free(name: str, at: datetime) -> dict[str, Any]:
     quota = {"limit": 16, "dataState": "DATA_STATE_FRESH"}
     if level(name, at) < 0.35:
         return quota | {"availabilityLevel": "AVAILABILITY_LEVEL_LOW"}
+    if level(name, at) < 0.7:
+        return quota | {"availabilityLevel": "AVAILABILITY_LEVEL_LOW", "available": 1}
     return quota | {"availabilityLevel": "AVAILABILITY_LEVEL_MEDIUM", "available": 6}

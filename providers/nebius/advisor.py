@@ -1,0 +1,68 @@
+"""Stock and fabrics, from the capacity advisor. It has one record for each region, fabric, platform and preset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from gpuhunt_catalog.scrape import Api, HttpError, Scrape, ScrapeError, Stock
+
+from .api import Advice, Availability, list_all
+
+_PLENTY = ("AVAILABILITY_LEVEL_MEDIUM", "AVAILABILITY_LEVEL_HIGH")
+
+
+@dataclass(frozen=True)
+class Advisor:
+    records: Sequence[Advice] = ()
+    whole: bool = False  # If not, what is free may be in what could not be read.
+
+    def stock(self, region: str, name: str, *, spot: bool) -> Stock:
+        """Advice is clipped by our own quota, so "none" is news of the market only where the quota had room."""
+        fabrics = [each.preemptible if spot else each.on_demand for each in self._about(region, name)]
+        fresh = _fresh(fabrics)
+        if any(each.available for each in fresh):
+            return "in_stock"
+        empty = [each for each in fresh if each.limit and each.availability_level == "AVAILABILITY_LEVEL_LOW"]
+        return "sold_out" if self.whole and empty and len(empty) == len(fabrics) else "unknown"
+
+    def fabrics(self, region: str, name: str) -> list[str]:
+        return sorted({each.fabric for each in self._about(region, name) if each.fabric})
+
+    def _about(self, region: str, name: str) -> list[Advice]:
+        return [each for each in self.records if (each.region, f"{each.platform} {each.preset}") == (region, name)]
+
+
+def ask_advisor(scrape: Scrape, api: Api, tenant: str) -> Advisor:
+    try:
+        items = list_all(api, "/capacity/v1/resource-advice", tenant, may_be_empty=True)
+    except HttpError as error:
+        if error.status != 403:
+            raise
+        return _left_out(scrape, "they need the viewer role on the tenant")
+    if not items:
+        return _left_out(scrape, "the capacity advisor lists nothing")
+    try:
+        records = scrape.records(Advice, items, name=_advised_name)
+    except ScrapeError as error:
+        return _left_out(scrape, str(error))
+    # A count of 0 is left out, so only plenty with no count anywhere shows that the field has gone.
+    fresh = _fresh([state for each in records for state in (each.on_demand, each.preemptible)])
+    plenty = [each for each in fresh if each.limit and each.availability_level in _PLENTY]
+    if plenty and not any(each.available for each in fresh):
+        scrape.note("left out stock: the capacity advisor has a new shape, with no count under `available`")
+        return Advisor(records, whole=False)
+    return Advisor(records, whole=len(records) == len(items))
+
+
+def _left_out(scrape: Scrape, cause: str) -> Advisor:
+    scrape.note(f"left out stock and fabrics: {cause}")
+    return Advisor()
+
+
+def _fresh(states: Sequence[Availability | None]) -> list[Availability]:
+    return [each for each in states if each and each.data_state == "DATA_STATE_FRESH"]
+
+
+def _advised_name(item: Any) -> str:
+    instance = item["spec"]["computeInstance"]
+    return " ".join((instance["platform"], instance["preset"]["name"]))
