@@ -1,11 +1,25 @@
 """CloudRift: on-demand virtual machines in its partners' data centers. One public call gives prices and stock."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, OnErrorOmit
 
-from gpuhunt_catalog.scrape import Gpu, Key, Listing, Provider, Record, Scrape, country_code, parse_gpu, stock_of
+from gpuhunt_catalog.scrape import (
+    Facts,
+    Gpu,
+    HttpError,
+    Key,
+    Listing,
+    Provider,
+    Record,
+    Reply,
+    Scrape,
+    country_code,
+    parse_gpu,
+    stock_of,
+)
 
 URL = "https://api.cloudrift.ai/api/v1/instance-types/list"
 API_VERSION = "2025-03-21"
@@ -20,7 +34,7 @@ class DataCenter(Record):
 class InstanceType(Record):
     brand_short: str | None = None  # The GPU, or else the CPU.
     manufacturer: str | None = None
-    datacenters: list[DataCenter]
+    datacenters: list[OnErrorOmit[DataCenter]] | None = None  # For their countries alone.
     variants: list[Any]
 
 
@@ -28,14 +42,18 @@ class Variant(Record):
     name: str
     cost_per_hour: float  # Cents, for the whole instance.
     gpu_count: NonNegativeInt | None = None
-    mig_profile: str | None = None
-    vram: int  # Bytes, of one GPU.
-    cpu_count: int
-    dram: int
-    disk: int
+    mig_profile: str | None = Field(None, pattern=r"\dg\.\d+gb")
+    vram: float | None = None  # Bytes, of one GPU.
+    cpu_count: float | None = None
+    dram: float | None = None
+    disk: float | None = None
     nodes_per_dc: dict[str, int]  # Installed.
     available_nodes_per_dc: dict[str, int]
-    volume_types_per_dc: dict[str, list[Any]]
+    volume_types_per_dc: dict[str, list[Any] | None] | None = None
+
+    def has_volumes(self, site: str) -> bool | None:
+        types = None if self.volume_types_per_dc is None else self.volume_types_per_dc.get(site, [])
+        return None if types is None else bool(types)
 
 
 class Size(Record):
@@ -54,30 +72,39 @@ class Envelope(Record):
 
 
 def scrape(scrape: Scrape) -> None:
-    key = scrape.key("CLOUDRIFT_API_KEY")
-    api = scrape.api(URL, headers={"X-API-Key": key} if key else {})
-    question = {
-        # TOML reads a version typed without quotes as a date.
-        "version": str(scrape.options.get("api_version", API_VERSION)),
-        "data": {"selector": {"ByServiceAndLocation": {"services": ["vm"]}}},
-    }
     with scrape.part("on-demand") as part:
-        types = part.records(InstanceType, api.post(json=question).parse(Envelope).data.instance_types, name=None)
+        types = part.records(InstanceType, _ask(scrape).parse(Envelope).data.instance_types, name=None)
         sizes = [{"type": kind, "variant": variant} for kind in types for variant in kind.variants]
         for size in part.records(Size, sizes, name=lambda raw: raw["variant"]["name"]):
             variant, gpu = size.variant, _gpu(size)
             count = variant.gpu_count or (1 if variant.mig_profile else 0)
             if count and not gpu:
                 part.skip(variant.name, "has GPUs, but names no model")
-            elif not count and variant.gpu_count is None and variant.vram:
-                part.skip(variant.name, "has GPU memory, but no GPU count")
+            elif not count and variant.gpu_count is None and variant.vram != 0:
+                part.skip(variant.name, "may have GPUs, but gives no count of them")
             else:
                 known = part.known_as(variant.name)
                 part.add(*_offers(size, gpu, count, known))
 
 
+def _ask(scrape: Scrape) -> Reply:
+    question = {
+        # TOML reads a version typed without quotes as a date.
+        "version": str(scrape.options.get("api_version", API_VERSION)),
+        "data": {"selector": {"ByServiceAndLocation": {"services": ["vm"]}}},
+    }
+    if key := scrape.key("CLOUDRIFT_API_KEY"):
+        try:
+            return scrape.api(URL, headers={"X-API-Key": key}).post(json=question)
+        except HttpError as error:
+            if error.trouble != "key refused":
+                raise
+            scrape.note(f"polled without CLOUDRIFT_API_KEY, which was refused. Renew or unset it ({error})")
+    return scrape.api(URL).post(json=question)
+
+
 def _gpu(size: Size) -> Gpu | None:
-    card = parse_gpu(size.type.brand_short or "", size.variant.vram / GB, vendor=size.type.manufacturer)
+    card = parse_gpu(size.type.brand_short or "", (size.variant.vram or 0) / GB, vendor=size.type.manufacturer)
     if card and size.variant.mig_profile:
         # The profile ("1g.10gb", "1g.10gb+me") gives the slice's memory; `vram` may be the card's.
         return parse_gpu(f"{card.name} MIG {size.variant.mig_profile.partition('+')[0]}", vendor=card.vendor)
@@ -87,11 +114,11 @@ def _gpu(size: Size) -> Gpu | None:
 def _offers(size: Size, gpu: Gpu | None, count: int, known: list[Listing]) -> Iterator[Listing]:
     variant = size.variant
     countries = {offer.region: offer.country for offer in known}
-    countries |= {site.name: country_code(site.country_code) for site in size.type.datacenters}
+    countries |= {site.name: country_code(site.country_code) for site in size.type.datacenters or ()}
     stocked = [site for site, nodes in variant.available_nodes_per_dc.items() if nodes > 0]
     installed = [*variant.nodes_per_dc, *stocked]
     for site in dict.fromkeys([*installed, *(offer.region for offer in known if offer.region)]):
-        yield Listing(
+        offer = Listing(
             instance_name=variant.name,
             gpu_count=count,
             region=site,
@@ -99,13 +126,17 @@ def _offers(size: Size, gpu: Gpu | None, count: int, known: list[Listing]) -> It
             stock=stock_of(site in stocked),
             gpu=gpu,
             cpu=variant.cpu_count,
-            memory=variant.dram / GB,
-            disk_size=variant.disk / GB,
+            memory=variant.dram and variant.dram / GB,
+            disk_size=variant.disk and variant.disk / GB,
             country=countries.get(site),
-            network_volumes=bool(variant.volume_types_per_dc.get(site)),
-            shared_memory=True,
+            network_volumes=variant.has_volumes(site),
             listed=site in installed,
         )
+        yield replace(offer, **_facts(offer))
+
+
+def _facts(offer: Listing) -> Facts:
+    return Facts(machine_kind="vm", cpu_arch="arm" if offer.gpu and offer.gpu.on_grace else None, shared_memory=True)
 
 
 PROVIDER = Provider(
@@ -116,4 +147,5 @@ PROVIDER = Provider(
     keys=(Key("CLOUDRIFT_API_KEY", required=False, gives="access, should the list stop being public"),),
     options=("api_version",),
     rate=(2, 1),
+    facts_of=_facts,
 )

@@ -7,8 +7,14 @@ import httpx
 import jsonschema
 import pytest
 
+from gpuhunt_catalog.scrape import Listing, parse_gpu
 from gpuhunt_catalog.scrape.sample import load_sample
+from gpuhunt_providers.cloudrift import PROVIDER
 from tests.support.scraping import AT, scrape, values
+
+_VARIANT = "list: data.instance_types[].variants[]"
+MAPS = [f"{_VARIANT}.{name}_per_dc" for name in ("nodes", "available_nodes", "ip_availability", "volume_types")]
+ABSENCE_MEANS = {f"{_VARIANT}.mig_profile": "a whole GPU: optional and nullable in the schema"}
 
 GB = 2**30
 
@@ -108,7 +114,16 @@ def test_mig_slice_has_the_memory_of_its_profile(changes):
     assert values(row, "gpu_count", "gpu_name", "gpu_variant", "gpu_memory") == (1, "A100", "MIG", 10)
 
 
-@pytest.mark.parametrize(("brand", "fault"), [("L40S", {"dram": None}), ("L40S", {"gpu_count": None}), (None, {})])
+@pytest.mark.parametrize(
+    ("brand", "fault"),
+    [
+        ("L40S", {"cost_per_hour": None}),
+        ("L40S", {"mig_profile": "none"}),
+        ("L40S", {"gpu_count": None, "vram": None}),
+        ("L40S", {"gpu_count": None}),
+        (None, {}),
+    ],
+)
 def test_unusable_variant_is_skipped_by_name(brand, fault):
     run = poll(kind(variant()), kind(variant(name="broken.1", **fault), brand=brand))
     assert [skip.instance_name for skip in run.poll.skipped] == ["broken.1"]
@@ -138,3 +153,31 @@ def test_request_and_sample_fit_the_vendors_schema(shared):
     bodies = {"Request": json.loads(request.content), "Response": load_sample("cloudrift").reply(request, AT).json()}
     for name, body in bodies.items():
         jsonschema.validate(body, spec | {"$ref": f"#/components/schemas/ListInstanceTypes{name}Proto"})
+
+
+def test_polled_and_imported_offers_are_virtual_machines_and_only_grace_tells_the_cpu():
+    assert values(poll(kind(variant())).one(), "machine_kind", "cpu_arch", "shared_memory") == ("vm", None, True)
+    imported = Listing(instance_name="any", price=1, gpu=parse_gpu("GH200"))
+    assert PROVIDER.facts_of(imported) == {"machine_kind": "vm", "cpu_arch": "arm", "shared_memory": True}
+
+
+def test_missing_details_cost_only_themselves():
+    bare = variant(vram=None, cpu_count=None, dram=None, disk=None, volume_types_per_dc={"a": None})
+    row = poll(kind(bare) | {"datacenters": [{"name": None, "country_code": "US"}]}).one()
+    assert values(row, "cpu", "memory", "disk_size", "country", "network_volumes") == (None,) * 5
+    assert values(row, "native_price", "stock", "gpu_memory") == (0.65, "in_stock", 24)
+
+
+def test_refused_key_gives_the_keyless_offers_and_is_named():
+    def answer(request):
+        refused = "x-api-key" in request.headers
+        return httpx.Response(401) if refused else load_sample("cloudrift").reply(request, AT)
+
+    run = scrape("cloudrift", answer, keys={"CLOUDRIFT_API_KEY": "made-up-key"})
+    assert run.rows() == scrape("cloudrift", answer).rows() != []
+    assert "CLOUDRIFT_API_KEY, which was refused" in run.poll.notes[0]
+
+
+def test_size_too_large_for_a_float_is_skipped_alone():
+    run = poll(kind(variant(), variant(name="huge.1", dram=10**400)))
+    assert (len(run.rows()), [skip.instance_name for skip in run.poll.skipped]) == (1, ["huge.1"])

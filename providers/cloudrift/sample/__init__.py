@@ -9,11 +9,13 @@ from gpuhunt_catalog.scrape import level
 
 _GB = 2**30
 _SITES = {"us-east-nc-nr-1": "US", "eu-central-it-gv-1": "IT", "ap_northeast_kr_se_1": "KR"}
+_VOLUMES = {"name": "standard", "cost_per_gb_per_month": 3}
 # Name -> brand, GB of each GPU, cents for each, sizes, sites.
 _TYPES = {
     "rtx49-8c": ("RTX 4090", 24, 41.0, (1, 2, 4), ["us-east-nc-nr-1", "ap_northeast_kr_se_1"]),
     "rtx59-12c": ("RTX 5090", 32, 63.5, (1, 2), ["eu-central-it-gv-1"]),
     "rtxpro6000-12c": ("RTX PRO 6000", 96, 136.25, (1, 8), ["us-east-nc-nr-1", "eu-central-it-gv-1"]),
+    "a100-mig-8c": ("A100 SXM4", 80, 30.0, (1,), ["us-east-nc-nr-1"]),
     "l40s-8c": ("L40S", 48, 70.0, (1,), []),
 }
 
@@ -40,6 +42,7 @@ def _variant(name: str, count: int, at: datetime) -> dict[str, Any]:
         "name": f"{name}.{count}",
         "cost_per_hour": cents * count,
         "gpu_count": count,
+        "mig_profile": "1g.10gb" if "-mig-" in name else None,
         "vram": vram * _GB,
         "cpu_count": 8 * count,
         "logical_cpu_count": 16 * count,
@@ -50,5 +53,5 @@ def _variant(name: str, count: int, at: datetime) -> dict[str, Any]:
         "available_nodes": len(free),
         "available_nodes_per_dc": free,
         "ip_availability_per_dc": {site: {"public_ips": True} for site in sites},
-        "volume_types_per_dc": {},
+        "volume_types_per_dc": {site: [_VOLUMES] for site in sites if _SITES[site] == "IT"},
     }
