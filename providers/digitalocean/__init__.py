@@ -1,18 +1,21 @@
 """DigitalOcean: Droplets, with and without GPUs."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
-from pydantic import PositiveInt
+from pydantic import Field, OnErrorOmit, TypeAdapter
 
 from gpuhunt_catalog.scrape import (
     Api,
+    Facts,
     HttpError,
     Key,
     Listing,
     OpenPart,
     Provider,
     Record,
+    Reply,
     Scrape,
     ScrapeError,
     countries_by_region,
@@ -21,13 +24,12 @@ from gpuhunt_catalog.scrape import (
 )
 
 PAGE_SIZE = 200
-MOST_PAGES = 20
 # The API gives no country. These are the cities in DigitalOcean's region slugs, as of October 2026.
-_COUNTRIES = countries_by_region("AU syd; CA tor; DE fra; GB lon; IN blr; NL ams; SG sgp; US atl mem nyc ric sfo")
+_COUNTRIES = countries_by_region("AU syd; CA tor; DE fra; GB lon; IN blr; NL ams; SG sgp; US atl mem mkc nyc ric sfo")
 
 
 class Pages(Record):
-    next: str | None = None
+    next: str | None = Field(default=None, pattern=r"^[ -~]*$")  # A URL.
 
 
 class Links(Record):
@@ -44,22 +46,28 @@ class Page(Record):
 
 
 class Vram(Record):
-    amount: float  # Of all the GPUs.
-    unit: Literal["gib"]
+    amount: float | None = None  # Of all the GPUs.
+    unit: str | None = None
 
 
 class GpuInfo(Record):
-    count: PositiveInt
+    count: int = Field(ge=1, le=1024)
     model: str
     vram: Vram | None = None
+
+    @property
+    def gb_each(self) -> float | None:
+        if self.vram and self.vram.amount and self.vram.unit == "gib":
+            return self.vram.amount / self.count
+        return None
 
 
 class Size(Record):
     slug: str
     price_hourly: float
-    vcpus: int
-    memory: int  # MiB.
-    disk: int  # GiB, without the scratch disk.
+    vcpus: float | None = None
+    memory: float | None = None  # MiB.
+    disk: float | None = None  # GiB, without the scratch disk.
     gpu_info: GpuInfo | None = None
     available: bool  # True also when it is sold out everywhere.
     regions: list[str]
@@ -75,63 +83,77 @@ def scrape(scrape: Scrape) -> None:
     api = scrape.api("https://api.digitalocean.com/v2", headers={"Authorization": f"Bearer {token}"})
     with scrape.part("sizes") as part:
         sizes = part.records(Size, _list(api, "sizes"), name="slug")
-        try:
-            regions = part.records(Region, _list(api, "regions"), name="slug")
-        except HttpError as error:
-            if error.status != 403:
-                raise
-            scrape.note("network volumes are unknown: the token lacks the scope regions:read")
-            regions = []
-        volumes = {region.slug: "storage" in region.features for region in regions}
+        volumes = _volumes_by_region(scrape, api)
         for size in sizes:
             _add(part, size, volumes, {offer.region for offer in part.known_as(size.slug)})
 
 
+def _volumes_by_region(scrape: Scrape, api: Api) -> dict[str, bool]:
+    try:
+        items = _list(api, "regions")
+    except HttpError as error:
+        if error.status != 403:
+            raise
+        scrape.note("network volumes are unknown: the token lacks the scope regions:read")
+        return {}
+    regions = TypeAdapter(list[OnErrorOmit[Region]]).validate_python(items)
+    if unread := len(items) - len(regions):
+        scrape.note(f"network volumes are unknown in {unread} of {len(items)} regions, whose records have a new shape")
+    return {region.slug: "storage" in region.features for region in regions}
+
+
 def _list(api: Api, name: str) -> list[Any]:
+    replies = list(api.pages(f"/{name}", {"per_page": PAGE_SIZE}, following=_next_link))
     items: list[Any] = []
-    link = f"/{name}?per_page={PAGE_SIZE}"
-    for number in range(1, MOST_PAGES + 1):
-        reply = api.get(link)
-        found, page = reply.parse(dict[str, Any]).get(name), reply.parse(Page)
+    for reply in replies:
+        found = reply.parse(dict[str, Any]).get(name)
         if not found or not isinstance(found, list):
             raise ScrapeError(f"{reply.label}: the reply lists no {name}")
         items += found
-        if not page.links.pages.next:
-            # A first page with room to spare is the whole list, whatever the total says.
-            if len(items) < page.meta.total and (number > 1 or len(items) >= PAGE_SIZE):
-                raise ScrapeError(f"{reply.label}: the list ends after {len(items)} of {page.meta.total} {name}")
-            return items
-        link = page.links.pages.next
-    raise ScrapeError(f"the list of {name} has more than {MOST_PAGES} pages")
+    total = replies[-1].parse(Page).meta.total
+    # A first page with room to spare is the whole list, whatever the total says.
+    if len(items) < total and (len(replies) > 1 or len(items) >= PAGE_SIZE):
+        raise ScrapeError(f"{replies[-1].label}: the list ends after {len(items)} of {total} {name}")
+    return items
+
+
+def _next_link(reply: Reply) -> str | None:
+    return reply.parse(Page).links.pages.next
 
 
 def _add(part: OpenPart, size: Size, volumes: Mapping[str, bool], known: set[str | None]) -> None:
     info = size.gpu_info
-    gpu = parse_gpu(info.model, info.vram.amount / info.count if info.vram else None) if info else None
+    gpu = parse_gpu(info.model, info.gb_each) if info else None
     if (info or size.slug.startswith("gpu-")) and not gpu:
         part.skip(size.slug, "names no GPU model")
         return
     # A sold-out size that has not been seen in any region is one offer with no region.
     named: set[str | None] = {*size.regions} if size.regions or any(known) else {None}
     for region in named | known:
-        part.add(
-            Listing(
-                instance_name=size.slug,
-                gpu_count=info.count if info else 0,
-                region=region,
-                spot=size.slug.endswith("-spot"),
-                price=size.price_hourly,
-                stock=stock_of(size.available and region in size.regions),
-                gpu=gpu,
-                cpu=size.vcpus,
-                memory=size.memory / 1024,
-                disk_size=size.disk,
-                country=_COUNTRIES.get(region[:3]) if region else None,
-                network_volumes=volumes.get(region) if region else None,
-                shared_memory=True,
-                listed=region in named,
-            )
+        offer = Listing(
+            instance_name=size.slug,
+            gpu_count=info.count if info else 0,
+            region=region,
+            spot=size.slug.endswith("-spot"),
+            price=size.price_hourly,
+            stock=stock_of(size.available and region in size.regions),
+            gpu=gpu,
+            cpu=size.vcpus,
+            memory=size.memory and size.memory / 1024,
+            disk_size=size.disk,
+            country=_country(region) if region else None,
+            network_volumes=volumes.get(region) if region else None,
+            listed=region in named,
         )
+        part.add(replace(offer, **_facts(offer)))
+
+
+def _country(region: str) -> str | None:
+    return _COUNTRIES.get(region[:3])
+
+
+def _facts(offer: Listing) -> Facts:
+    return Facts(machine_kind="vm", cpu_arch="arm" if offer.gpu and offer.gpu.on_grace else None, shared_memory=True)
 
 
 PROVIDER = Provider(
@@ -141,4 +163,6 @@ PROVIDER = Provider(
     checked_against="the vendor's schema and an example",
     keys=(Key("DIGITALOCEAN_TOKEN", aliases=("DIGITAL_OCEAN_API_KEY",)),),
     rate=(250, 60),
+    country_of=_country,
+    facts_of=_facts,
 )

@@ -4,7 +4,9 @@ import httpx
 import jsonschema
 import pytest
 
+from gpuhunt_catalog.scrape import Listing, parse_gpu
 from gpuhunt_catalog.scrape.sample import load_sample
+from gpuhunt_providers.digitalocean import PROVIDER
 from tests.support.scraping import AT, scrape, values
 
 # Replies that do not come from `shared` are made up. Slugs and prices follow figures that users reported in 2026.
@@ -24,10 +26,10 @@ def page(*sizes, link=None, total=None):
     return {"sizes": sizes, "links": {"pages": {"next": link}} if link else {}, "meta": {"total": total or len(sizes)}}
 
 
-def poll(*pages, regions_status=200, **more):
+def poll(*pages, regions=REGIONS, regions_status=200, **more):
     def answer(request):
         if request.url.path == "/v2/regions":
-            return httpx.Response(regions_status, json={"regions": REGIONS, "links": {}, "meta": {"total": 2}})
+            return httpx.Response(regions_status, json={"regions": regions, "links": {}, "meta": {"total": 2}})
         if "authorization" not in request.headers:
             return httpx.Response(401, json={"id": "unauthorized", "message": "Unable to authenticate you"})
         return httpx.Response(200, json=pages[int(request.url.params.get("page", 1)) - 1])
@@ -153,10 +155,50 @@ def test_next_page_on_another_host_gets_no_key(host):
         ([page()], "lists no sizes"),
         ([page(size(), link=SECOND, total=3), page(size("gpu-other"), total=3)], "2 of 3"),
         ([page(*[size()] * 200, total=201)], "200 of 201"),
-        ([page(size(), link=SECOND)] * 2, "more than 20 pages"),
+        ([page(size(), link=SECOND)] * 2, "the pages do not end"),
     ],
 )
 def test_empty_short_or_endless_list_is_a_failure(pages, cause):
     run = poll(*pages)
     assert cause in run.poll.failed["sizes"]
     assert run.rows() == []
+
+
+def test_polled_and_imported_offers_are_virtual_machines_and_only_grace_tells_the_cpu():
+    assert values(poll(page(size())).one(), "machine_kind", "cpu_arch", "shared_memory") == ("vm", None, True)
+    imported = Listing(instance_name="any", price=1, gpu=parse_gpu("GH200"))
+    assert PROVIDER.facts_of(imported) == {"machine_kind": "vm", "cpu_arch": "arm", "shared_memory": True}
+
+
+def test_imported_region_tells_its_country():
+    expected = {"tor1": "CA", "mkc1": "US", "zzz1": None}
+    assert {region: PROVIDER.country_of(region) for region in expected} == expected
+
+
+def test_kansas_city_is_in_the_united_states():
+    assert poll(page(size(regions=["mkc1"]))).one()["country"] == "US"
+
+
+def test_unreadable_region_loses_only_its_volumes():
+    run = poll(page(size(regions=["nyc2", "tor1"])), regions=[REGIONS[0], {"slug": "tor1", "features": None}, None])
+    assert {row["region"]: row["network_volumes"] for row in run.rows()} == {"nyc2": True, "tor1": None}
+    assert run.poll.skipped == []
+    assert "2 of 3 regions" in run.poll.notes[0]
+
+
+def test_missing_details_cost_only_themselves():
+    gpu = {"count": 1, "model": "nvidia_a100", "vram": {"amount": 40, "unit": "tib"}}
+    row = poll(page(size(vcpus=None, memory=None, disk=None, gpu_info=gpu))).one()
+    assert values(row, "cpu", "memory", "disk_size", "gpu_memory", "native_price") == (None, None, None, None, 4.41)
+
+
+@pytest.mark.parametrize("huge", [{"memory": 10**400}, {"gpu_info": {"count": 10**400, "model": "nvidia_h100"}}])
+def test_number_too_large_for_a_float_is_skipped_alone(huge):
+    run = poll(page(size(), size("gpu-huge", **huge)))
+    assert (len(run.rows()), [skip.instance_name for skip in run.poll.skipped]) == (1, ["gpu-huge"])
+
+
+def test_link_with_half_an_emoji_is_a_new_shape_and_no_crash():
+    body = json.dumps(page(size(), link=SECOND + "\ud83d"))
+    run = scrape("digitalocean", lambda request: httpx.Response(200, text=body), keys=KEYS)
+    assert "new shape at links.pages.next" in run.poll.failed["sizes"]
