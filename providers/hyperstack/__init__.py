@@ -1,10 +1,13 @@
 """Hyperstack: virtual machines, sold as flavors and priced by the GPU."""
 
+from dataclasses import replace
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, OnErrorOmit, TypeAdapter
 
 from gpuhunt_catalog.scrape import (
+    Api,
+    Facts,
     Key,
     Listing,
     OpenPart,
@@ -28,13 +31,19 @@ class Flavor(Record):
     name: str
     region_name: str
     gpu: str | None
-    gpu_count: int
-    cpu: float | None
-    ram: float | None
-    disk: float | None
-    ephemeral: float | None = None
+    gpu_count: int = Field(ge=0, le=1024)
+    cpu: float | None = None
+    ram: float | None = None
+    disk: float | None = None
+    ephemeral: float | None = None  # Null where there is no such disk.
     stock_available: bool
     features: FlavorFeatures | None = None
+
+    @property
+    def disk_size(self) -> float | None:
+        if self.disk is None or "ephemeral" not in self.model_fields_set:
+            return None
+        return self.disk + (self.ephemeral or 0)
 
 
 class FlavorGroup(Record):
@@ -61,7 +70,7 @@ class Region(Record):
 
 
 class Regions(Record):
-    regions: list[Region] = Field(min_length=1)
+    regions: list[Any] = Field(min_length=1)
 
 
 def scrape(scrape: Scrape) -> None:
@@ -72,18 +81,27 @@ def scrape(scrape: Scrape) -> None:
         with_gpus = [flavor for flavor in flavors if flavor.gpu or flavor.gpu_count]
         if not with_gpus:
             raise ScrapeError("the reply has no GPU flavor, though sold-out ones stay listed")
-        prices = _prices(part, api.get("/pricebook").parse(list[dict[str, Any]]), with_gpus)
-        regions = {region.name: region for region in api.get("/core/regions").parse(Regions).regions}
+        prices = _prices(part, api.get("/pricebook").parse(list[Any]), with_gpus)
+        regions = _regions(scrape, api)
         for flavor in with_gpus:
             _add(part, flavor, prices.get(flavor.gpu), regions.get(flavor.region_name))
         if len(with_gpus) < len(flavors):
             scrape.note("CPU-only flavors are left out: the pricebook has no price for the whole machine")
 
 
-def _prices(part: OpenPart, pricebook: list[dict[str, Any]], flavors: list[Flavor]) -> dict[str | None, float]:
+def _regions(scrape: Scrape, api: Api) -> dict[str, Region]:
+    items = api.get("/core/regions").parse(Regions).regions
+    regions = TypeAdapter(list[OnErrorOmit[Region]]).validate_python(items)
+    if unread := len(items) - len(regions):
+        scrape.note(f"network volumes are unknown in {unread} of {len(items)} regions, whose records have a new shape")
+    return {region.name: region for region in regions}
+
+
+def _prices(part: OpenPart, pricebook: list[Any], flavors: list[Flavor]) -> dict[str | None, float]:
     """Most of the pricebook is about other products, and is not read."""
-    wanted = [flavor.gpu for flavor in flavors if flavor.gpu]
-    entries = part.records(Price, (entry for entry in pricebook if entry.get("name") in wanted), name="name")
+    flavor_of = {flavor.gpu: flavor.name for flavor in flavors if flavor.gpu}
+    wanted = [entry for entry in pricebook if isinstance(entry, dict) and str(entry.get("name")) in flavor_of]
+    entries = part.records(Price, wanted, name=lambda entry: flavor_of[entry["name"]])
     if not entries:
         raise ScrapeError("the pricebook has no entry whose name is a flavor's GPU")
     return {entry.name: entry.original_value for entry in entries}
@@ -98,25 +116,39 @@ def _add(part: OpenPart, flavor: Flavor, price: float | None, region: Region | N
     if not price:
         part.skip(flavor.name, f"the pricebook has no price for {model}")
         return
-    volumes = region.features.volumes if region and region.features else None
-    part.add(
-        Listing(
-            instance_name=flavor.name,
-            gpu_count=flavor.gpu_count,
-            region=flavor.region_name,
-            spot=model.endswith("-spot"),
-            price=price * flavor.gpu_count,
-            stock=stock_of(flavor.stock_available),
-            gpu=gpu,
-            cpu=flavor.cpu,
-            memory=flavor.ram,
-            disk_size=(flavor.disk or 0) + (flavor.ephemeral or 0) or None,
-            country=country_code(region.country) if region else None,
-            network_volumes=False if flavor.features and flavor.features.local_storage_only else volumes,
-            shared_memory=True,
-            provider_data={"ephemeral_disk": flavor.ephemeral} if flavor.ephemeral else {},
-        )
+    offer = Listing(
+        instance_name=flavor.name,
+        gpu_count=flavor.gpu_count,
+        region=flavor.region_name,
+        spot=model.endswith("-spot"),
+        price=price * flavor.gpu_count,
+        stock=stock_of(flavor.stock_available),
+        gpu=gpu,
+        cpu=flavor.cpu,
+        memory=flavor.ram,
+        disk_size=flavor.disk_size,
+        country=country_code(region.country if region else None) or _country(flavor.region_name),
+        network_volumes=_takes_volumes(flavor, region),
+        provider_data={"ephemeral_disk": flavor.ephemeral} if flavor.ephemeral else {},
     )
+    part.add(replace(offer, **_facts(offer)))
+
+
+def _takes_volumes(flavor: Flavor, region: Region | None) -> bool | None:
+    in_region = region.features.volumes if region and region.features else None
+    local_only = flavor.features.local_storage_only if flavor.features else None
+    if local_only or in_region is False:
+        return False
+    return None if local_only is None else in_region
+
+
+def _country(region: str) -> str | None:
+    """`NORWAY-1`, `US-1`."""
+    return country_code(region.rpartition("-")[0])
+
+
+def _facts(offer: Listing) -> Facts:
+    return Facts(machine_kind="vm", cpu_arch="arm" if offer.gpu and offer.gpu.on_grace else None, shared_memory=True)
 
 
 PROVIDER = Provider(
@@ -126,4 +158,6 @@ PROVIDER = Provider(
     checked_against="the vendor's schema; values quoted from real replies",
     keys=(Key("HYPERSTACK_API_KEY"),),
     rate=(500, 60),
+    country_of=_country,
+    facts_of=_facts,
 )

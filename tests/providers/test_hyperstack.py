@@ -6,8 +6,11 @@ import httpx
 import jsonschema
 import pytest
 
-from gpuhunt_providers.hyperstack import sample
+from gpuhunt_catalog.scrape import Listing, parse_gpu
+from gpuhunt_providers.hyperstack import PROVIDER, sample
 from tests.support.scraping import AT, scrape, values
+
+ABSENCE_MEANS = {"flavors: data[].flavors[].ephemeral": "null is no such disk, as real replies have it"}
 
 PRICES = {"A100-80G-PCIe": "1.350000000", "A100-80G-PCIe-spot": "1.080000000", "A100-80G-SXM4": "1.600000000"}
 PRICES |= {"H100-80G-PCIe": "2.500000000", "B200-SXM": "0E-9", "some-language-model": None}
@@ -18,15 +21,15 @@ REGIONS = [
 
 
 def flavor(name="n3-A100x2", gpu="A100-80G-PCIe", count=2, **more):
-    sizes = {"cpu": 60, "ram": 240.0, "disk": 100, "ephemeral": 1500}
+    sizes = {"cpu": 60, "ram": 240.0, "disk": 100, "ephemeral": 1500, "features": {"local_storage_only": False}}
     return dict(name=name, region_name="CANADA-1", gpu=gpu, gpu_count=count, stock_available=True, **sizes) | more
 
 
-def poll(*flavors, prices=PRICES):
+def poll(*flavors, prices=PRICES, regions=REGIONS):
     replies = {
         "/v1/core/flavors": {"status": True, "data": [{"flavors": flavors}]},
         "/v1/pricebook": [{"name": name, "value": "0.5", "original_value": usd} for name, usd in prices.items()],
-        "/v1/core/regions": {"status": True, "regions": REGIONS},
+        "/v1/core/regions": {"status": True, "regions": regions},
     }
     keys = {"HYPERSTACK_API_KEY": "made-up-key"}
     return scrape("hyperstack", lambda request: httpx.Response(200, json=replies[request.url.path]), keys=keys)
@@ -72,7 +75,9 @@ def test_bigroot_flavor_has_stock_of_its_own():
     assert [row["stock"] for row in run.rows()] == ["in_stock", "sold_out"]
 
 
-@pytest.mark.parametrize("odd", [{"gpu": "L40"}, {"gpu": "B200-SXM"}, {"gpu": ""}, {"count": 0}, {"cpu": "many"}])
+@pytest.mark.parametrize(
+    "odd", [{"gpu": "L40"}, {"gpu": "B200-SXM"}, {"gpu": ""}, {"count": 0}, {"count": 10**400}, {"cpu": "many"}]
+)
 def test_flavor_without_a_price_or_specs_is_skipped_by_name(odd):
     run = poll(flavor(), flavor("odd", **odd))
     assert run.one()["instance_name"] == "n3-A100x2"
@@ -98,3 +103,37 @@ def test_sample_fits_the_vendors_schema(shared, path):
     schema = spec["paths"][path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
     body = sample.reply(httpx.Request("GET", spec["servers"][0]["url"] + path), AT).json()
     jsonschema.validate(body, schema | {"components": spec["components"]})
+
+
+def test_polled_and_imported_offers_are_virtual_machines_and_only_grace_tells_the_cpu():
+    assert values(poll(flavor()).one(), "machine_kind", "cpu_arch", "shared_memory") == ("vm", None, True)
+    imported = Listing(instance_name="any", price=1, gpu=parse_gpu("GH200"))
+    assert PROVIDER.facts_of(imported) == {"machine_kind": "vm", "cpu_arch": "arm", "shared_memory": True}
+
+
+def test_imported_region_tells_its_country():
+    expected = {"NORWAY-1": "NO", "CANADA-2": "CA", "US-1": "US", "MARS-1": None}
+    assert {region: PROVIDER.country_of(region) for region in expected} == expected
+
+
+@pytest.mark.parametrize("field", ["disk", "ephemeral"])
+def test_one_of_the_two_disks_is_not_taken_for_both(field):
+    record = flavor()
+    del record[field]
+    assert values(poll(record).one(), "disk_size", "native_price") == (None, 2.7)
+
+
+def test_flavor_that_does_not_say_whether_it_takes_volumes_is_not_assumed_to():
+    run = poll(flavor(features=None), flavor(features={}, region_name="CANADA-2"))
+    assert [row["network_volumes"] for row in run.rows()] == [None, False]
+
+
+def test_unreadable_region_loses_only_its_volumes():
+    run = poll(flavor(), flavor(region_name="US-1"), regions=[REGIONS[0], {"name": "US-1", "features": "all"}])
+    assert [values(row, "country", "network_volumes") for row in run.rows()] == [("CA", True), ("US", None)]
+    assert "1 of 2 regions" in run.poll.notes[0]
+
+
+def test_unreadable_price_is_reported_under_its_flavors_name():
+    run = poll(flavor(), flavor("odd", "L40"), prices=PRICES | {"L40": "ask"})
+    assert (len(run.rows()), {skip.instance_name for skip in run.poll.skipped}) == (1, {"odd"})
