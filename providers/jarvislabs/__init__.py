@@ -1,16 +1,20 @@
 """JarvisLabs: containers and virtual machines, described by the GPU and priced in the account's currency."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field
 
 from gpuhunt_catalog.scrape import (
+    Facts,
     Key,
     Listing,
+    MachineKind,
     OpenPart,
     Provider,
     Record,
     Scrape,
+    Stock,
     country_code,
     parse_gpu,
     stock_of,
@@ -18,6 +22,9 @@ from gpuhunt_catalog.scrape import (
 
 BASE = "https://backendn.jarvislabs.net"
 SOLD_AS_SXM = ("H100", "H200")  # By the price page. The API names no form.
+EUROPE = "europe-01"  # Its rows have no workload type, and no count: an instance there has one GPU.
+# A virtual machine can be started from a row with no workload type.
+MACHINE_KINDS: dict[str | None, MachineKind] = {"container": "container", "vm": "vm", None: "vm"}
 
 
 class Server(Record):
@@ -33,20 +40,32 @@ class Server(Record):
     vram: float | None = None
     cpus_per_gpu: float | None = None
     ram_per_gpu: float | None = None
-    num_free_devices: int
+    num_free_devices: int | None = None
     effective_num_free_devices: int | None = None  # With those that spot jobs would give up.
     spot_num_free_devices: int | None = None
+
+    def stock(self, count: int, spot: bool) -> Stock:
+        free = self.spot_num_free_devices if spot else self.effective_num_free_devices
+        if free is not None:
+            return stock_of(count <= free)
+        # The plain count is too low for on demand and too high for spot, so it settles only one side of each.
+        if self.num_free_devices is None:
+            return "unknown"
+        if count <= self.num_free_devices:
+            return "unknown" if spot else "in_stock"
+        return "sold_out" if spot else "unknown"
 
 
 class CpuShape(Record):
     vcpus: int
     ram_gb: float
     price: float
-    available: bool = True
+    available: bool
     regions: dict[str, bool]
 
 
 class CpuMeta(Record):
+    workload_type: str | None = None
     combinations: list[Any]
 
 
@@ -69,12 +88,17 @@ def scrape(scrape: Scrape) -> None:
     meta = reply.parse(Meta)
     currency = meta.currency or ("INR" if api.get("/misc/").parse(Account).pays_in_rupees else "USD")
     with scrape.part("gpu") as part:
-        for server in part.records(Server, meta.server_meta, name="gpu_type"):
+        servers = part.records(Server, meta.server_meta, name="gpu_type")
+        if not any("spot_price" in server.model_fields_set for server in servers):
+            part.skip(None, "no row has the field spot_price, so spot offers stay as they were")
+        for server in servers:
             _add_gpus(part, server, currency)
     with scrape.part("cpu") as part:
-        shapes = reply.parse(WithCpus).cpu_meta.combinations
-        for shape in part.records(CpuShape, shapes, name=lambda item: _cpu_name(item["vcpus"], item["ram_gb"])):
-            _add_cpus(part, shape, currency)
+        cpus = reply.parse(WithCpus).cpu_meta
+        kind = MACHINE_KINDS.get(cpus.workload_type) if cpus.workload_type else None
+        shapes = part.records(CpuShape, cpus.combinations, name=lambda item: _cpu_name(item["vcpus"], item["ram_gb"]))
+        for shape in shapes:
+            _add_cpus(part, shape, currency, kind)
 
 
 def _add_gpus(part: OpenPart, server: Server, currency: str) -> None:
@@ -82,56 +106,60 @@ def _add_gpus(part: OpenPart, server: Server, currency: str) -> None:
     if gpu is None:
         part.skip(server.gpu_type, "names no GPU model")
         return
-    container = server.workload_type == "container"
+    if server.region != EUROPE and not server.workload_type:
+        part.skip(server.gpu_type, "no workload_type")
+        return
+    if server.region != EUROPE and not server.num_gpus:
+        part.skip(server.gpu_type, "no num_gpus, so only its offers of one GPU are listed")
+    kind = MACHINE_KINDS.get(server.workload_type)
     markets = []
     if not server.spot_only_server:
         if server.price_per_hour:
-            markets.append((False, server.price_per_hour, server.effective_num_free_devices))
+            markets.append((False, server.price_per_hour))
         else:
             part.skip(server.gpu_type, "no price_per_hour")
     # Rows of virtual machines have a spot price too, but cannot be rented at it.
-    if container and server.spot_price:
-        markets.append((True, server.spot_price, server.spot_num_free_devices))
-    for spot, price, free in markets:
+    if kind == "container" and server.spot_price:
+        markets.append((True, server.spot_price))
+    for spot, price in markets:
         for count in range(1, (server.num_gpus or 1) + 1):
-            part.add(
-                Listing(
-                    instance_name=server.gpu_type,
-                    gpu_count=count,
-                    region=server.region,
-                    spot=spot,
-                    native_key=server.workload_type,
-                    price=price * count,
-                    currency=currency,
-                    stock=stock_of(count <= (server.num_free_devices if free is None else free)),
-                    gpu=gpu,
-                    cpu=server.cpus_per_gpu and server.cpus_per_gpu * count,
-                    memory=server.ram_per_gpu and server.ram_per_gpu * count,
-                    country=_country(server.region),
-                    shared_memory=True if server.workload_type == "vm" else None,
-                )
+            offer = Listing(
+                instance_name=server.gpu_type,
+                gpu_count=count,
+                region=server.region,
+                spot=spot,
+                native_key=server.workload_type,
+                price=price * count,
+                currency=currency,
+                stock=server.stock(count, spot),
+                gpu=gpu,
+                cpu=server.cpus_per_gpu and server.cpus_per_gpu * count,
+                memory=server.ram_per_gpu and server.ram_per_gpu * count,
+                country=_country(server.region),
+                machine_kind=kind,
             )
+            part.add(replace(offer, **_facts(offer)))
 
 
-def _add_cpus(part: OpenPart, shape: CpuShape, currency: str) -> None:
+def _add_cpus(part: OpenPart, shape: CpuShape, currency: str, kind: MachineKind | None) -> None:
     name = _cpu_name(shape.vcpus, shape.ram_gb)
     free = {region for region, has in shape.regions.items() if has and shape.available}
     known = {offer.region for offer in part.known_as(name) if offer.region}
     # A region's "false" may mean that the shape is not sold there, so an offer begins when first seen in stock.
     for region in sorted(free | known):
-        part.add(
-            Listing(
-                instance_name=name,
-                region=region,
-                price=shape.price,
-                currency=currency,
-                stock=stock_of(region in free),
-                cpu=shape.vcpus,
-                memory=shape.ram_gb,
-                country=_country(region),
-                listed=region in shape.regions,
-            )
+        offer = Listing(
+            instance_name=name,
+            region=region,
+            price=shape.price,
+            currency=currency,
+            stock=stock_of(region in free),
+            cpu=shape.vcpus,
+            memory=shape.ram_gb,
+            country=_country(region),
+            machine_kind=kind,
+            listed=region in shape.regions,
         )
+        part.add(replace(offer, **_facts(offer)))
 
 
 def _cpu_name(vcpus: int, ram: float) -> str:
@@ -143,10 +171,21 @@ def _country(region: str) -> str | None:
     return country_code(region.partition("-")[0])
 
 
+def _facts(offer: Listing) -> Facts:
+    """A GPU's name and region do not tell a container from a virtual machine."""
+    return Facts(
+        cpu_arch="arm" if offer.gpu and offer.gpu.on_grace else None,
+        shared_memory=True if offer.machine_kind == "vm" else None,
+        continent="europe" if (offer.region or "").startswith("europe-") else None,
+    )
+
+
 PROVIDER = Provider(
     title="JarvisLabs",
     scrape=scrape,
     reports_stock="yes",
     checked_against="examples; values quoted from a real reply; no reply in INR",
     keys=(Key("JL_API_KEY"),),
+    country_of=_country,
+    facts_of=_facts,
 )

@@ -5,12 +5,21 @@ import json
 import httpx
 import pytest
 
+from gpuhunt_catalog.scrape import Listing, parse_gpu
+from gpuhunt_providers.jarvislabs import PROVIDER
 from tests.support.scraping import scrape, values
+
+MAPS = ["server_meta: cpu_meta.combinations[].regions"]
+ABSENCE_MEANS = {
+    "server_meta: server_meta[].spot_price": "no spot: null in the example, and optional in the SDK",
+    "server_meta: server_meta[].spot_only_server": "also on demand: the example's rows lack it",
+}
 
 
 def server(**more):
     place = {"gpu_type": "A100-80GB", "region": "india-noida-01", "workload_type": "container", "num_gpus": "1"}
-    return place | {"price_per_hour": 1.49, "spot_price": 0.89, "vram": "80", "num_free_devices": 1} | more
+    free = {"num_free_devices": 1, "effective_num_free_devices": 1, "spot_num_free_devices": 1}
+    return place | free | {"price_per_hour": 1.49, "spot_price": 0.89, "vram": "80"} | more
 
 
 def meta(*servers, cpus=(), **more):
@@ -70,13 +79,17 @@ def test_on_demand_may_take_gpus_from_spot_jobs():
     ]
 
 
-def test_plain_free_count_stands_in_only_for_an_absent_one():
-    assert [row["stock"] for row in poll(meta(server())).rows()] == ["in_stock", "in_stock"]
-    assert [row["stock"] for row in poll(meta(server(spot_num_free_devices=0))).rows()] == ["in_stock", "sold_out"]
+@pytest.mark.parametrize(
+    ("idle", "on_demand", "spot"),
+    [(1, "in_stock", "unknown"), (0, "unknown", "sold_out"), (None, "unknown", "unknown")],
+)
+def test_plain_free_count_settles_only_what_it_can(idle, on_demand, spot):
+    run = poll(meta(server(num_free_devices=idle, effective_num_free_devices=None, spot_num_free_devices=None)))
+    assert [row["stock"] for row in run.rows()] == [on_demand, spot]
 
 
 def test_virtual_machine_has_its_own_stock_and_no_spot():
-    run = poll(meta(server(spot_price=None), server(workload_type="vm", num_free_devices=0)))
+    run = poll(meta(server(spot_price=None), server(workload_type="vm", effective_num_free_devices=0)))
     assert [values(row, "native_key", "spot", "stock", "shared_memory") for row in run.rows()] == [
         ("container", False, "in_stock", None),
         ("vm", False, "sold_out", True),
@@ -91,7 +104,9 @@ def test_plain_a100_is_the_40_gb_card():
     assert poll(meta(server(gpu_type="A100", vram="40"))).one(spot=False)["gpu_memory"] == 40
 
 
-@pytest.mark.parametrize("odd", [{"num_gpus": "100000"}, {"price_per_hour": None, "spot_price": None}])
+@pytest.mark.parametrize(
+    "odd", [{"num_gpus": "100000"}, {"workload_type": None}, {"price_per_hour": None, "spot_price": None}]
+)
 def test_unusable_row_is_skipped_by_name(odd):
     run = poll(meta(server(), server(gpu_type="L4", **odd)))
     assert (run.rows(instance_name="L4"), [skip.instance_name for skip in run.poll.skipped]) == ([], ["L4"])
@@ -99,7 +114,7 @@ def test_unusable_row_is_skipped_by_name(odd):
 
 def test_cpu_offer_begins_when_first_in_stock_and_then_keeps_todays_price():
     def cpus(price, **regions):
-        return meta(server(), cpus=[{"vcpus": 4, "ram_gb": 16, "price": price, "regions": regions}])
+        return meta(server(), cpus=[{"vcpus": 4, "ram_gb": 16, "price": price, "available": True, "regions": regions}])
 
     first = poll(cpus(0.1, here=True, gone=True, never=False))
     second = poll(cpus(0.2, here=False, never=False), after=first)
@@ -113,3 +128,40 @@ def test_no_rows_is_a_failure_and_missing_cpu_shapes_fail_alone():
     assert "server_meta" in poll(meta()).poll.failed["poll"]
     run = poll(meta(server(), cpu_meta=None))
     assert (list(run.poll.parts), list(run.poll.failed)) == (["gpu"], ["cpu"])
+
+
+def test_imported_region_tells_its_country():
+    expected = {"india-noida-01": "IN", "europe-01": None}
+    assert {region: PROVIDER.country_of(region) for region in expected} == expected
+
+
+def test_workload_is_the_kind_of_machine():
+    shape = {"vcpus": 4, "ram_gb": 16, "price": 0.1, "available": True, "regions": {"europe-01": True}}
+    servers = server(), server(workload_type="vm"), server(workload_type="serverless")
+    run = poll(meta(*servers, cpu_meta={"workload_type": "container", "combinations": [shape]}))
+    assert [row["machine_kind"] for row in run.rows(part="gpu", spot=False)] == ["container", "vm", None]
+    assert values(run.one(part="cpu"), "machine_kind", "continent") == ("container", "europe")
+
+
+def test_europe_is_a_continent_with_virtual_machines_of_one_gpu():
+    run = poll(meta(server(region="europe-01", workload_type=None, num_gpus=None), server(spot_price=None)))
+    assert [values(row, "country", "continent", "machine_kind", "native_key") for row in run.rows()] == [
+        (None, "europe", "vm", None),
+        ("IN", None, "container", "container"),
+    ]
+    assert run.poll.skipped == []
+    imported = Listing(instance_name="GH200", region="europe-01", price=1, gpu=parse_gpu("GH200"))
+    assert PROVIDER.facts_of(imported) == {"cpu_arch": "arm", "shared_memory": None, "continent": "europe"}
+
+
+def test_row_with_no_count_outside_europe_spares_its_larger_offers():
+    run = poll(meta(server(num_gpus=None)))
+    assert run.one(spot=False)["gpu_count"] == 1
+    assert [skip.instance_name for skip in run.poll.skipped] == ["A100-80GB"]
+
+
+def test_spot_price_that_every_row_lacks_sells_nothing_out():
+    record = server()
+    del record["spot_price"]
+    run = poll(meta(record))
+    assert (run.one()["spot"], [skip.instance_name for skip in run.poll.skipped]) == (False, [None])

@@ -12,6 +12,7 @@ _FLEET = (
     ("L4", 24, "india-noida-01", "container", 2, 42),
     ("L4", 24, "india-noida-01", "vm", 2, 42),
     ("A100-80GB", 80, "india-noida-01", "container", 2, 140),
+    ("A30", 24, "india-noida-01", "container", 1, 38),
     ("RTX-PRO6000", 96, "india-chennai-01", "vm", 4, 175),
     ("H200", 141, "europe-01", None, None, 350),
 )
@@ -27,12 +28,21 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
             "workload_type": workload,
             "price_per_hour": rupees,
             "spot_price": round(rupees * 0.6) if workload else None,
+            "spot_only_server": gpu == "A30",
             "vram": str(vram),
             "cpus_per_gpu": 24,
             "ram_per_gpu": 128,
             "num_free_devices": max(free - 1, 0),
             "effective_num_free_devices": free,
+            "spot_num_free_devices": max(free - 1, 0),
         }
         servers.append(server | ({"num_gpus": str(most)} if most else {}))
-    shape = {"vcpus": 8, "ram_gb": 32, "price": 18, "regions": {"india-noida-01": True, "europe-01": False}}
-    return httpx.Response(200, json={"server_meta": servers, "cpu_meta": {"combinations": [shape]}, "currency": "INR"})
+    shape = {
+        "vcpus": 8,
+        "ram_gb": 32,
+        "price": 18,
+        "available": True,
+        "regions": {"india-noida-01": True, "europe-01": False},
+    }
+    cpus = {"workload_type": "container", "combinations": [shape]}
+    return httpx.Response(200, json={"server_meta": servers, "cpu_meta": cpus, "currency": "INR"})
