@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, OnErrorOmit, PositiveFloat, TypeAdapter
 
 from gpuhunt_catalog.scrape import (
     Api,
+    Facts,
     Gpu,
     HttpError,
     Key,
@@ -16,14 +17,18 @@ from gpuhunt_catalog.scrape import (
     OpenPart,
     Provider,
     Record,
+    Reply,
     Scrape,
     ScrapeError,
+    countries_by_region,
     country_code,
     parse_gpu,
     stock_of,
 )
 
-MOST_PAGES = 50
+BASE = "https://api.linode.com/v4"
+# The ids that do not start with their country, as of May 2026.
+_COUNTRIES = countries_by_region("AU ap-southeast; DE eu-central; GB eu-west; IN ap-west; JP ap-northeast; SG ap-south")
 Site = tuple[str | None, bool | None]  # A region's country, and whether it has network volumes.
 
 
@@ -38,23 +43,24 @@ class Price(Record):
     hourly: float | None
 
 
-class RegionPrice(Price):
+class RegionPrice(Record):
     id: str
+    hourly: PositiveFloat
 
 
 class Plan(Record):
     id: str
     kind: str = Field(alias="class")
     gpus: NonNegativeInt
-    vcpus: int
-    memory: int  # MiB.
-    disk: int  # MiB.
+    vcpus: float | None = None
+    memory: float | None = None  # MiB.
+    disk: float | None = None  # MiB.
     price: Price
-    region_prices: list[RegionPrice] | None = None
+    region_prices: list[RegionPrice]
 
     @property
     def local_prices(self) -> dict[str | None, float]:
-        return {price.id: price.hourly for price in self.region_prices or () if price.hourly}
+        return {price.id: price.hourly for price in self.region_prices}
 
 
 class Availability(Record):
@@ -70,8 +76,44 @@ class Region(Record):
 
 
 def scrape(scrape: Scrape) -> None:
-    token = scrape.key("LINODE_TOKEN")
-    api = scrape.api("https://api.linode.com/v4", headers={"Authorization": f"Bearer {token}"} if token else {})
+    token, refused = scrape.key("LINODE_TOKEN"), False
+    try:
+        plans, rows, regions = _lists(scrape, token)
+    except HttpError as error:
+        if not token or error.trouble != "key refused":
+            raise
+        scrape.note(f"polled without LINODE_TOKEN, which was refused. Renew or unset it ({error})")
+        plans, rows, regions = _lists(scrape, "")
+        refused = True
+    with scrape.part("plans", stock_feed=bool(rows)) as part:
+        stock: dict[str, dict[str | None, bool]] = {}
+        for row in part.records(Availability, rows, name="plan"):
+            stock.setdefault(row.plan, {})[row.region] = row.available
+        unread = {skip.instance_name for skip in part.skipped}
+        known: dict[str, set[str | None]] = {}
+        sites: dict[str | None, Site] = {}
+        for offer in part.known:
+            known.setdefault(offer.instance_name, set()).add(offer.region)
+            sites[offer.region] = offer.country, offer.network_volumes
+        sites |= _sites(scrape, regions)
+        priced = part.records(Plan, plans, name="id")
+        for plan in priced:
+            states = stock.get(plan.id, {})
+            offers = _offers(part, plan, states if rows else None, known.get(plan.id, set()), sites)
+            # A row that could not be read may be the one that has this plan in stock.
+            part.add(*(offer for offer in offers if offer.region in states or not unread & {plan.id, None}))
+        accounted_for = {plan.id for plan in priced} | {skip.instance_name for skip in part.skipped}
+        for name in sorted(stock):
+            if name not in accounted_for:
+                part.skip(name, "has stock rows, but is not in the list of plans")
+        for name in sorted(known.keys() - stock.keys()):
+            if refused and name not in accounted_for:
+                part.skip(name, "may be listed only with a token")
+
+
+def _lists(scrape: Scrape, token: str) -> tuple[list[Any], list[Any], list[Any]]:
+    """Plans, stock and regions."""
+    api = scrape.api(BASE, headers={"Authorization": f"Bearer {token}"} if token else {})
 
     def if_allowed(path: str, gives: str) -> list[Any]:
         try:
@@ -83,43 +125,33 @@ def scrape(scrape: Scrape) -> None:
             return []
 
     plans = _list(api, "/linode/types")
-    rows = if_allowed("/regions/availability", "stock")
-    regions = if_allowed("/regions", "countries and volumes of new regions")
-    with scrape.part("plans", stock_feed=bool(rows)) as part:
-        stock: dict[str, dict[str | None, bool]] = {}
-        for row in part.records(Availability, rows, name="plan"):
-            stock.setdefault(row.plan, {})[row.region] = row.available
-        unread = {skip.instance_name for skip in part.skipped}
-        known: dict[str, set[str | None]] = {}
-        sites: dict[str | None, Site] = {}
-        for offer in part.known:
-            known.setdefault(offer.instance_name, set()).add(offer.region)
-            sites[offer.region] = offer.country, offer.network_volumes
-        for region in part.records(Region, regions, name="id"):
-            sites[region.id] = country_code(region.country), "Block Storage" in region.capabilities
-        priced = part.records(Plan, plans, name="id")
-        for plan in priced:
-            states = stock.get(plan.id, {})
-            offers = _offers(part, plan, states if rows else None, known.get(plan.id, set()), sites)
-            # A row that could not be read may be the one that has this plan in stock.
-            part.add(*(offer for offer in offers if offer.region in states or not unread & {plan.id, None}))
-        for name in sorted(stock.keys() - {plan.id for plan in priced} - {s.instance_name for s in part.skipped}):
-            part.skip(name, "has stock rows, but is not in the list of plans")
+    return plans, if_allowed("/regions/availability", "stock"), if_allowed("/regions", "volumes of new regions")
 
 
 def _list(api: Api, path: str) -> list[Any]:
     items: list[Any] = []
-    for number in range(1, MOST_PAGES + 1):
-        reply = api.get(path, {"page_size": 500, "page": number})
+    for number, reply in enumerate(api.pages(path, {"page_size": 500, "page": 1}, following=_next_page), start=1):
         page = reply.parse(Page)
         if page.page != number:
             raise ScrapeError(f"{reply.label}: asked for page {number} and got page {page.page}")
         items += page.data
-        if number >= page.pages or not page.data:
-            if not items or len(items) < page.results:
-                raise ScrapeError(f"{reply.label}: the list ends after {len(items)} of {page.results} rows")
-            return items
-    raise ScrapeError(f"{reply.label}: the list has more than {MOST_PAGES} pages")
+    if not items or len(items) < page.results:
+        raise ScrapeError(f"{reply.label}: the list ends after {len(items)} of {page.results} rows")
+    return items
+
+
+def _next_page(reply: Reply) -> dict[str, int] | None:
+    page = reply.parse(Page)
+    return {"page": page.page + 1} if page.data and page.page < page.pages else None
+
+
+def _sites(scrape: Scrape, items: list[Any]) -> dict[str | None, Site]:
+    regions = TypeAdapter(list[OnErrorOmit[Region]]).validate_python(items)
+    if unread := len(items) - len(regions):
+        scrape.note(
+            f"network volumes were not checked in {unread} of {len(items)} regions, whose records have a new shape"
+        )
+    return {region.id: (country_code(region.country), "Block Storage" in region.capabilities) for region in regions}
 
 
 def _gpu(plan_id: str) -> Gpu | None:
@@ -150,9 +182,8 @@ def _offers(
         price=plan.price.hourly,
         gpu=gpu,
         cpu=plan.vcpus,
-        memory=plan.memory / 1024,
-        disk_size=plan.disk / 1024,
-        shared_memory=True,
+        memory=plan.memory and plan.memory / 1024,
+        disk_size=plan.disk and plan.disk / 1024,
     )
     prices = plan.local_prices
     if states:
@@ -167,14 +198,22 @@ def _offers(
             anywhere,
             region=region,
             price=prices.get(region, anywhere.price),
-            country=country,
+            country=country or (_country(region) if region else None),
             network_volumes=volumes,
             listed=region in named,
         )
         if states is not None and (states or not offer.listed):
             offer = replace(offer, stock=stock_of(states.get(region, False)))
-        offers.append(offer)
+        offers.append(replace(offer, **_facts(offer)))
     return offers
+
+
+def _country(region: str) -> str | None:
+    return _COUNTRIES.get(region) or country_code(region.partition("-")[0])
+
+
+def _facts(offer: Listing) -> Facts:
+    return Facts(machine_kind="vm", cpu_arch="arm" if offer.gpu and offer.gpu.on_grace else None, shared_memory=True)
 
 
 PROVIDER = Provider(
@@ -191,4 +230,6 @@ PROVIDER = Provider(
         ),
     ),
     rate=(400, 60),
+    country_of=_country,
+    facts_of=_facts,
 )

@@ -3,6 +3,8 @@ import json
 import httpx
 import pytest
 
+from gpuhunt_catalog.scrape import Listing, parse_gpu
+from gpuhunt_providers.linode import PROVIDER
 from tests.support.scraping import scrape, values
 
 # Replies that do not come from `shared` are made up.
@@ -15,7 +17,7 @@ TOKEN = {"LINODE_CLI_TOKEN": "made-up-token"}
 
 
 def plan(name=RTX, hourly=1.5, **more):
-    sizes = {"gpus": 1, "vcpus": 8, "memory": 32768, "disk": 655360}
+    sizes = {"gpus": 1, "vcpus": 8, "memory": 32768, "disk": 655360, "region_prices": []}
     return {"id": name, "class": "gpu", "price": {"hourly": hourly, "monthly": None}} | sizes | more
 
 
@@ -148,8 +150,8 @@ def test_losing_the_token_keeps_known_offers_and_their_ids():
     assert values(second.one(), "id", "country", "stock") == (first.one()["id"], "US", "unknown")
 
 
-def test_refused_token_is_a_failure():
-    run = poll([plan()], None, keys=TOKEN)
+def test_plans_refused_with_and_without_the_token_are_a_failure():
+    run = poll(None, None, keys=TOKEN)
     assert run.scraped.troubles == {"poll": "key refused"}
     assert run.rows() == []
 
@@ -170,3 +172,55 @@ def test_empty_short_or_endless_stock_list_is_a_failure(stock, cause):
     run = serve_pages([page([plan()])], stock, [page(REGIONS)])
     assert cause in run.poll.failed["poll"]
     assert run.rows() == []
+
+
+def test_polled_and_imported_offers_are_virtual_machines_and_only_grace_tells_the_cpu():
+    assert values(poll([plan()], [row("us-ord", True)]).one(), "machine_kind", "cpu_arch", "shared_memory") == (
+        "vm",
+        None,
+        True,
+    )
+    imported = Listing(instance_name="any", price=1, gpu=parse_gpu("GH200"))
+    assert PROVIDER.facts_of(imported) == {"machine_kind": "vm", "cpu_arch": "arm", "shared_memory": True}
+
+
+def test_imported_region_tells_its_country():
+    expected = {"us-ord": "US", "ap-west": "IN", "ap-new": None}
+    assert {region: PROVIDER.country_of(region) for region in expected} == expected
+
+
+def test_regions_id_tells_the_country_that_the_recording_gives(shared):
+    regions = json.loads((shared / "providers/linode/regions.recorded.json").read_bytes())["data"]
+    assert [PROVIDER.country_of(region["id"]) for region in regions] == [r["country"].upper() for r in regions]
+
+
+def test_refused_token_gives_the_keyless_offers_and_spares_the_plans_that_need_it():
+    gated = "g3-gpu-rtxpro6000-blackwell-1"
+    first = poll([plan(), plan(gated)], [row("us-ord", True), row("us-ord", True, gated)], keys=TOKEN)
+    public = {"types": [plan()], "availability": [row("us-ord", True)], "regions": REGIONS}
+
+    def answer(request):
+        if "authorization" in request.headers:
+            return httpx.Response(401, json={"errors": [{"reason": "Invalid Token"}]})
+        return httpx.Response(200, json=page(public[request.url.path.rpartition("/")[2]]))
+
+    run = scrape("linode", answer, keys=TOKEN, after=first)
+    assert run.one() == first.one(instance_name=RTX)
+    assert [skip.instance_name for skip in run.poll.skipped] == [gated]
+    assert "LINODE_TOKEN, which was refused" in run.poll.notes[0]
+
+
+@pytest.mark.parametrize(
+    "fault", [{"region_prices": None}, {"region_prices": [{"id": "br-gru", "hourly": None}]}, {"memory": 10**400}]
+)
+def test_plan_with_an_unreadable_local_price_or_size_is_skipped(fault):
+    odd = "g1-gpu-rtx6000-2"
+    run = poll([plan(), plan(odd, **fault)], [row("us-ord", True), row("br-gru", True, odd)])
+    assert (run.one()["instance_name"], [skip.instance_name for skip in run.poll.skipped]) == (RTX, [odd])
+
+
+def test_missing_details_cost_only_themselves():
+    run = poll([plan(vcpus=None, memory=None, disk=None)], [row("br-gru", True)], [{"id": "br-gru"}])
+    assert values(run.one(), "cpu", "memory", "disk_size", "network_volumes") == (None,) * 4
+    assert values(run.one(), "country", "stock") == ("BR", "in_stock")
+    assert "1 of 1 regions" in run.poll.notes[0]
