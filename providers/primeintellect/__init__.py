@@ -1,19 +1,24 @@
 """Prime Intellect: a reseller of other clouds' machines, under those clouds' own names for them."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from gpuhunt_catalog.scrape import (
     ESTIMATED_PRICE,
     EXTRAS_MAY_APPLY,
     Api,
     CamelRecord,
+    Continent,
+    Facts,
     HttpError,
     Key,
     Listing,
+    MachineKind,
     OpenPart,
     Provider,
+    Reply,
     Scrape,
     ScrapeError,
     country_code,
@@ -26,8 +31,23 @@ BASE = "https://api.primeintellect.ai/api/v1/availability"
 PAGE_SIZE = 100
 MOST_PAGES = 100
 OUR_NAMES = {"datacrunch": "verda", "crusoecloud": "crusoe"}
+# The reply does not say. This is the one kind that each of these clouds lists its GPUs as.
+MACHINE_KINDS: dict[str | None, MachineKind] = {
+    **dict.fromkeys(("akash", "runpod"), "container"),
+    **dict.fromkeys(("hyperstack", "lambdalabs", "nebius", "scaleway", "verda"), "vm"),
+}
+# By the reply's coarse `region`.
+COUNTRIES: dict[str | None, str] = {"canada": "CA", "united_states": "US"}
+CONTINENTS: dict[str | None, Continent] = {
+    **dict.fromkeys(("eu_east", "eu_north", "eu_west"), "europe"),
+    **dict.fromkeys(("asia_northeast", "asia_south"), "asia"),
+    "africa": "africa",
+    "australia": "oceania",
+    "south_america": "south-america",
+}
 
-Place = tuple[str, str | None, str]
+Security = Literal["secure_cloud", "community_cloud"]
+StockStatus = Literal["Available", "Low", "Medium", "High", "Unavailable"]
 
 
 class Page(CamelRecord):
@@ -35,15 +55,13 @@ class Page(CamelRecord):
     total_count: int
 
 
-class Placed(CamelRecord):
-    provider: str
-    data_center: str | None = None
-    security: Literal["secure_cloud", "community_cloud"]
-    stock_status: Literal["Available", "Low", "Medium", "High", "Unavailable"] = "Available"
+class Disk(CamelRecord):
+    """Network volumes at one place. What it leaves out of that place may be anything."""
 
-    @property
-    def place(self) -> Place:
-        return self.provider, self.data_center, self.security
+    provider: str | None = None
+    data_center: str | None = None
+    security: Security | None = None
+    stock_status: StockStatus | None = None
 
 
 class Spec(CamelRecord):
@@ -59,17 +77,22 @@ class Prices(CamelRecord):
     currency: str
 
 
-class Machine(Placed):
+class Machine(CamelRecord):
+    provider: str
+    data_center: str | None
+    security: Security
+    stock_status: StockStatus | None = None
     cloud_id: str
     gpu_type: str  # Its suffix gives the VRAM. `gpuMemory` has held the total, against the schema.
     socket: str | None = None
-    gpu_count: int
+    gpu_count: int = Field(ge=0, le=1024)
     country: str | None = None
-    vcpu: Spec = Field(default_factory=Spec)
-    memory: Spec = Field(default_factory=Spec)
-    disk: Spec = Field(default_factory=Spec)
+    region: str | None = None
+    vcpu: Spec | None = None
+    memory: Spec | None = None
+    disk: Spec | None = None
     prices: Prices
-    is_spot: bool | None = None
+    is_spot: bool | None
     prepaid_time: float | None = None
 
 
@@ -80,8 +103,8 @@ def scrape(scrape: Scrape) -> None:
         if not steady:
             part.skip(None, "the list moved between its pages, so an offer may have slipped past")
         machines = part.records(Machine, items, name="cloudId")
-        volumes = _places_with_volumes(scrape, api)
-        listings = [listing for machine in machines if (listing := _listing(part, machine, volumes))]
+        disks = _disks(scrape, api)
+        listings = [listing for machine in machines if (listing := _listing(part, machine, disks))]
         # Of an offer listed twice, the last in this order stays: in stock, then cheapest.
         listings.sort(key=lambda listing: (listing.stock == "in_stock", -listing.price))
         part.add(*{offer_id("", listing): listing for listing in listings}.values())
@@ -92,34 +115,45 @@ def _all_pages(api: Api, path: str) -> tuple[list[Any], bool]:
     pages: list[Page] = []
     items: list[Any] = []
     steady = True
-    for number in range(1, MOST_PAGES + 1):
-        page = api.get(path, {"page": number, "page_size": PAGE_SIZE}).parse(Page)
+
+    def following(reply: Reply) -> dict[str, int] | None:
+        return {"page": len(pages) + 1} if len(items) < pages[-1].total_count else None
+
+    for reply in api.pages(path, {"page": 1, "page_size": PAGE_SIZE}, following=following, most=MOST_PAGES):
+        page, number = reply.parse(Page), len(pages) + 1
         if pages and page.items == pages[-1].items:
-            raise ScrapeError(f"{path}: page {number} repeats the page before it")
+            raise ScrapeError(f"{reply.label}: page {number} repeats the page before it")
+        if not page.items and len(items) < page.total_count:
+            raise ScrapeError(f"{reply.label}: page {number} is empty after {len(items)} of {page.total_count} items")
         if pages and (page.total_count != pages[-1].total_count or any(item in items for item in page.items)):
             steady = False
         pages.append(page)
         items += page.items
-        if len(items) >= page.total_count:
-            return items, steady
-        if not page.items:
-            raise ScrapeError(f"{path}: page {number} is empty after {len(items)} of {page.total_count} items")
-    raise ScrapeError(f"{path}: more than {MOST_PAGES} pages")
+    return items, steady
 
 
-def _places_with_volumes(scrape: Scrape, api: Api) -> set[Place] | None:
+def _disks(scrape: Scrape, api: Api) -> list[Disk]:
+    """Those that are not sold out. An empty `Disk` stands for what could not be read."""
     try:
-        items, _ = _all_pages(api, "/disks")
+        items, steady = _all_pages(api, "/disks")
     except HttpError as error:
         # A passing fault fails the poll, so that support for volumes does not flicker in the history.
         if error.status not in (401, 403, 404):
             raise
         scrape.note(f"support for network volumes is unknown ({error})")
-        return None
-    return {disk.place for disk in map(Placed.model_validate, items) if disk.stock_status != "Unavailable"}
+        return [Disk()]
+    disks = [] if steady else [Disk()]
+    for item in items:
+        try:
+            disks.append(Disk.model_validate(item))
+        except ValidationError:
+            disks.append(Disk())
+    if not all(disk.provider and disk.security and disk.stock_status for disk in disks):
+        scrape.note("support for network volumes is unknown in some places: the list of disks could not all be read")
+    return [disk for disk in disks if disk.stock_status != "Unavailable"]
 
 
-def _listing(part: OpenPart, machine: Machine, volumes: set[Place] | None) -> Listing | None:
+def _listing(part: OpenPart, machine: Machine, disks: list[Disk]) -> Listing | None:
     secure = machine.security == "secure_cloud"
     price = machine.prices.on_demand if secure else machine.prices.community_price
     cpu_only = machine.gpu_type == "CPU_NODE"
@@ -130,13 +164,14 @@ def _listing(part: OpenPart, machine: Machine, volumes: set[Place] | None) -> Li
     if not cpu_only and not (gpu and machine.gpu_count):
         part.skip(machine.cloud_id, "a GPU machine with no GPU model or count")
         return None
-    specs = (machine.vcpu, machine.memory, machine.disk)
+    vcpu, memory, disk = specs = [spec or Spec() for spec in (machine.vcpu, machine.memory, machine.disk)]
     flags = {
         EXTRAS_MAY_APPLY: any(spec.price_per_unit and spec.default_included_in_price is False for spec in specs),
         ESTIMATED_PRICE: machine.prices.is_variable,
     }
     for_launch = {"gpu_type": machine.gpu_type, "socket": machine.socket, "prepaid_hours": machine.prepaid_time}
-    return Listing(
+    country = country_code(machine.country) or COUNTRIES.get(machine.region)
+    offer = Listing(
         instance_name=machine.cloud_id,
         gpu_count=0 if cpu_only else machine.gpu_count,
         region=machine.data_center,
@@ -145,25 +180,37 @@ def _listing(part: OpenPart, machine: Machine, volumes: set[Place] | None) -> Li
         native_key=machine.provider,
         price=price,
         currency=machine.prices.currency,
-        stock=stock_of(machine.stock_status != "Unavailable"),
+        stock=stock_of(machine.stock_status != "Unavailable") if machine.stock_status else "unknown",
         gpu=gpu,
-        cpu=machine.vcpu.default_count,
-        memory=machine.memory.default_count,
-        disk_size=machine.disk.default_count,
-        country=country_code(machine.country),
+        cpu=vcpu.default_count,
+        memory=memory.default_count,
+        disk_size=disk.default_count,
+        country=country,
+        continent=None if country else CONTINENTS.get(machine.region),
         cloud=OUR_NAMES.get(machine.provider, machine.provider),
-        network_volumes=_takes_volumes(machine, volumes),
+        network_volumes=_takes_volumes(machine, disks),
         flags=tuple(flag for flag, applies in flags.items() if applies),
         provider_data={key: value for key, value in for_launch.items() if value},
     )
+    return replace(offer, **_facts(offer))
 
 
-def _takes_volumes(machine: Machine, volumes: set[Place] | None) -> bool | None:
-    if volumes is None:
-        return None
-    if machine.place in volumes:
-        return True
-    return False if machine.data_center else None
+def _takes_volumes(machine: Machine, disks: list[Disk]) -> bool | None:
+    here = machine.provider, machine.data_center, machine.security
+    possible = machine.data_center is None
+    for disk in disks:
+        place = disk.provider, disk.data_center, disk.security
+        if place == here and disk.stock_status:
+            return True
+        if all(said in (None, own) for said, own in zip(place, here, strict=True)):
+            possible = True
+    return None if possible else False
+
+
+def _facts(offer: Listing) -> Facts:
+    return Facts(
+        machine_kind=MACHINE_KINDS.get(offer.cloud), cpu_arch="arm" if offer.gpu and offer.gpu.on_grace else None
+    )
 
 
 PROVIDER = Provider(
@@ -172,4 +219,5 @@ PROVIDER = Provider(
     reports_stock="yes",
     checked_against="the vendor's schema and its examples of 2025; no spot row",
     keys=(Key("PRIME_API_KEY"),),
+    facts_of=_facts,
 )

@@ -6,14 +6,23 @@ import httpx
 import jsonschema
 import pytest
 
-from gpuhunt_providers.primeintellect import sample
-from tests.support.scraping import AT, scrape, values
+from gpuhunt_catalog.scrape import Listing, parse_gpu
+from gpuhunt_providers.primeintellect import PROVIDER, sample
+from tests.support.scraping import AT, OURS, scrape, values
+
+ABSENCE_MEANS = {
+    "gpus: items[].dataCenter": "null is no named place, as in 56 rows of the vendor's legacy example",
+    "gpus: items[].country": "null is no named country, as in that example; the coarse region then gives a continent",
+    "gpus: items[].isSpot": "null is on demand, as in every row of the vendor's examples",
+}
+DISK = {"provider": "hyperstack", "dataCenter": "CANADA-1", "security": "secure_cloud", "stockStatus": "Available"}
 
 
 def machine(name="n3-A100x1", **more):
     kind = {"cloudId": name, "gpuType": "A100_80GB", "socket": "PCIe", "gpuCount": 1, "security": "secure_cloud"}
     prices = {"onDemand": 1.35, "currency": "USD"}
-    return kind | {"provider": "hyperstack", "dataCenter": "CANADA-1", "prices": prices} | more
+    usual = {"isSpot": None, "stockStatus": "Available"}
+    return kind | {"provider": "hyperstack", "dataCenter": "CANADA-1", "prices": prices} | usual | more
 
 
 def paged(items):
@@ -80,6 +89,15 @@ def test_underlying_cloud_has_our_name_and_the_id_has_primes():
         ({"isSpot": True}, {"spot": True, "native_price": 1.35}),
         ({"isSpot": None}, {"spot": False, "cpu": None, "disk_size": None}),
         ({"stockStatus": "Unavailable"}, {"stock": "sold_out"}),
+        ({"stockStatus": None}, {"stock": "unknown"}),
+        ({"vcpu": None, "memory": None, "disk": None}, {"cpu": None, "native_price": 1.35}),
+        ({"region": "eu_north"}, {"country": None, "continent": "europe"}),
+        ({"region": "eu_north", "country": "NO"}, {"country": "NO", "continent": None}),
+        ({"region": "canada"}, {"country": "CA", "continent": None}),
+        ({"region": "middle_east"}, {"country": None, "continent": None}),
+        ({"provider": "runpod"}, {"machine_kind": "container"}),
+        ({"provider": "datacrunch"}, {"machine_kind": "vm", "cpu_arch": None}),
+        ({"provider": "vultr", "gpuType": "GH200_96GB"}, {"machine_kind": None, "cpu_arch": "arm"}),
         ({"gpuType": "CPU_NODE"}, {"gpu_count": 0, "gpu_name": None}),
         ({"gpuCount": 2, "gpuType": "A100_40GB", "gpuMemory": 80}, {"gpu_memory": 40}),
         ({"prices": {"onDemand": 1, "isVariable": True, "currency": "USD"}}, {"flags": "estimated-price"}),
@@ -103,8 +121,7 @@ def test_offer_listed_twice_keeps_its_cheapest_price_in_stock():
 
 
 def test_volumes_follow_the_list_of_disks():
-    disks = [{"provider": "hyperstack", "dataCenter": "CANADA-1", "security": "secure_cloud"}]
-    run = poll([machine(), machine(dataCenter="CANADA-2"), machine(dataCenter=None)], disks)
+    run = poll([machine(), machine(dataCenter="CANADA-2"), machine(dataCenter=None)], [DISK])
     assert [row["network_volumes"] for row in run.rows()] == [True, False, None]
 
 
@@ -146,3 +163,47 @@ def test_sample_fits_the_vendors_schema(shared):
         schema = calls["get"]["responses"]["200"]["content"]["application/json"]["schema"]
         body = sample.reply(httpx.Request("GET", spec["servers"][0]["url"] + path), AT).json()
         jsonschema.validate(body, schema | {"components": spec["components"]})
+
+
+@pytest.mark.parametrize("field", ["dataCenter", "isSpot"])
+def test_nullable_part_of_the_identity_must_be_there(field):
+    odd = machine("odd")
+    del odd[field]
+    run = poll([machine(), odd])
+    assert (len(run.rows()), [skip.instance_name for skip in run.poll.skipped]) == (1, ["odd"])
+
+
+@pytest.mark.parametrize(
+    ("odd", "expected"),
+    [
+        ({"stockStatus": None}, [True, None, False, False]),
+        ({"dataCenter": None}, [True, None, None, False]),
+        ({"stockStatus": "Rationed"}, [True, None, None, None]),
+        ({"stockStatus": "Unavailable"}, [True, False, False, False]),
+    ],
+)
+def test_odd_disk_leaves_unknown_only_the_places_that_it_may_stand_for(odd, expected):
+    machines = [*(machine(dataCenter=f"CANADA-{n}") for n in (1, 2, 3)), machine(provider="nebius")]
+    run = poll(machines, [DISK, DISK | {"dataCenter": "CANADA-2"} | odd])
+    assert [row["network_volumes"] for row in run.rows()] == expected
+    assert bool(run.poll.notes) == (odd.get("stockStatus", "") in (None, "Rationed"))
+
+
+def test_imported_offer_has_its_clouds_kind_of_machine():
+    imported = Listing(instance_name="any", price=1, cloud="lambdalabs", gpu=parse_gpu("GH200"))
+    assert PROVIDER.facts_of(imported) == {"machine_kind": "vm", "cpu_arch": "arm"}
+
+
+def test_every_cloud_of_the_schema_that_we_scrape_has_our_name(shared):
+    names = example(shared, "openapi.json")["components"]["schemas"]["ProviderTypeEnum"]["enum"]
+    clouds = {row["cloud"] for row in poll([machine(provider=name) for name in names]).rows()}
+    others = {cloud for cloud in clouds - set(OURS) if not cloud.startswith("dc_")}
+    assert others == {
+        *("crusoe", "cudocompute", "denvr", "fluidstack", "latitude", "massedcompute", "oblivus", "primecompute"),
+        "tensordock",
+    }
+
+
+def test_count_too_large_for_a_float_is_skipped_alone():
+    run = poll([machine(), machine("huge", gpuCount=10**400)])
+    assert (len(run.rows()), [skip.instance_name for skip in run.poll.skipped]) == (1, ["huge"])

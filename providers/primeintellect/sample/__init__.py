@@ -18,8 +18,11 @@ _FLEET = (
 
 
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
+    items: list[dict[str, Any]]
     if request.url.path.endswith("/disks"):
-        items = [{"provider": "hyperstack", "dataCenter": "NORWAY-1", "security": "secure_cloud"}]
+        items = [
+            {"provider": "hyperstack", "dataCenter": "NORWAY-1", "security": "secure_cloud", "stockStatus": "High"}
+        ]
     else:
         items = [
             _machine(row, count)
@@ -27,6 +30,7 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
             for count in (1, 2, 8)
             if level(f"primeintellect/{row[0]}", at) >= 0.08 * (count - 1)
         ]
+        items.append(_machine(_FLEET[2], 1) | {"isSpot": True, "prices": {"onDemand": 1.45, "currency": "EUR"}})
     return httpx.Response(200, json={"items": items, "totalCount": len(items)})
 
 
@@ -39,6 +43,8 @@ def _machine(row: tuple[Any, ...], count: int) -> dict[str, Any]:
         "socket": socket,
         "dataCenter": site,
         "country": country,
+        "region": "united_states" if country == "US" else "eu_north",
+        "isSpot": None,
         "gpuCount": count,
         "gpuMemory": int(gpu.split("_")[1].removesuffix("GB")) * count,
         "vcpu": {"defaultCount": 20 * count},
