@@ -1,6 +1,8 @@
 """Scaleway: instances, priced in euros. A part is one zone."""
 
+import itertools
 import re
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import NonNegativeInt
@@ -9,19 +11,25 @@ from gpuhunt_catalog.scrape import (
     CPU_ARCHITECTURES,
     EXTRAS_MAY_APPLY,
     Api,
+    CpuArch,
+    Facts,
+    Gpu,
     Listing,
     OpenPart,
     Provider,
     Record,
+    Reply,
     Scrape,
     ScrapeError,
+    country_code,
     parse_gpu,
     stock_of,
 )
 
 # As of July 2026. The API has no call that lists them.
 ZONES = [*(f"{region}-{n}" for region in ("fr-par", "nl-ams", "pl-waw") for n in (1, 2, 3)), "it-mil-1"]
-MOST_PAGES = 20
+# Every type with one of these was x86 in July 2026.
+X86_GPUS = ("B300", "H100", "L4", "L40S", "P100")
 
 
 class Page(Record):
@@ -31,7 +39,7 @@ class Page(Record):
 class GpuInfo(Record):
     gpu_manufacturer: str | None = None
     gpu_name: str
-    gpu_memory: float = 0  # Bytes, of one GPU.
+    gpu_memory: float | None = None  # Bytes, of one GPU.
 
 
 class Capabilities(Record):
@@ -42,12 +50,12 @@ class Server(Record):
     hourly_price: float | None  # Euros, which the reply does not say.
     gpu: NonNegativeInt | None
     gpu_info: GpuInfo | None = None
-    ncpus: int
-    ram: int  # Bytes.
+    ncpus: float | None = None
+    ram: float | None = None  # Bytes.
     arch: str | None = None
     scratch_storage_max_size: int | None = None
     capabilities: Capabilities | None = None
-    end_of_service: bool = False
+    end_of_service: bool
 
 
 class Availability(Record):
@@ -83,23 +91,29 @@ def scrape(scrape: Scrape) -> None:
 def _list(api: Api, path: str) -> dict[str, Any]:
     """Counts up to the total, because the URLs in the Link header lack the zone."""
     found: dict[str, Any] = {}
-    for page in range(1, MOST_PAGES + 1):
-        reply = api.get(path, {"per_page": 100, "page": page})
+    numbers = itertools.count(2)
+
+    def following(reply: Reply) -> dict[str, int] | None:
+        return {"page": next(numbers)} if len(found) < _total(reply) else None
+
+    for reply in api.pages(path, {"per_page": 100, "page": 1}, following=following):
         servers = reply.parse(Page).servers
-        total = reply.headers.get("x-total-count", "")
-        if not total.isdecimal():
-            raise ScrapeError(f"{reply.label}: the reply has no X-Total-Count header")
         if servers.keys() <= found.keys():
-            raise ScrapeError(f"{reply.label}: the list ends after {len(found)} of {total} types")
+            raise ScrapeError(f"{reply.label}: the list ends after {len(found)} of {_total(reply)} types")
         found |= servers
-        if len(found) >= int(total):
-            return found
-    raise ScrapeError(f"{reply.label}: the list has more than {MOST_PAGES} pages")
+    return found
+
+
+def _total(reply: Reply) -> int:
+    total = reply.headers.get("x-total-count", "")
+    if not total.isdecimal():
+        raise ScrapeError(f"{reply.label}: the reply has no X-Total-Count header")
+    return int(total)
 
 
 def _add(part: OpenPart, kind: InstanceType, zone: str) -> None:
     server, info = kind.server, kind.server.gpu_info
-    gpu = parse_gpu(info.gpu_name, info.gpu_memory / 2**30, vendor=info.gpu_manufacturer) if info else None
+    gpu = parse_gpu(info.gpu_name, (info.gpu_memory or 0) / 2**30, vendor=info.gpu_manufacturer) if info else None
     if not server.hourly_price:
         part.skip(kind.name, "listed with no price")
         return
@@ -108,26 +122,38 @@ def _add(part: OpenPart, kind: InstanceType, zone: str) -> None:
         return
     level = kind.stock.availability if kind.stock else None
     details = {"scratch_bytes": server.scratch_storage_max_size, "availability": level == "scarce" and level}
-    part.add(
-        Listing(
-            instance_name=kind.name,
-            gpu_count=server.gpu or 0,
-            region=zone.rpartition("-")[0],
-            zone=zone,
-            price=server.hourly_price,
-            currency="EUR",
-            stock=stock_of(level != "shortage") if level else "unknown",
-            gpu=gpu,
-            cpu=server.ncpus,
-            cpu_arch=CPU_ARCHITECTURES.get(server.arch or ""),
-            memory=server.ram / 2**30,
-            country=zone[:2],
-            network_volumes=server.capabilities.block_storage if server.capabilities else None,
-            shared_memory=True,
-            flags=(EXTRAS_MAY_APPLY,),  # The boot disk is a volume with a price of its own.
-            provider_data={key: value for key, value in details.items() if value},
-        )
+    offer = Listing(
+        instance_name=kind.name,
+        gpu_count=server.gpu or 0,
+        region=zone.rpartition("-")[0],
+        zone=zone,
+        price=server.hourly_price,
+        currency="EUR",
+        stock=stock_of(level != "shortage") if level else "unknown",
+        gpu=gpu,
+        cpu=server.ncpus,
+        cpu_arch=CPU_ARCHITECTURES.get(server.arch or ""),
+        memory=server.ram and server.ram / 2**30,
+        country=_country(zone),
+        network_volumes=server.capabilities.block_storage if server.capabilities else None,
+        flags=(EXTRAS_MAY_APPLY,),  # The boot disk is a volume with a price of its own.
+        provider_data={key: value for key, value in details.items() if value},
     )
+    part.add(replace(offer, **_facts(offer)))
+
+
+def _country(region: str) -> str | None:
+    return country_code(region.partition("-")[0])
+
+
+def _facts(offer: Listing) -> Facts:
+    return Facts(machine_kind="vm", cpu_arch=offer.cpu_arch or _cpu_beside(offer.gpu), shared_memory=True)
+
+
+def _cpu_beside(gpu: Gpu | None) -> CpuArch | None:
+    if gpu and gpu.on_grace:
+        return "arm"
+    return "x86" if gpu and gpu.name in X86_GPUS else None
 
 
 PROVIDER = Provider(
@@ -136,4 +162,6 @@ PROVIDER = Provider(
     reports_stock="yes",
     checked_against="recorded replies of nine zones",
     options=("zones",),
+    country_of=_country,
+    facts_of=_facts,
 )

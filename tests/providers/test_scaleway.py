@@ -4,7 +4,11 @@ import json
 import httpx
 import pytest
 
+from gpuhunt_catalog.scrape import Listing, parse_gpu
+from gpuhunt_providers.scaleway import PROVIDER
 from tests.support.scraping import scrape, values
+
+MAPS = ["servers: servers", "availability: servers"]
 
 # Made up, as is every reply here that does not come from `shared`.
 L4 = {
@@ -14,6 +18,7 @@ L4 = {
     "ncpus": 8,
     "ram": 48 << 30,
     "arch": "x86_64",
+    "end_of_service": False,
 }
 CPU = L4 | {"gpu": 0, "gpu_info": None, "arch": "arm64"}
 
@@ -116,7 +121,9 @@ def test_retired_and_windows_types_are_no_offers():
     assert list(run.poll.skipped) == []
 
 
-@pytest.mark.parametrize("fault", [{"hourly_price": 0.0}, {"gpu_info": None}, {"gpu": None}, {"ram": "much"}])
+@pytest.mark.parametrize(
+    "fault", [{"hourly_price": 0.0}, {"gpu_info": None}, {"gpu": None}, {"ram": "much"}, {"ram": 10**400}]
+)
 def test_type_with_no_price_or_half_a_gpu_is_skipped_by_name(fault):
     run = poll({"GOOD": L4, "BAD": L4 | fault})
     assert run.one()["instance_name"] == "GOOD"
@@ -148,3 +155,24 @@ def test_bad_zones_option_is_refused_before_any_request(zones):
     run = poll({"A": L4}, zones=zones)
     assert "options.zones must be a list of zones" in run.poll.failed["poll"]
     assert run.requests == []
+
+
+def test_imported_region_tells_its_country():
+    expected = {"fr-par": "FR", "pl-waw-2": "PL"}
+    assert {region: PROVIDER.country_of(region) for region in expected} == expected
+
+
+def test_type_that_does_not_say_whether_it_is_retired_is_skipped():
+    run = poll({"GOOD": L4, "BAD": {key: value for key, value in L4.items() if key != "end_of_service"}})
+    assert (run.one()["instance_name"], [skip.instance_name for skip in run.poll.skipped]) == ("GOOD", ["BAD"])
+
+
+def test_missing_details_cost_only_themselves():
+    row = poll({"A": L4 | {"ncpus": None, "ram": None, "gpu_info": {"gpu_name": "L4", "gpu_memory": None}}}).one()
+    assert values(row, "cpu", "memory", "gpu_memory", "native_price", "machine_kind") == (None, None, 24, 0.8, "vm")
+
+
+@pytest.mark.parametrize(("gpu", "arch"), [("L40S", "x86"), ("GB300", "arm"), ("Z900", None), ("", None)])
+def test_imported_offer_is_a_virtual_machine_with_the_cpu_that_its_gpu_is_known_to_come_with(gpu, arch):
+    imported = Listing(instance_name="any", price=1, gpu=parse_gpu(gpu))
+    assert PROVIDER.facts_of(imported) == {"machine_kind": "vm", "cpu_arch": arch, "shared_memory": True}
