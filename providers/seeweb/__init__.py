@@ -1,8 +1,10 @@
 """Seeweb: virtual machines in Italy, priced in euros."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 from gpuhunt_catalog.scrape import (
+    Facts,
     Key,
     Listing,
     OpenPart,
@@ -29,9 +31,9 @@ class Region(Record):
 
 class Plan(Record):
     name: str
-    cpu: float
-    ram: float  # MiB.
-    disk: float
+    cpu: float | None = None
+    ram: float | None = None  # MiB.
+    disk: float | None = None
     gpu: int | None = None
     gpu_label: str | None = None
     hourly_price: float  # For the whole instance. The API names no currency; the vendor's site has these in euros.
@@ -70,22 +72,29 @@ def _add(part: OpenPart, plan: Plan, free_in: set[str]) -> None:
         part.skip(plan.name, "a GPU plan with no GPU model or count")
         return
     for region in plan.available_regions:
-        part.add(
-            Listing(
-                instance_name=plan.name,
-                gpu_count=plan.gpu or 0,
-                region=region.location,
-                price=plan.hourly_price,
-                currency="EUR",
-                stock=stock_of(region.location in free_in),
-                gpu=gpu,
-                cpu=plan.cpu,
-                memory=plan.ram / 1024,
-                disk_size=plan.disk,
-                country=country_code(region.location.partition("-")[0]),  # `it-fr2` is Frosinone, not France.
-                shared_memory=True,
-            )
+        offer = Listing(
+            instance_name=plan.name,
+            gpu_count=plan.gpu or 0,
+            region=region.location,
+            price=plan.hourly_price,
+            currency="EUR",
+            stock=stock_of(region.location in free_in),
+            gpu=gpu,
+            cpu=plan.cpu,
+            memory=plan.ram and plan.ram / 1024,
+            disk_size=plan.disk,
+            country=_country(region.location),
         )
+        part.add(replace(offer, **_facts(offer)))
+
+
+def _country(region: str) -> str | None:
+    """`it-fr2` is Frosinone, not France."""
+    return country_code(region.partition("-")[0])
+
+
+def _facts(offer: Listing) -> Facts:
+    return Facts(machine_kind="vm", cpu_arch="arm" if offer.gpu and offer.gpu.on_grace else None, shared_memory=True)
 
 
 PROVIDER = Provider(
@@ -94,5 +103,7 @@ PROVIDER = Provider(
     reports_stock="yes",
     checked_against="examples only; stock follows the vendor's SDK and is unverified",
     keys=(Key("ECSAPI_TOKEN", aliases=("SEEWEB_API_TOKEN",)),),
+    country_of=_country,
+    facts_of=_facts,
     private_fields=("hosts",),  # They name the account's own servers.
 )

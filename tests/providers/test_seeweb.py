@@ -5,6 +5,8 @@ import json
 import httpx
 import pytest
 
+from gpuhunt_catalog.scrape import Listing, parse_gpu
+from gpuhunt_providers.seeweb import PROVIDER
 from tests.support.scraping import scrape, values
 
 
@@ -93,3 +95,23 @@ def test_no_plans_is_a_failure():
 def test_accounts_own_servers_are_not_recorded(tmp_path):
     run = poll([plan()], [free(hosts=[{"servers": [{"name": "payroll-db"}]}])], record=tmp_path)
     assert "payroll" not in (tmp_path / "seeweb.json").read_text() + str(run.rows())
+
+
+def test_polled_and_imported_offers_are_virtual_machines_and_only_grace_tells_the_cpu():
+    assert values(poll([plan()]).one(region="it-fr2"), "machine_kind", "cpu_arch", "shared_memory") == (
+        "vm",
+        None,
+        True,
+    )
+    imported = Listing(instance_name="any", price=1, gpu=parse_gpu("GH200"))
+    assert PROVIDER.facts_of(imported) == {"machine_kind": "vm", "cpu_arch": "arm", "shared_memory": True}
+
+
+def test_imported_region_tells_its_country():
+    expected = {"it-fr2": "IT", "zz-1": None}
+    assert {region: PROVIDER.country_of(region) for region in expected} == expected
+
+
+def test_missing_details_cost_only_themselves():
+    row = poll([plan(cpu=None, ram=None, disk=None)], [free()]).one(stock="in_stock")
+    assert values(row, "cpu", "memory", "disk_size", "native_price") == (None, None, None, 0.85)
