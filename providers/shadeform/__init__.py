@@ -1,17 +1,30 @@
 """Shadeform: a reseller of some twenty clouds, and the only source of Crusoe's prices."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeInt, OnErrorOmit, PositiveFloat, TypeAdapter
 
-from gpuhunt_catalog.scrape import Key, Listing, OpenPart, Provider, Record, Scrape, country_code, parse_gpu, stock_of
+from gpuhunt_catalog.scrape import (
+    Facts,
+    HttpError,
+    Key,
+    Listing,
+    MachineKind,
+    OpenPart,
+    Provider,
+    Record,
+    Reply,
+    Scrape,
+    country_code,
+    parse_gpu,
+    stock_of,
+)
 
 BASE = "https://api.shadeform.ai/v1"
 RENAMED_CLOUDS = {"datacrunch": "verda"}
-
-Places = set[tuple[str, str]]  # Cloud and region.
+MACHINE_KINDS: dict[str | None, MachineKind] = {"vm": "vm", "container": "container", "baremetal": "bare_metal"}
 
 
 class Configuration(Record):
@@ -20,9 +33,9 @@ class Configuration(Record):
     gpu_manufacturer: str | None = None
     vram_per_gpu_in_gb: float | None = None
     interconnect: str | None = None
-    vcpus: float
-    memory_in_gb: float
-    storage_in_gb: float
+    vcpus: float | None = None
+    memory_in_gb: float | None = None
+    storage_in_gb: float | None = None
 
 
 class Availability(Record):
@@ -38,6 +51,11 @@ class Availability(Record):
         return country_code(code) if len(code) == 2 else None
 
     @property
+    def on_demand(self) -> bool:
+        """Replies from before spot have no rental type. An entry with a price of its own is not one of those."""
+        return self.rental_type == "on_demand" or (self.rental_type is None and self.hourly_price is None)
+
+    @property
     def spot_price(self) -> float | None:
         try:
             price = float(self.hourly_price or 0)
@@ -49,7 +67,7 @@ class Availability(Record):
 class InstanceType(Record):
     cloud: str
     shade_instance_type: str
-    cloud_instance_type: str  # Not unique, even within a cloud.
+    cloud_instance_type: str | None = None  # Not unique, even within a cloud.
     configuration: Configuration
     hourly_price: PositiveFloat  # Cents, for the whole instance, on demand.
     deployment_type: str | None = None
@@ -66,48 +84,79 @@ class VolumeType(Record):
 
 
 class VolumeTypes(Record):
-    volume_types: list[VolumeType]
+    volume_types: list[Any]
+
+
+@dataclass(frozen=True)
+class Volumes:
+    places: frozenset[tuple[str, str]] = frozenset()  # Cloud and region.
+    whole: bool = False  # Whether a place that is not among them has none.
+
+    def at(self, cloud: str, region: str) -> bool | None:
+        if (cloud, region) in self.places:
+            return True
+        return False if self.whole else None
 
 
 def scrape(scrape: Scrape) -> None:
-    key = scrape.key("SHADEFORM_API_KEY")
-    api = scrape.api(BASE, headers={"X-API-KEY": key} if key else {})
     with scrape.part("instances") as part:
-        raw = api.get("/instances/types").parse(InstanceTypes).instance_types
-        volumes: Places | None = None
-        if key:
-            volumes = {(kind.cloud, kind.region) for kind in api.get("/volumes/types").parse(VolumeTypes).volume_types}
-        else:
-            scrape.note("which regions have volumes is unknown without SHADEFORM_API_KEY")
+        reply, volumes = _ask(scrape)
+        raw = reply.parse(InstanceTypes).instance_types
         for kind in part.records(InstanceType, raw, name="shade_instance_type"):
             known = [offer for offer in part.known_as(kind.shade_instance_type) if offer.native_key == _cloud(kind)]
             _add(part, kind, volumes, known)
+
+
+def _ask(scrape: Scrape) -> tuple[Reply, Volumes]:
+    """The instance types, which are public, and what a key adds."""
+    if key := scrape.key("SHADEFORM_API_KEY"):
+        api = scrape.api(BASE, headers={"X-API-KEY": key})
+        try:
+            volumes = _volumes(scrape, api.get("/volumes/types"))
+            return api.get("/instances/types"), volumes
+        except HttpError as error:
+            if error.trouble != "key refused":
+                raise
+            scrape.note(f"volumes are unknown: SHADEFORM_API_KEY was refused. Renew or unset it ({error})")
+    else:
+        scrape.note("which regions have volumes is unknown without SHADEFORM_API_KEY")
+    return scrape.api(BASE).get("/instances/types"), Volumes()
+
+
+def _volumes(scrape: Scrape, reply: Reply) -> Volumes:
+    items = reply.parse(VolumeTypes).volume_types
+    kinds = TypeAdapter(list[OnErrorOmit[VolumeType]]).validate_python(items)
+    if unread := len(items) - len(kinds):
+        scrape.note(f"volumes are unknown in some regions: {unread} of {len(items)} volume types have a new shape")
+    return Volumes(frozenset((kind.cloud, kind.region) for kind in kinds), whole=not unread)
 
 
 def _cloud(kind: InstanceType) -> str:
     return RENAMED_CLOUDS.get(kind.cloud, kind.cloud)
 
 
-def _add(part: OpenPart, kind: InstanceType, volumes: Places | None, known: list[Listing]) -> None:
+def _add(part: OpenPart, kind: InstanceType, volumes: Volumes, known: list[Listing]) -> None:
     machine = _machine(kind)
     if machine.gpu_count and not machine.gpu:
         part.skip(machine.instance_name, f"has GPUs at {machine.cloud}, but names no model")
         return
 
     def located(region: str, country: str | None) -> Listing:
-        has_volumes = None if volumes is None else (kind.cloud, region) in volumes
-        return replace(machine, region=region, country=country, network_volumes=has_volumes)
+        return replace(machine, region=region, country=country, network_volumes=volumes.at(kind.cloud, region))
 
     unnamed = {offer.region: offer.country for offer in known if offer.region and not offer.spot}
     for entry in kind.availability:
         offer = replace(located(entry.region, entry.country), stock=stock_of(entry.available))
-        if entry.rental_type in (None, "on_demand"):
+        if entry.on_demand:
             part.add(offer)
             unnamed.pop(entry.region, None)
         elif entry.rental_type == "spot" and entry.spot_price:
             part.add(replace(offer, spot=True, price=entry.spot_price))
         elif entry.rental_type == "spot":
             part.skip(machine.instance_name, f"no spot price at {machine.cloud} in {entry.region}")
+        else:
+            part.skip(machine.instance_name, f"an unknown rental_type at {machine.cloud} in {entry.region}")
+            unnamed.pop(entry.region, None)
     part.add(*(replace(located(*place), stock="sold_out", listed=False) for place in unnamed.items()))
 
 
@@ -118,19 +167,27 @@ def _machine(kind: InstanceType) -> Listing:
     named_sxm = "sxm" in f"{kind.shade_instance_type} {kind.cloud_instance_type}".lower()
     form = "sxm" if named_sxm else specs.interconnect or ""
     gpu = parse_gpu(specs.gpu_type, specs.vram_per_gpu_in_gb, form=form, vendor=specs.gpu_manufacturer)
-    return Listing(
+    machine = Listing(
         instance_name=kind.shade_instance_type,
         gpu_count=specs.num_gpus,
         native_key=_cloud(kind),
         price=kind.hourly_price / 100,
         gpu=gpu,
         cpu=specs.vcpus,
-        cpu_arch="arm" if gpu and gpu.on_grace else None,
         memory=specs.memory_in_gb,
         disk_size=specs.storage_in_gb,
         cloud=_cloud(kind),
-        shared_memory=True if kind.deployment_type in ("vm", "baremetal") else None,
+        machine_kind=MACHINE_KINDS.get(kind.deployment_type),
         provider_data={"cloud_instance_type": kind.cloud_instance_type, "deployment_type": kind.deployment_type},
+    )
+    return replace(machine, **_facts(machine))
+
+
+def _facts(offer: Listing) -> Facts:
+    """A type's name and region do not tell what kind of machine it is."""
+    return Facts(
+        cpu_arch="arm" if offer.gpu and offer.gpu.on_grace else None,
+        shared_memory=True if offer.machine_kind in ("vm", "bare_metal") else None,
     )
 
 
@@ -141,4 +198,5 @@ PROVIDER = Provider(
     checked_against="the vendor's schema; a whole example reply of 2024; figures from real replies",
     keys=(Key("SHADEFORM_API_KEY", required=False, gives="which regions have volumes"),),
     rate=(2, 1),
+    facts_of=_facts,
 )

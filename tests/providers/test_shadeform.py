@@ -7,8 +7,10 @@ import httpx
 import jsonschema
 import pytest
 
+from gpuhunt_catalog.scrape import Listing, parse_gpu
 from gpuhunt_catalog.scrape.sample import load_sample
-from tests.support.scraping import AT, scrape, values
+from gpuhunt_providers.shadeform import PROVIDER
+from tests.support.scraping import AT, OURS, scrape, values
 
 KEYS = {"SHADEFORM_API_KEY": "made-up-key"}
 
@@ -87,8 +89,10 @@ def test_spot_entry_without_a_price_is_skipped_alone(price):
     assert [skip.instance_name for skip in run.poll.skipped] == ["A6000x2"]
 
 
-def test_unknown_kind_of_rental_is_not_taken_for_on_demand():
-    assert poll(kind(places=[place(available=False), place(rental_type="reserved")])).one()["stock"] == "sold_out"
+@pytest.mark.parametrize("odd", [{"rental_type": "reserved"}, {"hourly_price": "0.5"}])
+def test_unknown_kind_of_rental_is_neither_on_demand_nor_a_sell_out(odd):
+    run = poll(kind(places=[place(**odd)]), after=poll(kind()))
+    assert (run.rows(), [skip.instance_name for skip in run.poll.skipped]) == ([], ["A6000x2"])
 
 
 def test_crusoe_is_seen_with_its_prices_and_its_own_type_names():
@@ -135,9 +139,17 @@ def test_country_is_the_code_that_starts_the_display_name(text, country):
     assert poll(kind(places=[place("is-reykjavik-1", display_name=text)])).one()["country"] == country
 
 
-@pytest.mark.parametrize(("deployment", "can_be_set"), [("vm", True), ("baremetal", True), ("container", None)])
-def test_shared_memory_can_be_set_on_a_whole_machine(deployment, can_be_set):
-    assert poll(kind(deployment=deployment)).one()["shared_memory"] is can_be_set
+@pytest.mark.parametrize(
+    ("deployment", "expected"),
+    [
+        ("vm", ("vm", True)),
+        ("baremetal", ("bare_metal", True)),
+        ("container", ("container", None)),
+        ("new", (None, None)),
+    ],
+)
+def test_deployment_is_the_kind_of_machine_and_a_whole_one_has_shared_memory(deployment, expected):
+    assert values(poll(kind(deployment=deployment)).one(), "machine_kind", "shared_memory") == expected
 
 
 def test_key_adds_volumes_and_changes_nothing_else():
@@ -171,6 +183,39 @@ def test_empty_list_is_a_failure():
 
 def test_sample_fits_the_vendors_schema(shared):
     spec = json.loads((shared / "providers/shadeform/openapi.json").read_bytes())
-    for request, name in zip(poll(kind(), keys=KEYS).requests, ("InstanceTypes", "VolumesTypes"), strict=True):
+    for request, name in zip(poll(kind(), keys=KEYS).requests, ("VolumesTypes", "InstanceTypes"), strict=True):
         body = load_sample("shadeform").reply(request, AT).json()
         jsonschema.validate(body, spec | {"$ref": f"#/components/schemas/{name}Response"})
+
+
+def test_every_cloud_of_the_whole_reply_that_we_scrape_has_our_name(of_2024):
+    others = {row["cloud"] for row in of_2024.rows()} - set(OURS)
+    assert others == {"latitude", "massedcompute", "oblivus", "paperspace", "tensordock", "valdi"}
+
+
+def test_grace_is_arm_polled_or_imported():
+    assert poll(kind(gpu_type="GH200", vram_per_gpu_in_gb=96)).one()["cpu_arch"] == "arm"
+    imported = Listing(instance_name="GH200", price=1, gpu=parse_gpu("GH200"))
+    assert PROVIDER.facts_of(imported) == {"cpu_arch": "arm", "shared_memory": None}
+
+
+def test_refused_key_gives_the_keyless_offers_and_is_named():
+    def answer(request):
+        refused = "x-api-key" in request.headers
+        return httpx.Response(401) if refused else load_sample("shadeform").reply(request, AT)
+
+    run = scrape("shadeform", answer, keys=KEYS)
+    assert run.rows() == scrape("shadeform", answer).rows() != []
+    assert "SHADEFORM_API_KEY was refused" in run.poll.notes[0]
+
+
+def test_unreadable_volume_type_denies_volumes_nowhere():
+    volumes = [{"cloud": "massedcompute", "region": "a"}, {"cloud": "massedcompute", "region": None}]
+    run = poll(kind(places=[place("a"), place("b")]), volumes=volumes, keys=KEYS)
+    assert [row["network_volumes"] for row in run.rows()] == [True, None]
+    assert "1 of 2 volume types" in run.poll.notes[0]
+
+
+def test_missing_details_cost_only_themselves():
+    row = poll(kind(own_name=None, vcpus=None, memory_in_gb=None, storage_in_gb=None)).one()
+    assert values(row, "cpu", "memory", "disk_size", "native_price") == (None, None, None, 1.14)
