@@ -5,11 +5,15 @@ import json
 import httpx
 import pytest
 
+from gpuhunt_catalog.scrape import Listing, parse_gpu
 from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.scrape.run import Origin, run_scraper
 from gpuhunt_catalog.scrape.sample import load_sample
 from gpuhunt_catalog.settings import Settings
+from gpuhunt_providers.verda import PROVIDER
 from tests.support.scraping import AT, scrape, values
+
+ABSENCE_MEANS = {"instance-types: [].location_prices": "one price everywhere: absent before November 2026"}
 
 KEYS = {"VERDA_CLIENT_ID": "made-up-id", "VERDA_CLIENT_SECRET": "made-up-secret"}
 H100 = "1H100.80S.30V"
@@ -124,8 +128,8 @@ def test_spot_and_on_demand_have_their_own_stock():
 
 
 def test_locations_price_overrides_the_top_level_one():
-    run = poll(kind("1A100.22V", "1x A100 SXM4 80GB", prices=("2.410", "1.205"), local={"FIN-01": ("2.386", None)}))
-    assert [values(row, "spot", "native_price") for row in run.rows()] == [(False, 2.386), (True, 1.205)]
+    run = poll(kind("1A100.22V", "1x A100 SXM4 80GB", prices=("2.410", "1.205"), local={"FIN-01": ("2.386", "1.193")}))
+    assert [values(row, "spot", "native_price") for row in run.rows()] == [(False, 2.386), (True, 1.193)]
 
 
 def test_location_no_longer_named_is_sold_out_at_todays_price():
@@ -148,7 +152,7 @@ def test_prices_keep_their_currency():
     [
         ("1GB300.32V", "1x GB300 SXM6 288GB", 288, ("GB300", 288, "nvidia", "arm")),
         ("8H100.80S.176V", "8x H100 SXM5 80GB", 640, ("H100", 80, "nvidia", None)),
-        ("8B300.240V.CC.AMD", "8x B300 SXM6 268GB", 2144, ("B300", 288, "nvidia", None)),
+        ("8B300.240V.CC.AMD", "8x B300 SXM6 268GB", 2144, ("B300", 288, "nvidia", "x86")),
         ("1RTX6000ADA.10V", "1x RTX6000 Ada 48GB", 48, ("RTX6000Ada", 48, "nvidia", None)),
         ("1RTX6000ADA.10V", "1x RTX 6000 Ada 48GB", 48, ("RTX6000Ada", 48, "nvidia", None)),
         ("1RTXPRO6000.30V", "1x RTX PRO 6000 96GB", 96, ("RTXPRO6000", 96, "nvidia", None)),
@@ -166,7 +170,7 @@ def test_types_with_the_same_gpu_and_price_stay_apart():
     assert len(ids(poll(kind(), kind("1H100.80S.32V"), kind(f"{H100}.CC")))) == 3 * 4
 
 
-@pytest.mark.parametrize("fault", [{"prices": ("free", "0")}, {"gpu": ""}])
+@pytest.mark.parametrize("fault", [{"prices": ("free", "0")}, {"gpu": ""}, {"currency": None}])
 def test_unusable_type_is_skipped_by_name(fault):
     run = poll(kind(), kind("1BROKEN", **fault))
     assert [skip.instance_name for skip in run.poll.skipped] == ["1BROKEN"]
@@ -195,3 +199,64 @@ def test_login_gives_the_token_for_stock_and_is_not_recorded(serve, tmp_path):
     assert json.loads(login.content) == grant
     assert last.headers["authorization"] == "Bearer made-up-access-token"
     assert "made-up-" not in (tmp_path / "verda.json").read_text()
+
+
+def test_imported_region_tells_its_country():
+    expected = {"FIN-03": "FI", "ICE-01": "IS", "NEW-01": None}
+    assert {region: PROVIDER.country_of(region) for region in expected} == expected
+
+
+def test_location_with_no_spot_price_does_not_borrow_the_top_level_one():
+    run = poll(kind(local={"FIN-01": ("4", None)}))
+    assert values(run.one(), "spot", "native_price") == (False, 4)
+    assert [(skip.part, skip.instance_name) for skip in run.poll.skipped] == [("spot", H100)]
+
+
+def test_offer_with_no_location_is_in_europe_and_one_in_a_new_location_may_not_be():
+    run = poll(kind(local={}), kind("1NEW", local={"NEW-01": ("4", "2")}), keys={})
+    assert [values(row, "region", "country", "continent", "machine_kind") for row in run.rows(spot=False)] == [
+        (None, None, "europe", "vm"),
+        ("NEW-01", None, None, "vm"),
+    ]
+
+
+def test_reply_with_no_location_prices_is_said():
+    assert "no location_prices" in poll(kind(local={})).poll.notes[0]
+
+
+def test_maker_of_a_cpu_type_tells_its_architecture_and_a_gpus_maker_does_not():
+    run = poll(kind("CPU.8V.32G", "", 0, manufacturer="AMD"), kind("1XTX", "1x AMD 7900XTX", 24, manufacturer="AMD"))
+    assert {row["instance_name"]: row["cpu_arch"] for row in run.rows()} == {"CPU.8V.32G": "x86", "1XTX": None}
+
+
+def test_imported_offer_has_the_facts_of_a_polled_one():
+    imported = Listing(instance_name="1GB300.32V", price=1, gpu=parse_gpu("GB300"))
+    assert PROVIDER.facts_of(imported) == {
+        "machine_kind": "vm",
+        "cpu_arch": "arm",
+        "shared_memory": True,
+        "network_volumes": True,
+        "continent": "europe",
+    }
+
+
+def test_missing_details_cost_only_themselves():
+    row = poll(kind(cpu=None, memory=None, gpu_memory=None, storage=None)).one(region="FIN-01", spot=False)
+    assert values(row, "cpu", "memory", "gpu_memory", "native_price") == (None, None, 80, 4.047)
+
+
+def test_count_too_large_for_a_float_is_skipped_alone():
+    huge = kind("1HUGE") | {"gpu": {"description": "1x H100", "number_of_gpus": 10**400}}
+    assert [skip.instance_name for skip in poll(kind(), huge).poll.skipped] == ["1HUGE"]
+
+
+@pytest.mark.parametrize("status", [400, 401])
+def test_refused_login_gives_prices_and_names_the_keys(serve, status):
+    def answer(request):
+        return httpx.Response(status) if request.method == "POST" else httpx.Response(200, json=[kind()])
+
+    settings, origin = Settings(api_root=serve(answer).url), Origin(environment=KEYS)
+    refused = run_scraper("verda", load_provider("verda"), AT, settings=settings, origin=origin).poll
+    assert refused.listings.to_pylist() == poll(kind(), keys={}).rows()
+    assert [part.stock_feed for part in refused.parts.values()] == [False, False]
+    assert "VERDA_CLIENT_SECRET were refused" in refused.notes[0]

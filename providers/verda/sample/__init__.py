@@ -47,11 +47,11 @@ def _free(location: str, spot: bool, at: datetime) -> list[str]:
 def _type(name: str, at: datetime) -> dict[str, Any]:
     model, count, vram, vcpus, ram, price, locations = _TYPES[name]
     price *= 1 + 0.01 * (at.toordinal() % 3) if "H100" in model else 1
-    prices = {"price_per_hour": f"{price:.3f}", "spot_price": f"{price / 2:.3f}"}
-    return prices | {
+    # The top-level price can differ from every location's.
+    return _prices(price * 1.01 if "A100" in model else price) | {
         "instance_type": name,
         "currency": "usd",
-        "location_prices": [{"location_code": code} | prices for code in locations],
+        "location_prices": [{"location_code": code} | _prices(price) for code in locations],
         "manufacturer": "NVIDIA" if count else "AMD",
         "gpu": {"description": f"{count}x {model} {vram}GB" if count else "", "number_of_gpus": count},
         "gpu_memory": {"size_in_gigabytes": count * vram},
@@ -59,3 +59,7 @@ def _type(name: str, at: datetime) -> dict[str, Any]:
         "memory": {"size_in_gigabytes": ram},
         "storage": {"description": "dynamic"},
     }
+
+
+def _prices(on_demand: float) -> dict[str, str]:
+    return {"price_per_hour": f"{on_demand:.3f}", "spot_price": f"{on_demand / 2:.3f}"}
