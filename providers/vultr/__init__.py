@@ -2,45 +2,49 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Any
 
-from pydantic import AliasChoices, Field, FiniteFloat
+from pydantic import Field, OnErrorOmit, TypeAdapter
 
 from gpuhunt_catalog.scrape import (
     Api,
+    Facts,
     Gpu,
+    HttpError,
     Key,
     Listing,
     OpenPart,
     Provider,
     Record,
+    Reply,
     Scrape,
     ScrapeError,
+    countries_by_region,
     country_code,
-    parse_gpu,
     stock_of,
 )
 
+from .plans import Plan, gpus_of
+
 BASE = "https://api.vultr.com/v2"
-MOST_PAGES = 20
+PAGE_SIZE = 500
 UNCERTAIN_GPU_COUNT = "uncertain-gpu-count"
 
-_CLOUD_ID = re.compile(r"vcg-(?P<model>\w+)-.*-(?P<vram>\d+)vram")
-_METAL_ID = re.compile(r"vbm-.*?(?:-(?P<count>\d+))?-(?P<model>\w+)-gpu")
-# From Vultr's plans of October 2026, where they differ from the GPU table.
-_CARD_GB = {"A100": 80, "B200": 192}
-_MODEL_IN_ID = {"l40": "L40S"}
-# Its VRAM makes 6 cards, but it is also reported to have 8.
-_DISPUTED = "vcg-mi325x-252c-2872g-1536vram"
+# As of January 2026. The list of regions comes first, where there is one.
+_COUNTRIES = countries_by_region(
+    "AU mel syd; BR sao; CA yto; CL scl; DE fra; ES mad; FR cdg; GB lhr man; IL tlv; IN blr bom del; JP itm nrt; "
+    "KR icn; MX mex; NL ams; PL waw; SE sto; SG sgp; US atl dfw ewr hnl lax mia ord sea sjc; ZA jnb"
+)
+_X86_MODEL = re.compile(r"EPYC|Xeon|Platinum")
 
 
 class Links(Record):
-    next: str | None = None  # A cursor, not a URL.
+    next: str | None = Field(default=None, pattern=r"^[ -~]*$")  # A cursor, not a URL.
 
 
 class Meta(Record):
-    total: int = 0
+    total: int | None = None
     links: Links = Links()
 
 
@@ -49,49 +53,25 @@ class Page(Record):
 
 
 class Region(Record):
-    id: str
-    country: str
-    options: list[str]
+    id: str = Field(pattern=r"^[\w-]+$")  # It goes into a path.
+    country: str | None = None
+    options: list[str] | None = None
+
+    @property
+    def has_volumes(self) -> bool | None:
+        return None if self.options is None else any(option.startswith("block_storage") for option in self.options)
 
 
 class Availability(Record):
     available_plans: list[str]
 
 
-class Cost(Record):
-    hourly_cost: float | None = None
-    hourly_cost_preemptible: float | None = None  # Filled in even where spot is not sold.
-
-    def price(self, spot: bool) -> float | None:
-        return self.hourly_cost_preemptible if spot else self.hourly_cost
-
-
-class Plan(Cost):
-    id: str
-    type: str | None = None  # On metal, the kind of disk.
-    hourly_cost: float | None
-    location_cost: dict[str, Cost] | None = None
-    deploy_ondemand: bool = True
-    deploy_preemptible: bool = False
-    locations: list[str]
-    cpu: int | None = Field(None, validation_alias=AliasChoices("cpu_threads", "vcpu_count"))
-    ram: float  # MiB.
-    disk: float = 0  # GB, of each disk.
-    disk_count: int = 1
-    gpu_brand: str | None = None
-    gpu_type: str | None = None
-    gpu_count: FiniteFloat | Annotated[str, Field(pattern=r"^([0-9]{1,3}/[1-9][0-9]{0,2})?$")] | None = None
-    gpu_vram_gb: float | None = None  # Of all its GPUs.
-
-    @property
-    def has_gpu(self) -> bool:
-        described = any(text and text.lower() != "none" for text in (self.gpu_brand, self.gpu_type))
-        return described or self.id.startswith("vcg-") or self.id.endswith("-gpu")
-
-
 def scrape(scrape: Scrape) -> None:
     api = scrape.api(BASE)
-    regions = {region.id: region for region in scrape.records(Region, _list(api, "regions"), name="id")}
+    items = _list(api, "regions")
+    regions = {region.id: region for region in TypeAdapter(list[OnErrorOmit[Region]]).validate_python(items)}
+    if unread := len(items) - len(regions):
+        scrape.note(f"network volumes are unknown in {unread} of {len(items)} regions, whose records have a new shape")
     with scrape.part("metal") as part:
         _fill(part, part.records(Plan, _list(api, "plans-metal"), name="id"), regions, {})
     # Split by what a plan is, and not by its type: plans move between `vcg` and `vdm`.
@@ -102,32 +82,40 @@ def scrape(scrape: Scrape) -> None:
         gpu_plans = [plan for plan in plans if plan.has_gpu]
         if not gpu_plans:
             raise ScrapeError("the list of plans has none with a GPU, though sold-out plans stay in it")
-        deployable = _deployable(scrape, regions) if any(plan.type == "vdm" for plan in gpu_plans) else {}
-        _fill(part, gpu_plans, regions, deployable)
+        to_ask = set(regions)
+        if unread:  # One of those may be where a known offer is in stock.
+            to_ask |= {offer.region for offer in part.known if offer.region}
+        may_be_dedicated = any(plan.type != "vcg" for plan in gpu_plans)
+        _fill(part, gpu_plans, regions, _deployable(scrape, sorted(to_ask)) if may_be_dedicated else {})
 
 
 def _list(api: Api, name: str, **query: str) -> list[Any]:
     field = name.replace("-", "_")
     items: list[Any] = []
-    for _ in range(MOST_PAGES):
-        reply = api.get(f"/{name}", {**query, "per_page": 500})
-        found, meta = reply.parse(dict[str, Any]).get(field), reply.parse(Page).meta
+    for reply in api.pages(f"/{name}", {**query, "per_page": PAGE_SIZE}, following=_next_cursor):
+        found = reply.parse(dict[str, Any]).get(field)
         if not found or not isinstance(found, list):
             raise ScrapeError(f"{reply.label}: the reply lists no {field}")
         items += found
-        if not meta.links.next:
-            if len(items) < meta.total:
-                raise ScrapeError(f"{reply.label}: the list ends after {len(items)} of {meta.total} {field}")
-            return items
-        query["cursor"] = meta.links.next
-    raise ScrapeError(f"{reply.label}: the list has more than {MOST_PAGES} pages")
+    total = reply.parse(Page).meta.total
+    if total is None and len(items) >= PAGE_SIZE:
+        raise ScrapeError(f"{reply.label}: the list fills a page, and has no total to show that it is whole")
+    if total is not None and len(items) < total:
+        raise ScrapeError(f"{reply.label}: the list ends after {len(items)} of {total} {field}")
+    return items
+
+
+def _next_cursor(reply: Reply) -> dict[str, str] | None:
+    cursor = reply.parse(Page).meta.links.next
+    return {"cursor": cursor} if cursor else None
 
 
 def _deployable(scrape: Scrape, regions: Iterable[str]) -> dict[str, list[str]]:
     """Region -> the dedicated GPU plans in stock there. Their public `locations` can be empty all the same."""
+    loss = "a dedicated GPU plan that is in stock may show as sold out"
     key = scrape.key("VULTR_API_KEY")
     if not key:
-        scrape.note("without VULTR_API_KEY, a dedicated GPU plan that is in stock may show as sold out")
+        scrape.note(f"without VULTR_API_KEY, {loss}")
         return {}
     api = scrape.api(BASE, headers={"Authorization": f"Bearer {key}"})
     plans: dict[str, list[str]] = {}
@@ -136,7 +124,16 @@ def _deployable(scrape: Scrape, regions: Iterable[str]) -> dict[str, list[str]]:
         reply = api.get(f"/regions/{region}/availability", {"type": "vdm"})
         plans[region] = reply.parse(Availability).available_plans
 
-    scrape.each(ask, regions)
+    try:
+        scrape.each(ask, regions)
+    except HttpError as error:
+        if error.trouble != "key refused":
+            raise
+        scrape.note(
+            f"VULTR_API_KEY was refused (HTTP {error.status}), so {loss}. "
+            "Check the key, and that its IP allowlist has this machine's address"
+        )
+        return {}
     return plans
 
 
@@ -144,69 +141,57 @@ def _fill(
     part: OpenPart, plans: list[Plan], regions: Mapping[str, Region], deployable: Mapping[str, list[str]]
 ) -> None:
     for plan in plans:
-        gpu, count = _gpus(plan) if plan.has_gpu else (None, 0)
-        if plan.has_gpu and not (gpu and count):
-            part.skip(plan.id, "neither its fields nor its id give the model and count of its GPUs")
+        gpus = gpus_of(plan) if plan.has_gpu else (None, 0)
+        if gpus is None:
+            part.skip(plan.id, "its fields and its id do not give one model and count of its GPUs")
+            continue
+        gpu, count = gpus
+        known = part.known_as(plan.id)
+        if not plan.names_its_markets and any(offer.spot for offer in known):
+            part.skip(plan.id, "it was sold as spot, and now has neither deploy_ondemand nor deploy_preemptible")
             continue
         free = set(filter(None, plan.locations)) | {region for region, ids in deployable.items() if plan.id in ids}
         for spot, sold in ((False, plan.deploy_ondemand), (True, plan.deploy_preemptible)):
-            if sold and not plan.price(spot):
+            if not sold:
+                continue
+            before = {offer.region for offer in known if offer.spot == spot}
+            # A sold-out plan that has not been seen in any region is one offer with no region.
+            named: set[str | None] = {*free} if free or any(before) else {None}
+            prices = {place: plan.price_in(place, spot) for place in named | before}
+            if not all(prices.values()):
                 part.skip(plan.id, f"sold {'as spot' if spot else 'on demand'}, but with no price")
-            elif sold:
-                before = {offer.region for offer in part.known_as(plan.id) if offer.spot == spot}
-                # A sold-out plan that has not been seen in any region is one offer with no region.
-                named: set[str | None] = {*free} if free or any(before) else {None}
-                for place in named | before:
-                    part.add(_offer(plan, gpu, count, spot, place, regions, free=place in free, listed=place in named))
-
-
-def _gpus(plan: Plan) -> tuple[Gpu | None, float]:
-    """The card, and how many of it. Dedicated plans and older bare metal say so only in their ids."""
-    match = _CLOUD_ID.fullmatch(plan.id) or _METAL_ID.fullmatch(plan.id)
-    in_id = match.groupdict("") if match else {}
-    model = in_id.get("model", "")
-    model = plan.gpu_type or _MODEL_IN_ID.get(model, model)
-    gpu = parse_gpu(model)
-    if gpu is None:
-        return None, 0
-    total = plan.gpu_vram_gb or int(in_id.get("vram", 0))
-    card = _CARD_GB.get(gpu.name, gpu.memory)
-    count = float(Fraction(plan.gpu_count or in_id.get("count") or 0)) or (total / card if card else 0)
-    if not count and gpu.name == "GH200":
-        count = 1
-    return parse_gpu(model, card or (count and total / count), vendor=plan.gpu_brand), count
+            for place, price in prices.items():
+                if price:
+                    offer = _offer(plan, gpu, count, price, place, regions)
+                    part.add(replace(offer, spot=spot, stock=stock_of(place in free), listed=place in named))
 
 
 def _offer(
-    plan: Plan,
-    gpu: Gpu | None,
-    count: float,
-    spot: bool,
-    place: str | None,
-    regions: Mapping[str, Region],
-    *,
-    free: bool,
-    listed: bool,
+    plan: Plan, gpu: Gpu | None, count: float, price: float, place: str | None, regions: Mapping[str, Region]
 ) -> Listing:
     region = regions.get(place or "")
-    local = (plan.location_cost or {}).get(place or "", plan)
-    return Listing(
+    offer = Listing(
         instance_name=plan.id,
         gpu_count=count,
         region=place,
-        spot=spot,
-        price=local.price(spot) or plan.price(spot) or 0,
-        stock=stock_of(free),
+        price=price,
         gpu=gpu,
-        cpu=plan.cpu,
-        cpu_arch="arm" if gpu and gpu.on_grace else None,
-        memory=plan.ram / 1024,
-        disk_size=plan.disk * plan.disk_count,
-        country=country_code(region.country) if region else None,
-        network_volumes=any(option.startswith("block_storage") for option in region.options) if region else None,
+        cpu=plan.cpu_threads or plan.vcpu_count,
+        cpu_arch="x86" if _X86_MODEL.search(plan.cpu_model or "") else None,
+        memory=plan.ram and plan.ram / 1024,
+        disk_size=plan.disk and plan.disk_count and plan.disk * plan.disk_count,
+        country=country_code(region.country if region else None) or _COUNTRIES.get(place or ""),
+        network_volumes=region.has_volumes if region else None,
+        flags=(UNCERTAIN_GPU_COUNT,) if plan.count_is_disputed else (),
+    )
+    return replace(offer, **_facts(offer))
+
+
+def _facts(offer: Listing) -> Facts:
+    return Facts(
+        machine_kind="bare_metal" if offer.instance_name.startswith("vbm-") else "vm",
+        cpu_arch="arm" if offer.gpu and offer.gpu.on_grace else offer.cpu_arch,
         shared_memory=True,
-        flags=(UNCERTAIN_GPU_COUNT,) if plan.id == _DISPUTED and not plan.gpu_count else (),
-        listed=listed,
     )
 
 
@@ -217,4 +202,6 @@ PROVIDER = Provider(
     checked_against="a recorded list of regions; examples and reported figures for plans",
     keys=(Key("VULTR_API_KEY", required=False, gives="the full stock of dedicated GPU plans"),),
     rate=(30, 1),
+    country_of=_COUNTRIES.get,
+    facts_of=_facts,
 )

@@ -3,7 +3,12 @@ import json
 import httpx
 import pytest
 
+from gpuhunt_catalog.scrape import Listing, parse_gpu
+from gpuhunt_providers.vultr import PROVIDER
 from tests.support.scraping import scrape, values
+
+MAPS = ["plans: plans[].location_cost"]
+ABSENCE_MEANS = {"plans: plans[].location_cost": "one price everywhere: the examples' plans lack it"}
 
 # Replies that do not come from `shared` are made up. Ids and prices follow figures that users reported in 2026.
 REGIONS = [
@@ -12,6 +17,7 @@ REGIONS = [
 ]
 KEY = {"VULTR_API_KEY": "made-up-key"}
 A40 = "vcg-a40-24c-120g-48vram"
+BOTH = {"deploy_ondemand": True, "deploy_preemptible": True}
 GPU = "gpu_count", "gpu_name", "gpu_memory"
 
 
@@ -123,7 +129,7 @@ def test_spot_without_on_demand_or_a_location_is_one_sold_out_offer():
 
 
 def test_spot_price_alone_makes_no_spot_offer():
-    run = scrape("vultr", api([plan(A40, hourly_cost_preemptible=1.0, deploy_preemptible=False)]))
+    run = scrape("vultr", api([plan(A40, hourly_cost_preemptible=1.0, deploy_ondemand=True, deploy_preemptible=False)]))
     assert run.one(part="gpu")["spot"] is False
 
 
@@ -135,7 +141,7 @@ def test_disputed_gpu_count_is_flagged_until_vultr_gives_one():
 
 def test_location_cost_overrides_each_market_in_its_region():
     costs = {"hourly_cost_preemptible": 0.5, "location_cost": {"blr": {"hourly_cost": 2, "hourly_cost_preemptible": 1}}}
-    run = scrape("vultr", api([plan(A40, **costs, deploy_preemptible=True, locations=["ewr", "blr"])]))
+    run = scrape("vultr", api([plan(A40, **costs, **BOTH, locations=["ewr", "blr"])]))
     prices = {values(row, "region", "spot"): row["native_price"] for row in run.rows(part="gpu")}
     assert prices == {("ewr", False): 1, ("ewr", True): 0.5, ("blr", False): 2, ("blr", True): 1}
 
@@ -178,9 +184,13 @@ def test_key_adds_dedicated_stock_and_is_sent_for_that_alone():
     assert sent == {b"/v2/regions/ewr/availability?type=vdm", b"/v2/regions/blr/availability?type=vdm"}
 
 
-def test_refused_key_fails_the_gpu_plans_alone():
-    run = scrape("vultr", api([plan(A40, type="vdm"), plan("vc2-2c-4gb")]), keys=KEY)
-    assert (list(run.poll.failed), list(run.poll.parts)) == (["gpu"], ["cpu", "metal"])
+def test_refused_key_gives_the_keyless_offers_and_names_the_allowlist():
+    answer = api([plan(A40, type="vdm"), plan("vc2-2c-4gb")])
+    run = scrape("vultr", answer, keys=KEY)
+    assert (run.rows(), run.poll.failed) == (scrape("vultr", answer).rows(), {})
+    [note] = run.poll.notes
+    assert "VULTR_API_KEY was refused" in note
+    assert "IP allowlist" in note
 
 
 def test_list_with_no_gpu_plan_is_a_failure_and_no_sell_out():
@@ -204,9 +214,88 @@ def test_cursor_is_followed_to_the_end():
 
 @pytest.mark.parametrize(
     ("second", "following", "cause"),
-    [([], "", "lists no plans"), ([plan("a")], "", "2 of 3"), ([plan("a")], "b2s=", "more than 20 pages")],
+    [([], "", "lists no plans"), ([plan("a")], "", "2 of 3"), ([plan("a")], "b2s=", "the pages do not end")],
 )
 def test_lost_or_looping_page_fails_the_cloud_plans(second, following, cause):
     run = paged(second, following)
     assert cause in run.poll.failed["poll"]
     assert list(run.poll.parts) == ["metal"]
+
+
+def test_imported_region_tells_its_country():
+    expected = {"ewr": "US", "nrt": "JP", "zzz": None}
+    assert {region: PROVIDER.country_of(region) for region in expected} == expected
+
+
+def test_table_of_countries_agrees_with_the_recording(files):
+    regions = files("regions.recorded")
+    assert [PROVIDER.country_of(region["id"]) for region in regions] == [region["country"] for region in regions]
+
+
+def test_id_tells_metal_from_a_virtual_machine_and_the_cpu_model_tells_x86():
+    metal = [plan("vbm-24c-256gb", cpu_model="EPYC 7443P"), plan("vbm-4c-32gb", cpu_model="Z1")]
+    rows = scrape("vultr", api(metal=metal)).rows()
+    assert [values(row, "machine_kind", "cpu_arch") for row in rows] == [
+        ("vm", None),
+        ("bare_metal", "x86"),
+        ("bare_metal", None),
+    ]
+    imported = Listing(instance_name="vbm-72c-480gb-gh200-gpu", price=1, gpu=parse_gpu("GH200"))
+    assert PROVIDER.facts_of(imported) == {"machine_kind": "bare_metal", "cpu_arch": "arm", "shared_memory": True}
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"deploy_preemptible": True, "hourly_cost_preemptible": 1},
+        {"deploy_ondemand": False},
+        {"gpu_count": 7},
+        {"location_cost": {"ewr": {"monthly_cost": 900}}},
+        {"vcpu_count": True},
+    ],
+)
+def test_plan_whose_markets_count_or_local_price_are_in_doubt_is_skipped(fault):
+    odd = "vcg-a16-3c-32g-8vram"
+    run = scrape("vultr", api([plan(A40), plan(odd, **fault)]))
+    assert (run.rows(instance_name=odd), [skip.instance_name for skip in run.poll.skipped]) == ([], [odd])
+
+
+def test_spot_plan_that_stops_naming_its_markets_is_not_taken_for_on_demand():
+    spot = plan(A40, deploy_ondemand=False, deploy_preemptible=True, hourly_cost_preemptible=0.5)
+    run = scrape("vultr", api([plan(A40)]), after=scrape("vultr", api([spot])))
+    assert (run.rows(part="gpu"), [skip.instance_name for skip in run.poll.skipped]) == ([], [A40])
+
+
+def test_unreadable_region_keeps_its_country_and_its_dedicated_stock():
+    plans, deployable = [plan(A40, type=None, locations=[])], {"blr": [A40]}
+    first = scrape("vultr", api(plans, deployable=deployable), keys=KEY)
+    answer = api(plans, regions=[REGIONS[0], {"id": None}], deployable=deployable)
+    run = scrape("vultr", answer, keys=KEY, after=first)
+    assert values(run.one(part="gpu"), "region", "stock", "country", "network_volumes") == (
+        "blr",
+        "in_stock",
+        "IN",
+        None,
+    )
+    assert "1 of 2 regions" in run.poll.notes[0]
+
+
+def test_missing_details_cost_only_themselves():
+    run = scrape("vultr", api([plan(A40, ram=None, disk=960, disk_count=None)], regions=[{"id": "ewr"}]))
+    assert values(run.one(part="gpu"), "memory", "disk_size", "network_volumes", "native_price") == (
+        None,
+        None,
+        None,
+        1,
+    )
+
+
+def test_full_page_with_no_total_is_not_taken_for_the_whole_list():
+    run = scrape("vultr", api(metal=[plan(f"vbm-{number}c") for number in range(500)]))
+    assert "no total" in run.poll.failed["metal"]
+
+
+def test_cursor_with_half_an_emoji_is_a_new_shape_and_no_crash():
+    body = json.dumps({"regions": REGIONS, "meta": {"links": {"next": "\ud83d"}}})
+    run = scrape("vultr", lambda request: httpx.Response(200, text=body))
+    assert "new shape at meta.links.next" in run.poll.failed["poll"]

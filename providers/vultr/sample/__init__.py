@@ -11,15 +11,16 @@ KEYS = ("VULTR_API_KEY",)
 _REGIONS = {"ewr": "US", "fra": "DE", "nrt": "JP"}
 _DEDICATED = "vcg-a100-12c-120g-80vram"
 _SPOT_ONLY = {"deploy_ondemand": False, "deploy_preemptible": True, "hourly_cost_preemptible": 24.0}
+_XEON = {"cpu_model": "Platinum 8480+"}
 # Id, type, vCPU, GB of RAM, dollars an hour, other fields.
 _CLOUD: list[tuple[str, str, int, int, float, dict[str, Any]]] = [
-    ("vc2-4c-8gb", "vc2", 4, 8, 0.055, {}),
+    ("vc2-4c-8gb", "vc2", 4, 8, 0.055, {"location_cost": {"nrt": {"hourly_cost": 0.06}}}),
     ("vcg-a16-3c-32g-8vram", "vcg", 3, 32, 0.24, {"gpu_type": "NVIDIA_A16", "gpu_vram_gb": 8, "gpu_count": "1/2"}),
     ("vcg-l40s-16c-180g-48vram", "vcg", 16, 180, 1.7, {"gpu_type": "NVIDIA_L40S", "gpu_vram_gb": 48}),
     (_DEDICATED, "vdm", 12, 120, 2.4, {"gpu_brand": "NVIDIA", "locations": []}),
 ]
 _METAL: list[tuple[str, str, int, int, float, dict[str, Any]]] = [
-    ("vbm-112c-2048gb-8-h100-gpu", "NVMe", 224, 2048, 24.0, {"gpu_type": "NVIDIA_H100", "gpu_count": 8}),
+    ("vbm-112c-2048gb-8-h100-gpu", "NVMe", 224, 2048, 24.0, {"gpu_type": "NVIDIA_H100", "gpu_count": 8} | _XEON),
     ("vbm-256c-3072gb-8-b200-gpu", "NVMe", 256, 3072, 66.0, {"gpu_type": "NVIDIA_B200", "gpu_count": 8} | _SPOT_ONLY),
 ]
 
@@ -53,6 +54,8 @@ def _plan(row: tuple[Any, ...], cpu_field: str, at: datetime) -> dict[str, Any]:
         "disk": cpu * 40,
         "disk_count": 1,
         "hourly_cost": price,
+        "deploy_ondemand": True,
+        "deploy_preemptible": False,
         "locations": [region for region in _REGIONS if _free(name, region, at)],
         **others,
     }
