@@ -10,7 +10,7 @@ import boto3
 import pytest
 from hypothesis import HealthCheck, settings
 
-from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.model.times import HOUR_MS, now, to_ms
 from gpuhunt_catalog.publish.collect import collect_one
 from gpuhunt_catalog.scrape.run import Origin
 from gpuhunt_catalog.scrape.sample import load_sample
@@ -19,7 +19,7 @@ from tests.support.catalogs import Place
 from tests.support.environment import OFFLINE, OUTSIDE
 from tests.support.programs import MINIO, S3_KEYS, s3_server
 from tests.support.runpod import RunPod
-from tests.support.scraping import OURS
+from tests.support.scraping import AT, OURS
 from tests.support.server import Server
 
 runpy.run_path(str(OFFLINE / "sitecustomize.py"))
@@ -142,12 +142,24 @@ def runpod(serve, place, no_backoff):
 def samples(tmp_path_factory, sealed_environment):
     """A store with a poll of every provider's made-up replies. Tests only read it."""
     place = Place(tmp_path_factory.mktemp("samples"))
-    for name in OURS:
-        sample = load_sample(name)
-        for hours in (7, 3, 0) if name == "runpod" else (0,):
-            at = now() - timedelta(hours=hours)
-            outcome = collect_one(
-                place.store, Settings(), name, at, origin=Origin(sample.transport(at), sample.environment)
-            )
-            assert outcome.version, outcome
+    with pytest.MonkeyPatch.context() as patch:
+        # Made-up supply follows the clock, and what the tests find must not.
+        ahead = to_ms(now()) // HOUR_MS * HOUR_MS - to_ms(AT)
+        patch.setattr("gpuhunt_catalog.scrape.sample.to_ms", lambda at: to_ms(at) - ahead)
+        for name in OURS:
+            sample = load_sample(name)
+            for hours in (7, 3, 0) if name == "runpod" else (0,):
+                at = now() - timedelta(hours=hours)
+                origin = Origin(sample.transport(at), sample.environment)
+                outcome = collect_one(place.store, Settings(), name, at, origin=origin)
+                assert outcome.version, outcome
     return place
+
+
+@pytest.fixture
+def configure(tmp_path, monkeypatch):
+    def write(text):
+        (tmp_path / "c.toml").write_text(text)
+        monkeypatch.setenv("CATALOG_CONFIG", str(tmp_path / "c.toml"))
+
+    return write

@@ -21,5 +21,6 @@ jobs:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
+          fetch-depth: 0 # The tests build the first release.
       - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run --without-shared

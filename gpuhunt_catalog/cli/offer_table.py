@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from ..model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, TYPICAL_SPECS
+from ..model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, NOT_OFFERED, TYPICAL_SPECS
 from ..model.offer import Offer, gpu_label, percent
 from ..model.staleness import in_the_future
 from ..model.times import spoken
@@ -58,6 +58,8 @@ def print_offers(offers: Sequence[Offer], now: datetime) -> None:
 
 def _cells(offer: Offer, now: datetime) -> dict[str, tuple[str, str]]:
     word, style = ("retired", "dim") if offer.retired else _STOCK[offer.stock]
+    if NOT_OFFERED in offer.flags and not offer.retired:
+        word, style = "not offered", "yellow"
     host = " ".join(f"{round(size, 1):g}{unit}" for size, unit in ((offer.cpu, "c"), (offer.memory, "GB")) if size)
     price = "~" * (ESTIMATED_PRICE in offer.flags) + money(offer.price) + "+" * (EXTRAS_MAY_APPLY in offer.flags)
     seller = "/".join(filter(None, [offer.provider, offer.cloud]))

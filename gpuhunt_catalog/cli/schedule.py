@@ -37,7 +37,7 @@ GRACE_SECONDS = 20
 @click.option("--force", is_flag=True, help="With --once: publish what a guard would hold, due or not.")
 @click.option("--no-export", is_flag=True, help="Leave out the configuration's exports.")
 @click.option("--json-logs", is_flag=True, help="Log one JSON object a line.")
-@click.option("--matrix", is_flag=True, help="Print the providers and their keys' names for GitHub Actions, and exit.")
+@click.option("--matrix", is_flag=True, help="Print the providers and their keys' names as JSON, and exit.")
 @store_options
 def command(
     providers: tuple[str, ...],

@@ -1,13 +1,12 @@
 """gpuhunt's rows, as listings."""
 
-import re
 from dataclasses import replace
 
 from ..model.gpu_table import FAMILIES
 from ..model.gpus import Gpu, parse_gpu, tpu_chips
 from ..model.listing import Listing
-from .from_own import cpu_arch_in, provider_data_in, stock_in
-from .identities import as_scraped
+from .from_own import cpu_arch_in, stock_in
+from .imported_clouds import Cloud
 from .left_out import LeftOutError
 from .sheets import DOLLARS, SIZE_UNITS, Row
 
@@ -26,13 +25,13 @@ KNOWN = {*REQUIRED, "disk_size", "gpu_vendor", "flags", "cpu_arch", "provider_da
 _TPU_HOSTS = {"TPUv5e": "ct5lp-hightpu", "TPUv5p": "ct5p-hightpu", "TPUv6e": "ct6e-standard"}
 
 
-def gpuhunt_listings(row: Row, cloud: str) -> list[Listing]:
+def gpuhunt_listings(row: Row, cloud: Cloud) -> list[Listing]:
     name, count = row.required("instance_name"), row.number("gpu_count") or 0
     if "runpod-cluster" in (flags := row.text("flags") or "") or "gcp-dws" in flags:
         raise LeftOutError("of a cluster or a reservation")
     gpu_name, memory = row.text("gpu_name") or "", row.number("gpu_memory", SIZE_UNITS)
     gpu = parse_gpu(gpu_name, memory, form=name, vendor=row.text("gpu_vendor")) if count else None
-    data = provider_data_in(row) if cloud == "nebius" else {}
+    data = {}
     if gpu and (chips := tpu_chips(gpu_name)):
         gpu, count, data = parse_gpu(gpu.name), chips, {"tpu_type": gpu_name}
         if gpu and gpu.name in _TPU_HOSTS and chips <= (4 if gpu.name == "TPUv5p" else 8):
@@ -53,17 +52,7 @@ def gpuhunt_listings(row: Row, cloud: str) -> list[Listing]:
         disk_size=row.number("disk_size", SIZE_UNITS),
         provider_data=data,
     )
-    if cloud == "runpod":
-        # A data center's id has a hyphen, and a Community host's country has none.
-        listing = replace(listing, tier="secure" if "-" in (listing.region or "") else "community", disk_size=None)
-    elif cloud == "gcp" and (zone := re.fullmatch(r"(.+\d)-[a-z]", listing.region or "")):
-        listing = replace(listing, region=zone[1], zone=zone[0])
-    elif cloud == "lambdalabs":  # gpuhunt turns Lambda's GiB into decimal GB.
-        sizes = (
-            size and round(size / 1.074) if size and size % 1 else size for size in (listing.memory, listing.disk_size)
-        )
-        listing = replace(listing, memory=next(sizes), disk_size=next(sizes))
-    return [as_scraped(listing, cloud)]
+    return [cloud.as_scraped(cloud.from_gpuhunt(listing, row))]
 
 
 def _card_of_slice(gpu: Gpu) -> float | None:

@@ -7,12 +7,10 @@ from dataclasses import replace
 from ..model.gpu_table import FAMILIES
 from ..model.gpus import Gpu, parse_gpu
 from ..model.listing import Listing
-from ..model.places import country_code
 from .from_own import cpu_arch_in, stock_in
-from .identities import as_scraped
+from .imported_clouds import Cloud
 from .left_out import LeftOutError
 from .sheets import DOLLARS, Row
-from .skypilot_names import RUNPOD_IDS
 
 REQUIRED = ("instancetype", "acceleratorname", "acceleratorcount", "price", "region")
 
@@ -41,7 +39,7 @@ def lone_accelerators(rows: Sequence[Row]) -> Accelerators:
     }
 
 
-def skypilot_listings(row: Row, cloud: str, accelerators: Accelerators) -> list[Listing]:
+def skypilot_listings(row: Row, cloud: Cloud, accelerators: Accelerators) -> list[Listing]:
     name, zone = row.text("instancetype"), row.text("availabilityzone")
     if not name:
         raise LeftOutError("pricing an accelerator alone (added to its machine, where that is built with it)")
@@ -58,12 +56,12 @@ def skypilot_listings(row: Row, cloud: str, accelerators: Accelerators) -> list[
         zone=zone,
         price=0,
         stock=stock_in(row),
-        gpu=_skypilot_gpu(with_gpu, name, count, total=cloud == "vastai") if count else None,
+        gpu=_skypilot_gpu(with_gpu, name, count, total=cloud.skypilot_sums_gpu_memory) if count else None,
         cpu=row.number("vcpus"),
         cpu_arch=cpu_arch_in(row, "arch"),
         memory=row.number("memorygib"),
     )
-    listing = as_scraped(_renamed(listing, row, cloud), cloud)
+    listing = cloud.as_scraped(cloud.from_skypilot(listing, row))
     listings = []
     for column in ("price", "spotprice"):
         host, gpus = row.number(column, DOLLARS), 0 if with_gpu is row else with_gpu.number(column, DOLLARS)
@@ -94,34 +92,3 @@ def _skypilot_gpu(row: Row, instance_name: str, count: float, *, total: bool) ->
     if family and gpu and gpu.memory not in family.sizes + family.rare_sizes:
         return parse_gpu(text, _SMALLER_CARD.get(family.name), form=instance_name)
     return gpu
-
-
-def _renamed(listing: Listing, row: Row, cloud: str) -> Listing:
-    name = listing.instance_name
-    if cloud == "runpod":
-        pod = re.fullmatch(r"\d+x_(.+)_(SECURE|COMMUNITY)", name)
-        gpu_id = RUNPOD_IDS.get(pod[1], pod[1]) if pod else name
-        return replace(
-            listing,
-            instance_name=gpu_id,
-            gpu=parse_gpu(gpu_id, form=name) if pod and pod[1] in RUNPOD_IDS else listing.gpu,
-            tier=pod[2].lower() if pod else "secure",
-            region=listing.zone,
-            zone=None,
-            country=country_code(listing.region),
-            # Old files name no data center, so the country must tell their rows apart.
-            native_key=None if listing.zone else listing.region,
-        )
-    if cloud == "vastai" and (machine := re.fullmatch(r"\d+x-(.+)-\d+-\d+", name)):
-        place = [word.strip() for word in (listing.region or "").split(",")]
-        country, hosting = country_code(place[-2] if place[1:] else None), row.number("hostingtype")
-        return replace(
-            listing,
-            instance_name=machine[1].replace("_", " "),
-            gpu=parse_gpu(machine[1], listing.gpu.memory if listing.gpu else None),
-            region=country,
-            country=country,
-            tier=None if hosting is None else "secure" if hosting else "community",
-            native_key=f"{listing.gpu.memory:g}GB" if listing.gpu and listing.gpu.memory else None,
-        )
-    return replace(listing, instance_name=name.replace("_", " ", 1)) if cloud == "nebius" else listing

@@ -18,7 +18,7 @@ from ..scrape.run import run_scraper
 from ..settings import Settings
 from . import from_gpuhunt, from_own, from_skypilot
 from .archives import read_csv_text
-from .identities import is_coarser
+from .imported_clouds import CLOUDS, Cloud
 from .left_out import LeftOutError
 from .sheets import Row, Sheet
 
@@ -81,16 +81,17 @@ def read_files(paths: Sequence[Path], provider: str, at: datetime, settings: Set
 
 
 def _read(path: Path, provider: str, accounts: list[Account]) -> Iterator[_Candidate]:
-    cloud = _cloud(provider, path)
-    sheet = Sheet(path, read_csv_text(path, [cloud, *["datacrunch"] * (cloud == "verda")]), _LAYOUTS, _NUMERIC)
+    name = _cloud(provider, path)
+    cloud = CLOUDS.get(name, Cloud())
+    sheet = Sheet(path, read_csv_text(path, [name, *cloud.other_names]), _LAYOUTS, _NUMERIC)
     # A list with gpuhunt's columns and some of ours, such as currency, is a team's own.
     ours = from_own.KNOWN.difference(from_gpuhunt.KNOWN).intersection(sheet.columns)
     own = sheet.layout == "own" or (sheet.layout == "gpuhunt" and bool(ours))
     ignored = [name for name in sheet.columns if sheet.layout != "skypilot" and name and name not in from_own.KNOWN]
     accounts.append(account := Account(path, "own" if own else sheet.layout, len(sheet.rows), ignored))
-    providers = {name.lower() for row in sheet.rows if own and (name := row.text("provider"))}
+    providers = {text.lower() for row in sheet.rows if own and (text := row.text("provider"))}
     accelerators = from_skypilot.lone_accelerators(sheet.rows) if sheet.layout == "skypilot" else {}
-    scraper = load_provider(cloud) if cloud in provider_names() else None
+    scraper = load_provider(name) if name in provider_names() else None
     for row in sheet.rows:
         try:
             if own:
@@ -105,7 +106,7 @@ def _read(path: Path, provider: str, accounts: list[Account]) -> Iterator[_Candi
         if scraper:
             listings = [_with_facts(listing, scraper) for listing in listings]
         by_id = {offer_id(provider, listing): listing for listing in listings}
-        yield _Candidate(account, row, by_id, not own and is_coarser(listings[0], cloud))
+        yield _Candidate(account, row, by_id, not own and cloud.is_coarser(listings[0]))
 
 
 def _with_facts(listing: Listing, scraper: Provider) -> Listing:

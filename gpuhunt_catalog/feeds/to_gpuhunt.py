@@ -5,6 +5,8 @@ import json
 import math
 import re
 import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -15,8 +17,6 @@ from ..store.blobs import Blobs
 from .exporting import Report, offers_of, to_csv
 from .left_out import LeftOutError
 
-# The client asks for these nine, and for no others.
-PROVIDERS = ("aws", "azure", "gcp", "oci", "nebius", "verda", "lambdalabs", "runpod", "cloudrift")
 COLUMNS = (
     *("instance_name", "location", "price", "cpu", "memory", "gpu_count", "gpu_name", "gpu_memory", "spot"),
     *("disk_size", "gpu_vendor", "flags", "cpu_arch", "provider_data"),
@@ -35,6 +35,56 @@ _OCI_REGIONS = """
     mx-queretaro-1 sa-bogota-1 sa-santiago-1 sa-saopaulo-1 sa-valparaiso-1 sa-vinhedo-1 uk-cardiff-1 uk-london-1
     us-ashburn-1 us-chicago-1 us-phoenix-1 us-saltlake-2 us-sanjose-1
 """
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cloud:
+    """Where one cloud's rows differ from the plain ones."""
+
+    locations: Callable[[Offer], list[str | None]] = lambda offer: [offer.region]
+    # dstack hides a row with a flag that it does not know, so ours are never passed on.
+    flag: Callable[[Offer], str] = lambda offer: ""
+    provider_data: Callable[[Offer], dict[str, Any]] = lambda offer: {}
+    disk_size: Callable[[Offer], float | None] = lambda offer: offer.disk_size
+    # dstack takes each of its rows as available. For the others it checks stock itself, or expects none.
+    only_in_stock: bool = False
+
+
+def _gcp_flag(offer: Offer) -> str:
+    series = offer.instance_name.partition("-")[0]
+    return f"gcp-{series}" if series in ("a4", "g4") else ""
+
+
+def _nebius_data(offer: Offer) -> dict[str, Any]:
+    return {key: value for key, value in offer.provider_data.items() if key in ("fabrics", "is_preemptible_flat_rate")}
+
+
+def _runpod_disk(offer: Offer) -> float | None:
+    per_vcpu = None if offer.gpu_count else _RUNPOD_DISK_PER_VCPU.get(offer.instance_name[:4])
+    return per_vcpu * offer.cpu if per_vcpu and offer.cpu else offer.disk_size
+
+
+# The client asks for these nine, and for no others.
+PROVIDERS = {
+    "aws": Cloud(),
+    "azure": Cloud(),
+    "gcp": Cloud(
+        locations=lambda offer: [offer.zone],
+        flag=_gcp_flag,
+        provider_data=lambda offer: {"is_dws_calendar_mode": False},
+    ),
+    "oci": Cloud(
+        locations=lambda offer: [offer.region] if offer.region else [*_OCI_REGIONS.split()],
+        flag=lambda offer: "oci-spot" if offer.spot else "",
+    ),
+    "nebius": Cloud(provider_data=_nebius_data),
+    "verda": Cloud(),
+    "lambdalabs": Cloud(flag=lambda offer: "lambda-arm" if offer.cpu_arch == "arm" else ""),
+    "runpod": Cloud(
+        flag=lambda offer: "" if offer.gpu_count else "runpod-cpu", disk_size=_runpod_disk, only_in_stock=True
+    ),
+    "cloudrift": Cloud(),
+}
 
 
 def export_gpuhunt(catalog: Catalog, blobs: Blobs, *, min_chance: float | None = None) -> tuple[str, list[Report]]:
@@ -66,8 +116,7 @@ def _archive(catalog: Catalog, blobs: Blobs, report: Report, min_chance: float |
     rows = []
     for offer in offers or ():
         try:
-            row = _row(offer, min_chance)
-            rows += [row | {"location": location} for location in _locations(offer)]
+            rows += _rows(offer, PROVIDERS[report.name], min_chance)
         except LeftOutError as reason:
             report.left_out[str(reason)] += 1
     rows.sort(key=lambda row: row["price"])  # The client merges the files without sorting them.
@@ -78,19 +127,9 @@ def _archive(catalog: Catalog, blobs: Blobs, report: Report, min_chance: float |
     return data.getvalue()
 
 
-def _locations(offer: Offer) -> list[str]:
-    if offer.provider == "oci" and not offer.region:
-        return _OCI_REGIONS.split()
-    location = offer.zone if offer.provider == "gcp" else offer.region
-    if not location:
-        raise LeftOutError("with no location")
-    return [location]
-
-
-def _row(offer: Offer, min_chance: float | None) -> dict[str, Any]:
-    # dstack takes every RunPod row as available. For the others it checks stock itself, or expects none.
+def _rows(offer: Offer, cloud: Cloud, min_chance: float | None) -> list[dict[str, Any]]:
     likely = min_chance is not None and (offer.chance or 0) >= min_chance
-    if offer.provider == "runpod" and offer.region and offer.stock == "sold_out" and not likely:
+    if cloud.only_in_stock and offer.region and offer.stock == "sold_out" and not likely:
         raise LeftOutError("sold out")
     if not offer.cpu or not offer.memory:
         raise LeftOutError("with unknown vCPUs or RAM")
@@ -103,16 +142,16 @@ def _row(offer: Offer, min_chance: float | None) -> dict[str, Any]:
         "memory": float(offer.memory),
         "gpu_count": math.ceil(offer.gpu_count),  # A slice is one GPU with the slice's memory.
         "spot": offer.spot,
-        "disk_size": offer.disk_size,
-        "flags": _flag(offer),
+        "disk_size": cloud.disk_size(offer),
+        "flags": cloud.flag(offer),
         "cpu_arch": offer.cpu_arch or "x86",
-        "provider_data": json.dumps(_provider_data(offer)),
+        "provider_data": json.dumps(cloud.provider_data(offer)),
     }
     if offer.gpu_count:
-        return row | _gpu(offer)
-    if offer.provider == "runpod" and (limit := _RUNPOD_DISK_PER_VCPU.get(offer.instance_name[:4])):
-        return row | {"disk_size": limit * offer.cpu}
-    return row
+        row |= _gpu(offer)
+    if not all(locations := cloud.locations(offer)):
+        raise LeftOutError("with no location")
+    return [row | {"location": location} for location in locations]
 
 
 def _gpu(offer: Offer) -> dict[str, Any]:
@@ -126,23 +165,3 @@ def _gpu(offer: Offer) -> dict[str, Any]:
         return {"instance_name": shape, "gpu_count": 1, "gpu_name": shape, "gpu_memory": total, "gpu_vendor": "google"}
     name = f"{offer.gpu_name}{_SUFFIXES.get(offer.gpu_variant or '', '')}"
     return {"gpu_name": name, "gpu_memory": float(offer.gpu_memory), "gpu_vendor": offer.gpu_vendor}
-
-
-def _flag(offer: Offer) -> str:
-    """dstack hides a row with a flag that it does not know, so ours are never passed on."""
-    series = offer.instance_name.partition("-")[0]
-    flags = {
-        "runpod": "runpod-cpu" * (not offer.gpu_count),
-        "lambdalabs": "lambda-arm" * (offer.cpu_arch == "arm"),
-        "oci": "oci-spot" * offer.spot,
-        "gcp": f"gcp-{series}" * (series in ("a4", "g4")),
-    }
-    return flags.get(offer.provider, "")
-
-
-def _provider_data(offer: Offer) -> dict[str, Any]:
-    if offer.provider == "nebius":
-        return {
-            key: value for key, value in offer.provider_data.items() if key in ("fabrics", "is_preemptible_flat_rate")
-        }
-    return {"is_dws_calendar_mode": False} if offer.provider == "gcp" else {}

@@ -25,6 +25,7 @@ _PRODUCTS = (
     *("NVIDIA RTX 6000 Ada Generation", "NVIDIA GeForce RTX 4090", "NVIDIA GeForce RTX 5090"),
     *("Tesla V100-SXM2-16GB", "Tesla V100-SXM2-32GB", "NVIDIA RTX PRO 6000 Blackwell Server Edition"),
 )
+_NAMED_BY_THE_DRIVER = ("runpod",)  # The providers whose instance names are such products.
 
 
 def gpu_flags(job: Job, engine: str) -> list[str]:
@@ -112,6 +113,6 @@ def _node_selector(job: Job) -> dict[str, str]:
         card = parse_gpu(product, form="SXM")
         if card and (card.name, card.variant, card.memory) == (offer.gpu_name, offer.gpu_variant, offer.gpu_memory):
             return {"nvidia.com/gpu.product": product.replace(" ", "-")}
-    if offer.provider == "runpod" and offer.gpu_vendor == "nvidia":  # Its types are named by the driver.
+    if offer.provider in _NAMED_BY_THE_DRIVER and offer.gpu_vendor == "nvidia":
         return {"nvidia.com/gpu.product": offer.instance_name.replace(" ", "-")}
     return {"node.kubernetes.io/instance-type": offer.instance_name.replace(" ", "-")}

@@ -3,45 +3,55 @@
 import json
 import math
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from ..model.errors import UsageError
 from ..model.offer import Offer
 from .job import Job, present, size_text, to_yaml
 
-_BACKENDS = {"lambdalabs": "lambda"} | {
-    name: name
-    for name in (
-        *("aws", "azure", "cloudrift", "daytona", "digitalocean", "gcp", "hotaisle", "jarvislabs", "lium", "nebius"),
-        *("oci", "runpod", "seeweb", "vastai", "verda", "vultr"),
-    )
+
+@dataclass(frozen=True, kw_only=True)
+class Backend:
+    """How dstack sees one of our providers."""
+
+    name: str | None = None  # If not ours.
+    same_names: bool = True  # Whether it spells regions and instance names as we do.
+    gpu_names: Callable[[Offer], list[str]] = lambda offer: []  # Besides ours.
+    refusal: Callable[[Offer], str | None] = lambda offer: None  # Why it cannot rent this offer.
+
+
+def _runpod_refusal(offer: Offer) -> str | None:
+    if not offer.region:
+        return "dstack places RunPod's Community pods by country, which this offer lacks. Use --for runpod."
+    return None
+
+
+def _vast_names(offer: Offer) -> list[str]:
+    """What dstack makes of Vast's own name."""
+    return [re.sub(r"^Tesla |^RTX (?=A\d)| (SXM\d?|PCIE)$", "", offer.instance_name).replace(" ", "")]
+
+
+BACKENDS = {
+    **dict.fromkeys(("aws", "azure", "cloudrift", "digitalocean", "gcp", "nebius", "oci"), Backend()),
+    **dict.fromkeys(("seeweb", "verda", "vultr"), Backend()),
+    **dict.fromkeys(("daytona", "hotaisle", "jarvislabs", "lium"), Backend(same_names=False)),
+    "lambdalabs": Backend(name="lambda"),
+    "runpod": Backend(refusal=_runpod_refusal),
+    "vastai": Backend(same_names=False, gpu_names=_vast_names),
 }
-# Those whose regions and instance names dstack spells as we do.
-_SAME_NAMES = (
-    "aws",
-    "azure",
-    "cloudrift",
-    "digitalocean",
-    "gcp",
-    "lambdalabs",
-    "nebius",
-    "oci",
-    "runpod",
-    "seeweb",
-    "verda",
-    "vultr",
-)
 
 
 def dstack(job: Job) -> str:
     """A run configuration that selects this offer."""
     offer = job.offer
-    if offer.provider not in _BACKENDS:
+    if (backend := BACKENDS.get(offer.provider)) is None:
         raise UsageError(f"dstack has no backend for {offer.provider}.")
-    if offer.provider == "runpod" and not offer.region:
-        raise UsageError("dstack places RunPod's Community pods by country, which this offer lacks. Use --for runpod.")
+    if refusal := backend.refusal(offer):
+        raise UsageError(refusal)
     job.check_name("dstack", r"[a-z][a-z0-9-]{1,40}")
-    exact = offer.provider in _SAME_NAMES
+    exact = backend.same_names
     # Where dstack prices an offer itself, it adds the disk that the run asks for.
     ceiling = offer.price if exact else offer.price * 1.1 + 0.15
     volumes = [{"name": volume.name, "path": path} for volume, path in job.network_volumes()]
@@ -51,13 +61,13 @@ def dstack(job: Job) -> str:
         name=job.name,
         image=job.image,
         ide=None if job.image or "type" in job.rest else "vscode",
-        backends=[_BACKENDS[offer.provider]],
+        backends=[backend.name or offer.provider],
         regions=[offer.region] if exact and offer.region else None,
         availability_zones=[offer.zone] if exact and offer.zone else None,
         instance_types=[offer.provider_data.get("tpu_type", offer.instance_name)] if exact else None,
         spot_policy="spot" if offer.spot else "on-demand",
         max_price=math.ceil(ceiling * 100 - 1e-6) / 100,
-        resources=_resources(job),
+        resources=_resources(job, backend),
         volumes=volumes,
     )
     if "${{" in json.dumps(document):
@@ -65,12 +75,12 @@ def dstack(job: Job) -> str:
     return to_yaml(document | dict(job.rest))
 
 
-def _resources(job: Job) -> dict[str, Any]:
+def _resources(job: Job, backend: Backend) -> dict[str, Any]:
     offer = job.offer
     # By name only where the type leaves it open, since dstack's names differ from ours by variant.
     gpu: Any = present(
         vendor=offer.gpu_vendor,
-        name=_names(offer) if offer.provider not in _SAME_NAMES or offer.native_key else None,
+        name=_names(offer, backend) if not backend.same_names or offer.native_key else None,
         count=1 if "tpu_type" in offer.provider_data else math.ceil(offer.gpu_count),
     )
     return present(
@@ -83,9 +93,7 @@ def _resources(job: Job) -> dict[str, Any]:
     )
 
 
-def _names(offer: Offer) -> list[str]:
-    """Ours, with the suffix that dstack gives an NVL, and on Vast.ai the one that it makes of Vast's own."""
-    names = [f"{offer.gpu_name}{'NVL' * (offer.gpu_variant == 'NVL')}"]
-    if offer.provider == "vastai":
-        names.append(re.sub(r"^Tesla |^RTX (?=A\d)| (SXM\d?|PCIE)$", "", offer.instance_name).replace(" ", ""))
-    return list(dict.fromkeys(names))
+def _names(offer: Offer, backend: Backend) -> list[str]:
+    """Ours, with the suffix that dstack gives an NVL, and any other that it has there."""
+    ours = f"{offer.gpu_name}NVL" if offer.gpu_variant == "NVL" else f"{offer.gpu_name}"
+    return list(dict.fromkeys([ours, *backend.gpu_names(offer)]))

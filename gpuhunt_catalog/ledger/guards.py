@@ -142,7 +142,9 @@ def _lost_stock(groups: _Groups, old: pa.Table, new: pa.Table, existed: Mask, po
     has = among(new["part"], feeds) & among(new["stock"], ["in_stock"]) & mask(pc.invert(new["retired"]))
     for label, rows in groups.of(had | has, limits.stock_floor):
         before, after = had[rows].sum(), has[rows].sum()
-        if before >= limits.stock_floor and after < limits.stock_share * before:
+        # A small part, such as the pods of 7 GPUs, does sell out as one.
+        floor = 2 * limits.stock_floor if label.startswith(" of the part") else limits.stock_floor
+        if before >= floor and after < limits.stock_share * before:
             return f"the offers{label} in stock would fall from {before} to {after}"
     return None
 

@@ -25,7 +25,8 @@ TYPICAL_SPECS = "typical-specs"  # vCPU, RAM or disk are usual or assumed values
 ESTIMATED_PRICE = "estimated-price"  # No firm quote: a past bid, or a figure worked out from a rule.
 EXTRAS_MAY_APPLY = "extras-may-apply"  # CPU, RAM or disk may be billed on top.
 SIZED_AT_LAUNCH = "sized-at-launch"  # The renter chooses vCPU and RAM.
-FLAGS = (TYPICAL_SPECS, ESTIMATED_PRICE, EXTRAS_MAY_APPLY, SIZED_AT_LAUNCH)
+NOT_OFFERED = "not-offered"  # It has a price, but could not be launched in that region when last checked.
+FLAGS = (TYPICAL_SPECS, ESTIMATED_PRICE, EXTRAS_MAY_APPLY, SIZED_AT_LAUNCH, NOT_OFFERED)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -173,6 +173,10 @@ def _judged(
         advice = advice or f"The scraper needs mending. {report}"
         return replace(finding, verdict=verdict, detail=poll.failed[part] + extent, advice=advice)
 
+    if refusal := scraped.refused_key:
+        notes = tuple(note for note in finding.notes if note != refusal)
+        return replace(finding, verdict="key refused", detail=f"{refusal}; {finding.detail}", notes=notes)
+
     merged = merge(base.offers, base.parts, poll, base.next_sequence).offers
     held = hold(base.offers, merged, poll, settings.guards, base.rates)
     reason = held.reason if held and not held.believable else implausible(poll, settings.guards)

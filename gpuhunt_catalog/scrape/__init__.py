@@ -5,6 +5,7 @@ from ..model.listing import (
     CPU_ARCHITECTURES,
     ESTIMATED_PRICE,
     EXTRAS_MAY_APPLY,
+    NOT_OFFERED,
     SIZED_AT_LAUNCH,
     TYPICAL_SPECS,
     Continent,
@@ -20,7 +21,7 @@ from ..model.words import some
 from .http import Api
 from .parts import OpenPart
 from .provider import Facts, Key, Provider, read_key_file
-from .records import CamelRecord, Record, complaint
+from .records import CamelRecord, Detail, Record, complaint
 from .replies import HttpError, Reply, ScrapeError, UnreachableError
 from .sample import level
 from .session import Scrape
@@ -31,12 +32,14 @@ __all__ = [
     "CPU_ARCHITECTURES",
     "ESTIMATED_PRICE",
     "EXTRAS_MAY_APPLY",
+    "NOT_OFFERED",
     "SIZED_AT_LAUNCH",
     "TYPICAL_SPECS",
     "Api",
     "CamelRecord",
     "Continent",
     "CpuArch",
+    "Detail",
     "Facts",
     "Gpu",
     "HttpError",

@@ -3,16 +3,38 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cache
-from typing import Any, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 from pydantic_core import InitErrorDetails
 
 from ..model.words import some
 
+T = TypeVar("T")
+
 _FIELDS_NAMED = 12
 _KINDS = {type(None): "null", bool: "true or false", int: "a number", float: "a number", str: "text", list: "a list"}
+
+
+def _or_unknown(value: Any, read: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        parsed = read(value)
+    except ValidationError:
+        return None
+    return None if isinstance(value, bool) and type(parsed) in (int, float) else parsed
+
+
+_LENIENT = WrapValidator(_or_unknown)
+# `Detail[float]` is a field that is unknown if it cannot be read, and costs its record nothing more.
+Detail = Annotated[T | None, _LENIENT]
 
 
 class Record(BaseModel):
@@ -68,7 +90,7 @@ def _numeric_keys(model: type[BaseModel]) -> list[str]:
     keys = []
     for name, field in model.model_fields.items():
         types = list(_types_in(field.annotation))
-        if (int in types or float in types) and bool not in types:
+        if (int in types or float in types) and bool not in types and _LENIENT not in field.metadata:
             keys.append(field.alias or name)
     return keys
 

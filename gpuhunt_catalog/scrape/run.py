@@ -53,6 +53,7 @@ class Scraped:
     requests: int
     troubles: Mapping[str, Trouble]  # The kind of each of the poll's failures.
     no_connection: bool  # Nothing came of it, and no host answered.
+    refused_key: str | None  # The note on an optional key that the poll had to do without.
     recording: Callable[[], Recording]  # Of what its tape held. Cleaning the replies takes time.
 
 
@@ -147,6 +148,7 @@ def run_scraper(
         client.requests,
         troubles={part: failure.trouble for part, failure in failures.items()},
         no_connection=not complete and any(isinstance(each.error, UnreachableError) for each in failures.values()),
+        refused_key=findings.refused_key and secrets.message(findings.refused_key),
         recording=recording,
     )
 

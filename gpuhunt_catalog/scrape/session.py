@@ -73,6 +73,7 @@ class Findings:
     complete: dict[str, tuple[Part, pa.Table]] = field(default_factory=dict)
     failures: dict[str, Failure] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    refused_key: str | None = None
 
     def fail(self, part: str, error: Exception, tape: Tape) -> None:
         tape.blame_last()
@@ -218,3 +219,8 @@ class Scrape(RecordReader):
     def note(self, text: str) -> None:
         """Tell the summary what this poll left out on purpose."""
         self._findings.notes.append(text)
+
+    def key_refused(self, text: str) -> None:
+        """A note that an optional key was refused and the poll went on without it. `doctor` counts that a fault."""
+        self.note(text)
+        self._findings.refused_key = text

@@ -22,7 +22,7 @@ _TEXTS = (
     *("gpu_name", "gpu_variant", "stock"),
 )
 _NUMBERS = (
-    *("price", "gpu_count", "gpu_memory", "cpu", "memory", "spot", "network_volumes"),
+    *("price", "price_per_gpu", "gpu_count", "gpu_memory", "cpu", "memory", "spot", "network_volumes"),
     *("checked_at", "stock_checked_at", "first_seen", "stale_at"),
     *(field.name for field in COUNTERS),
 )
@@ -34,7 +34,7 @@ def page_data(catalog: Catalog, offers: Offers) -> dict[str, Any]:
     columns: dict[str, list[Any]] = {name: table[name].to_pylist() for name in _TEXTS}
     for name in _NUMBERS:
         values = table[name] if pa.types.is_floating(table[name].type) else table[name].cast(pa.int64())
-        columns[name] = [_short(value, 6 if name == "price" else 4) for value in values.to_pylist()]
+        columns[name] = [_short(value, 6 if name.startswith("price") else 4) for value in values.to_pylist()]
     columns["flags"] = [" ".join(flags) for flags in table["flags"].to_pylist()]
     columns["week"] = [week and _bits(week) for week in table["week"].to_pylist()]
     return {

@@ -15,6 +15,7 @@ from gpuhunt_catalog.scrape import (
     SIZED_AT_LAUNCH,
     Api,
     CamelRecord,
+    Detail,
     Facts,
     Listing,
     OpenPart,
@@ -26,7 +27,6 @@ from gpuhunt_catalog.scrape import (
 )
 
 from .bids import BestBid, Bid
-from .details import Detail
 from .hosts import PERSISTENT_CLASSES, Card, Host, continent_of, country_of
 
 BASE = "https://console-api.akash.network/v1"

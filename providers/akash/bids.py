@@ -5,9 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from gpuhunt_catalog.scrape import CamelRecord, Record
-
-from .details import Detail
+from gpuhunt_catalog.scrape import CamelRecord, Detail, Record
 
 MOST_UNITS = 10_000  # Far above Akash's limits on an order's GPUs and replicas.
 

@@ -6,9 +6,7 @@ from typing import Any, Self
 
 from pydantic import model_validator
 
-from gpuhunt_catalog.scrape import CamelRecord, Continent, CpuArch, country_code
-
-from .details import Detail
+from gpuhunt_catalog.scrape import CamelRecord, Continent, CpuArch, Detail, country_code
 
 PERSISTENT_CLASSES = {"default", "beta1", "beta2", "beta3"}
 _ARCHITECTURES: dict[str, CpuArch] = {"x86": "x86", "x86-64": "x86", "arm": "arm", "arm-64": "arm"}

@@ -8,9 +8,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from gpuhunt_catalog.scrape import Listing, OpenPart, Provider, Scrape, ScrapeError
+from gpuhunt_catalog.scrape import NOT_OFFERED, Listing, OpenPart, Provider, Scrape, ScrapeError
 
-from .offered import NOT_OFFERED, read_survey
+from .offered import read_survey
 from .regions import COUNTRIES, is_public
 from .retail import Price, PriceList, read_prices, region_of
 from .sizes import GPU_PREFIX, facts_of, listings

@@ -7,8 +7,9 @@ from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 
+from gpuhunt_catalog.scrape import NOT_OFFERED
+
 TABLE = Path(__file__).with_name("offered.toml")
-NOT_OFFERED = "not-offered"
 SIZE_PREFIX = "Standard_"  # Left out in the table.
 # In July 2026, 18 pairs of a size and a region came in 12 days. At that pace, half a year brings about as many as
 # the 300 that are flagged.

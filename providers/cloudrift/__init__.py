@@ -99,7 +99,7 @@ def _ask(scrape: Scrape) -> Reply:
         except HttpError as error:
             if error.trouble != "key refused":
                 raise
-            scrape.note(f"polled without CLOUDRIFT_API_KEY, which was refused. Renew or unset it ({error})")
+            scrape.key_refused(f"polled without CLOUDRIFT_API_KEY, which was refused. Renew or unset it ({error})")
     return scrape.api(URL).post(json=question)
 
 

@@ -9,6 +9,7 @@ from gpuhunt_catalog.scrape import (
     SIZED_AT_LAUNCH,
     TYPICAL_SPECS,
     CamelRecord,
+    Detail,
     Facts,
     HttpError,
     Key,
@@ -21,8 +22,6 @@ from gpuhunt_catalog.scrape import (
     parse_gpu,
     stock_of,
 )
-
-from .details import Detail
 
 MOST_GPUS = 8
 # For each GPU. These are gpuhunt 0.1.34's defaults, so that the two catalogs' prices can be compared.
@@ -106,8 +105,7 @@ def _capacity(scrape: Scrape) -> list[Any] | None:
     except HttpError as error:
         if error.trouble != "key refused":
             raise
-        with scrape.part("key"):
-            raise HttpError(f"Stock is unknown until DAYTONA_API_KEY is replaced: {error}", error.reply) from None
+        scrape.key_refused(f"stock is unknown: DAYTONA_API_KEY was refused. Renew or unset it ({error})")
     return None
 
 

@@ -9,6 +9,7 @@ from pydantic import Field, RootModel
 
 from gpuhunt_catalog.scrape import (
     Api,
+    Detail,
     Facts,
     Key,
     Listing,
@@ -21,8 +22,6 @@ from gpuhunt_catalog.scrape import (
     parse_gpu,
     stock_of,
 )
-
-from .details import Detail
 
 BASE = "https://admin.hotaisle.app/api"
 KINDS = {"vm": "virtual_machines", "bm": "bare_metal"}

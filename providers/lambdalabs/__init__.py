@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat
 from gpuhunt_catalog.scrape import (
     CPU_ARCHITECTURES,
     Continent,
+    Detail,
     Facts,
     Gpu,
     Key,
@@ -21,8 +22,6 @@ from gpuhunt_catalog.scrape import (
     parse_gpu,
     stock_of,
 )
-
-from .details import Detail
 
 BASE = "https://cloud.lambda.ai/api/v1"
 # The regions outside the US, as Lambda described them on 2026-10-22.

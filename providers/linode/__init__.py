@@ -82,7 +82,7 @@ def scrape(scrape: Scrape) -> None:
     except HttpError as error:
         if not token or error.trouble != "key refused":
             raise
-        scrape.note(f"polled without LINODE_TOKEN, which was refused. Renew or unset it ({error})")
+        scrape.key_refused(f"polled without LINODE_TOKEN, which was refused. Renew or unset it ({error})")
         plans, rows, regions = _lists(scrape, "")
         refused = True
     with scrape.part("plans", stock_feed=bool(rows)) as part:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime, Field, NonNegativeInt
 
 from gpuhunt_catalog.scrape import (
+    Detail,
     Facts,
     Listing,
     OpenPart,
@@ -19,8 +20,6 @@ from gpuhunt_catalog.scrape import (
     parse_gpu,
     stock_of,
 )
-
-from .details import Detail
 
 MOST_GPUS = 64  # Bounds the offers that one absurd host could cause.
 STALE = timedelta(minutes=15)  # The feed is rebuilt every minute.

@@ -1,28 +1,17 @@
 """The calls of Nebius's REST gateway. Its JSON is protobuf's: false, 0 and empty are left out."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from pydantic import AliasPath, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import AliasPath, Field
 
-from gpuhunt_catalog.scrape import Api, CamelRecord, Reply, ScrapeError
+from gpuhunt_catalog.scrape import Api, CamelRecord, Detail, Reply, ScrapeError
 
 BASE = "https://api.nebius.cloud"
 MAX_PAGES = 100
 BATCH = 20  # The calculator's limit is not published.
 
-T = TypeVar("T")
 
-
-def _or_unknown(value: Any, read: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return read(value)
-    except ValidationError:
-        return None
-
-
-# A field whose fault costs only its own value.
-Detail = Annotated[T | None, WrapValidator(_or_unknown)]
 Count = Annotated[int, Field(strict=True, ge=0, lt=2**32)]
 # Text that is sent back in a request. Any limit on it makes pydantic refuse half an emoji, which cannot be sent.
 Name = Annotated[str, Field(max_length=10_000)]

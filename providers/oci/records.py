@@ -1,23 +1,8 @@
 """The records of the price list and of the cost estimator."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
-from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
-
-from gpuhunt_catalog.scrape import CamelRecord
-
-T = TypeVar("T")
-
-
-def _or_unknown(value: Any, read: ValidatorFunctionWrapHandler) -> Any:
-    try:
-        return read(value)
-    except ValidationError:
-        return None
-
-
-# A field whose fault costs only its own value.
-Detail = Annotated[T | None, WrapValidator(_or_unknown)]
+from gpuhunt_catalog.scrape import CamelRecord, Detail
 
 
 class Items(CamelRecord):

@@ -3,29 +3,19 @@
 from importlib import import_module
 from importlib.util import find_spec
 
-from gpuhunt_catalog.scrape import HttpError, Key, Provider, Scrape, ScrapeError
+from gpuhunt_catalog.scrape import Key, Provider, Scrape, ScrapeError
 
 from . import rest
 from .pods import country_of, facts_of
 
 
 def scrape(scrape: Scrape) -> None:
-    keyless = f"{__name__}.graphql"
     if key := scrape.key("RUNPOD_API_KEY"):
-        try:
-            rest.poll(scrape, key)
-            return
-        except HttpError as error:
-            # Only the first request is outside any part, so none has been opened yet.
-            if error.trouble != "key refused" or not find_spec(keyless):
-                raise
-            with scrape.part("key"):
-                raise HttpError(
-                    f"Polled without RUNPOD_API_KEY, which must be replaced: {error}", error.reply
-                ) from None
-    if not find_spec(keyless):
+        rest.poll(scrape, key)
+    elif find_spec(f"{__name__}.graphql"):
+        import_module(f"{__name__}.graphql").poll(scrape)
+    else:
         raise ScrapeError("RunPod needs a key: set RUNPOD_API_KEY.")
-    import_module(keyless).poll(scrape)
 
 
 PROVIDER = Provider(

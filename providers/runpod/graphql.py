@@ -8,9 +8,8 @@ from typing import Any
 
 from pydantic import Field
 
-from gpuhunt_catalog.scrape import Api, CamelRecord, HttpError, OpenPart, Scrape, ScrapeError
+from gpuhunt_catalog.scrape import Api, CamelRecord, Detail, HttpError, OpenPart, Scrape, ScrapeError
 
-from .details import Detail
 from .pods import Answer, GpuType, Place, Survey
 
 URL = "https://api.runpod.io/graphql"

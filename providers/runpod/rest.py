@@ -7,9 +7,8 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from gpuhunt_catalog.scrape import Api, CamelRecord, Continent, Listing, OpenPart, Scrape, stock_of
+from gpuhunt_catalog.scrape import Api, CamelRecord, Continent, Detail, Listing, OpenPart, Scrape, stock_of
 
-from .details import Detail
 from .pods import TIERS, Answer, GpuType, Place, Survey, described
 
 BASE = "https://api.runpod.io/v2"

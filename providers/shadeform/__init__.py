@@ -117,7 +117,7 @@ def _ask(scrape: Scrape) -> tuple[Reply, Volumes]:
         except HttpError as error:
             if error.trouble != "key refused":
                 raise
-            scrape.note(f"volumes are unknown: SHADEFORM_API_KEY was refused. Renew or unset it ({error})")
+            scrape.key_refused(f"volumes are unknown: SHADEFORM_API_KEY was refused. Renew or unset it ({error})")
     else:
         scrape.note("which regions have volumes is unknown without SHADEFORM_API_KEY")
     return scrape.api(BASE).get("/instances/types"), Volumes()

@@ -5,9 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt
 
-from gpuhunt_catalog.scrape import Record
-
-from .details import Detail
+from gpuhunt_catalog.scrape import Detail, Record
 
 
 def _printable(text: str) -> str:
@@ -96,6 +94,4 @@ def misfits_in(items: list[Any], asks: list[Ask]) -> list[Row]:
 
 
 def _remains_of(item: Any) -> Row:
-    fields = item if isinstance(item, dict) else {}
-    # `true` for a number would cost a Record all its fields.
-    return Row.model_validate({key: value for key, value in fields.items() if not isinstance(value, bool)})
+    return Row.model_validate(item if isinstance(item, dict) else {})

@@ -6,10 +6,9 @@ from typing import Any, Literal
 
 from pydantic import PositiveFloat
 
-from gpuhunt_catalog.scrape import HttpError, Record, Scrape, ScrapeError, UnreachableError
+from gpuhunt_catalog.scrape import Detail, HttpError, Record, Scrape, ScrapeError, UnreachableError
 
 from .budget import Budget
-from .details import Detail
 from .rows import Ask, Row, misfits_in
 
 URL = "https://console.vast.ai/api/v0/bundles/"

@@ -126,7 +126,9 @@ def _log_in(scrape: Scrape) -> Api | None:
     except ScrapeError as error:
         if error.trouble != "key refused":
             raise
-        scrape.note(f"prices only: VERDA_CLIENT_ID and VERDA_CLIENT_SECRET were refused. Renew or unset them ({error})")
+        scrape.key_refused(
+            f"prices only: VERDA_CLIENT_ID and VERDA_CLIENT_SECRET were refused. Renew or unset them ({error})"
+        )
         return None
     return scrape.api(BASE, headers={"Authorization": f"Bearer {token}"})
 

@@ -129,7 +129,7 @@ def _deployable(scrape: Scrape, regions: Iterable[str]) -> dict[str, list[str]]:
     except HttpError as error:
         if error.trouble != "key refused":
             raise
-        scrape.note(
+        scrape.key_refused(
             f"VULTR_API_KEY was refused (HTTP {error.status}), so {loss}. "
             "Check the key, and that its IP allowlist has this machine's address"
         )

@@ -1,4 +1,5 @@
 import dataclasses
+import importlib.metadata
 import json
 import pickle
 import subprocess
@@ -10,7 +11,9 @@ import pytest
 
 import gpuhunt_catalog
 from gpuhunt_catalog import Catalog, CatalogError, NotFoundError, UsageError, render
+from gpuhunt_catalog.catalog.frame import Frame
 from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.settings import Settings
 from tests.support.catalogs import hour, listing
 from tests.support.programs import eventually
 from tests.support.workers import priced
@@ -18,13 +21,15 @@ from tests.support.workers import priced
 
 def test_the_public_surface_is_deliberate():
     assert " ".join(gpuhunt_catalog.__all__) == (
-        "Catalog CatalogError Change Changes NotFoundError Offer Offers RunFile Source StoreError UsageError Version "
-        "Volume read_run_file render"
+        "Catalog CatalogError Change Changes Health NotFoundError Offer Offers RunFile Sighting Source StoreError "
+        "UsageError Version Volume __version__ read_run_file render"
     )
-    assert all(callable(getattr(gpuhunt_catalog, name)) for name in gpuhunt_catalog.__all__)
+    assert all(getattr(gpuhunt_catalog, name) for name in gpuhunt_catalog.__all__)
     assert " ".join(name for name in vars(Catalog) if name[0] != "_") == (
-        "query get changes history diff versions gpus regions refresh close"
+        "url query get matches changes history diff timelines versions gpus regions providers sources status "
+        "refresh close"
     )
+    assert gpuhunt_catalog.__version__ == importlib.metadata.version("gpuhunt-catalog")
 
 
 def test_offers_are_an_immutable_sequence(place):
@@ -211,7 +216,7 @@ def test_the_feed_refuses_a_filter_that_would_hide_changes(place, moving):
 def test_a_refresh_during_a_filtered_feed_loses_no_new_offer(place):
     place.publish(0, [listing("a")])
     catalog = place.catalog()
-    answer = catalog._reader.answer
+    answer = catalog._present
 
     def overtaken(*arguments):
         offers = answer(*arguments)
@@ -219,7 +224,7 @@ def test_a_refresh_during_a_filtered_feed_loses_no_new_offer(place):
         catalog.refresh()
         return offers
 
-    catalog._reader.answer = overtaken
+    catalog._present = overtaken
     first = catalog.changes(gpu="H100")
     assert [each.instance_name for each in (*first, *catalog.changes(first.cursor, gpu="H100"))] == ["a", "b"]
 
@@ -243,3 +248,53 @@ def test_a_limit_below_zero_and_an_id_in_place_of_an_offer_are_usage_errors(samp
         samples.catalog().versions(limit=-1)
     with pytest.raises(CatalogError, match="takes an Offer"):
         render("4sbodn6zbrt2", "docker")
+
+
+@pytest.mark.parametrize(("stock", "limit"), [("in_stock", 3), ("unknown", 36)])
+def test_stock_is_stale_after_3_hours_and_a_price_list_after_36_by_every_measure(place, stock, limit):
+    def stale(provider):
+        offers = place.catalog().query(provider=provider)
+        return offers[0].stale, offers.sources[provider].stale, place.catalog().status(provider)[0].stale
+
+    for provider, minutes in (("fresh", -5), ("old", 5)):
+        place.publish(now() - timedelta(hours=limit, minutes=minutes), [listing(stock=stock)], provider)
+    assert (stale("fresh"), stale("old")) == ((False,) * 3, (True,) * 3)
+
+
+def test_a_price_among_stock_feeds_has_the_price_lists_limit_and_a_slow_schedule_three_intervals(place):
+    place.publish(0, [listing("stocked"), listing("priced", stock="unknown")])
+    assert [place.offers(at=hour(at))["priced"].stale for at in (35.9, 36.1)] == [False, True]
+    place.publish(0, [listing("daily")], "zeta", settings=Settings(interval=timedelta(days=1)))
+    assert [place.offers(at=hour(at))["daily"].stale for at in (71.9, 72.1)] == [False, True]
+
+
+def test_an_absurd_manifest_or_an_unexpected_error_is_that_providers_error(place, monkeypatch):
+    for name in ("acme", "zeta"):
+        place.publish(0, [listing()], name)
+    head = json.loads(place.store.head("zeta").blob.data)
+    place.store.blobs.write("v2/zeta/latest.json", json.dumps(head | {"stale_after": 1e30}).encode())
+    assert "its stale_after is 1e+30" in place.catalog().query().sources["zeta"].error
+    monkeypatch.setattr("gpuhunt_catalog.catalog.snapshot.head_snapshot", lambda *arguments: 1 / 0)
+    with pytest.raises(CatalogError, match=r"acme cannot be read \(ZeroDivisionError"):
+        place.catalog().query()
+
+
+def test_asking_for_many_sets_of_providers_in_turn_prepares_each_once(samples, monkeypatch):
+    built, catalog = [], samples.catalog()
+    monkeypatch.setattr("gpuhunt_catalog.catalog.frame.Frame", lambda *given: built.append(given) or Frame(*given))
+    for name in catalog.providers()[:8] * 3:
+        catalog.query(provider=name)
+    assert len(built) == 8
+
+
+def test_status_timelines_and_matches(place):
+    place.publish(0, [listing()])
+    place.publish(1, [listing(price=3, stock="sold_out")], failed={"other": "HTTP 500"})
+    catalog = place.catalog()
+    [health], [offer] = catalog.status(), catalog.query()
+    assert (health.provider, health.checked_at, health.error) == ("acme", hour(1), "other: HTTP 500")
+    assert catalog.timelines(offer.id) == {"acme": [(hour(0), 2, 1), (hour(1), 3, 0)]}
+    asked = [{"gpu": "H100"}, {"max_price": 2}, {"provider": "runpod"}]
+    assert [catalog.matches(offer, **filters) for filters in asked] == [True, False, False]
+    with pytest.raises(UsageError, match="Did you mean acme"):
+        catalog.status("acne")

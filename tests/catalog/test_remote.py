@@ -1,6 +1,8 @@
 """A store served over loopback HTTP, and the reader's cache."""
 
 import hashlib
+import socket
+import subprocess
 import threading
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,8 +11,10 @@ import httpx
 import pytest
 
 from gpuhunt_catalog import Catalog, StoreError
+from gpuhunt_catalog.threads import side_by_side
 from tests.support.catalogs import hour, listing
-from tests.support.programs import catalog, eventually
+from tests.support.programs import CATALOG, catalog, eventually
+from tests.support.server import drips
 
 PRICED = [listing(stock="unknown")]
 
@@ -138,3 +142,85 @@ def test_it_cannot_be_written_and_its_login_is_not_shown(web):
     result = catalog("collect", "runpod", "--store", web.url.replace("//", "//user:hunter22@"), status=1)
     assert "can only be read" in result.stderr
     assert "hunter22" not in result.output
+
+
+def dripping_for(web, name):
+    web.server.answer = lambda r: httpx.Response(200, content=drips()) if name in r.url.path else web.answer(r)
+
+
+@pytest.mark.parametrize("name", ["index.json", "history/changes", "status.json"])
+def test_a_file_that_drips_is_given_up_on_and_does_not_keep_the_command_from_ending(web, place, configure, name):
+    place.publish(1, [listing(price=3)])
+    configure('timeout = "0.5s"')
+    dripping_for(web, name)
+    words = ["status"] if name == "status.json" else ["query", "--provider", "acme", "--at", "1"]
+    words = ["query"] if name == "index.json" else words
+    # The drip lasts 30 s.
+    done = subprocess.run([CATALOG, *words, "--store", web.url], capture_output=True, text=True, timeout=25)
+    assert (done.returncode in (1, 3), "within 0.5 s" in done.stderr) == (True, True), done.stderr
+
+
+def test_a_refresh_that_meets_a_drip_says_so_and_the_next_one_gets_the_news(web, place):
+    running = web.catalog(timeout=1)
+    running.query()
+    dripping_for(web, ".json")
+    running.refresh()
+    assert "within 1 s" in running.query().sources["acme"].error
+    place.publish(1, [listing(price=3)])
+    web.server.answer = web.answer
+    running.refresh()
+    assert (running.query(provider="acme")[0].price, running.query().sources["acme"].error) == (3, None)
+
+
+def test_a_silent_s3_endpoint_is_given_up_on_at_the_timeout(monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
+        with pytest.raises(StoreError, match=r"did not deliver v2/index.json within 0\.3 s"):
+            Catalog("s3://bucket/catalog", timeout=0.3).query()
+
+
+def test_a_document_past_the_limit_is_refused(web):
+    web.server.answer = lambda request: httpx.Response(200, content=iter([b" " * (1 << 20)] * 100))
+    with pytest.raises(StoreError, match="larger than the limit of 32 MB"):
+        web.catalog().query()
+
+
+def test_a_pinned_query_leaves_the_cache_able_to_answer(web, place):
+    place.publish(1, [listing(price=3), listing("c", None)])
+    web.catalog().query(gpu=0)
+    web.catalog().query()
+    place.publish(2, [listing(price=4), listing("c", None, price=5)])
+    web.catalog(pin={"acme": "1"}).query()
+    web.server.stop()
+    assert [offer.price for offer in web.catalog().query(provider="acme")] == [3]
+    assert [offer.price for offer in web.catalog().query(provider="acme", gpu=0)] == [2]
+    assert [offer.price for offer in web.catalog(pin={"acme": "1"}).query()] == [2]
+
+
+def test_a_pinned_catalog_gets_over_a_failed_first_load(web):
+    pinned = web.catalog(pin={"acme": "1", "zeta": "1"})
+    web.server.answer = lambda request: httpx.Response(503)
+    with pytest.raises(StoreError, match="503"):
+        pinned.query()
+    web.server.answer = lambda request: httpx.Response(503) if "zeta" in request.url.path else web.answer(request)
+    assert len(pinned.query()) == 1
+    web.server.answer = web.answer
+    assert len(pinned.query()) == 2
+
+
+def test_the_first_queries_of_many_threads_share_one_load(web):
+    running, all_asking = web.catalog(), threading.Barrier(16)
+
+    def ask(number):
+        all_asking.wait(30)
+        return len(running.query())
+
+    assert side_by_side(ask, range(16)) == [2] * 16
+    assert [name for name, _ in web.log].count("latest.json") == 2
+
+
+def test_another_providers_head_is_never_taken_for_the_one_asked_for(web, place):
+    place.store.blobs.write("v2/acme/latest.json", place.store.head("zeta").blob.data)
+    offers = web.catalog().query()
+    assert [offer.provider for offer in offers] == ["zeta"]
+    assert "is a manifest of zeta, not of acme" in offers.sources["acme"].error

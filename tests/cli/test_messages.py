@@ -85,7 +85,7 @@ def test_a_missing_catalog_points_to_the_demos_once_there_is_one(command):
 
 def test_a_store_in_which_every_poll_failed_blames_no_one_provider(place, no_backoff):
     catalog("collect", "runpod", "lium", status=1)
-    assert "has succeeded yet. `catalog status`" in catalog("query", status=1).stderr
+    assert "has succeeded yet. Run `catalog doctor`" in catalog("query", status=1).stderr
 
 
 def test_an_import_older_than_the_head_says_the_way_out(place):

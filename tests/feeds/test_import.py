@@ -235,3 +235,21 @@ def test_a_teams_list_keeps_its_currency_whatever_columns_it_shares_with_others(
     header = f"instance_name,price,currency,gpu_name,gpu_count,location,{more}"
     bring(f"{header}\n# a remark\n# 1 rack,2500,INR,H100,8,Mumbai,{',' * more.count(',')}", "--config", config)
     assert facts(names=("instance_name", "price", "region")) == [("# 1 rack", 25, "Mumbai")]
+
+
+def test_the_added_columns_are_read_in_any_spelling_or_filled_in_as_the_scraper_would(place, tmp_path):
+    header = "instance_name,gpu_name,gpu_count,price,Machine Kind,continent,cuda_version\n"
+    (path := tmp_path / "list.csv").write_text(header + "a,H100,1,2,Bare Metal,North America,12.10\nb,H100,1,2,,,\n")
+    for provider in ("lab", "runpod-2025"):
+        catalog("import", path, "--provider", provider)
+    found = [
+        (o.provider, o.instance_name, o.machine_kind, o.continent, o.cuda_version) for o in place.catalog().query()
+    ]
+    assert sorted(found) == [
+        ("lab", "a", "bare_metal", "north-america", "12.10"),
+        ("lab", "b", None, None, None),
+        ("runpod-2025", "a", "bare_metal", "north-america", "12.10"),
+        ("runpod-2025", "b", "container", None, None),
+    ]
+    path.write_text(header + "a,H100,1,2,pod,,\n")
+    assert "line 2, machine_kind" in catalog("import", path, "--provider", "other", status=2).stderr

@@ -118,6 +118,26 @@ def test_a_poll_no_newer_than_the_head_is_superseded(place):
 
 
 def test_zero_sizes_are_unknown_and_a_slice_has_its_share_of_memory(place):
-    place.publish(0, [listing("a", "A10", gpu_count=1 / 6, cpu=0, memory=float("nan"), price=0.6)])
+    place.publish(0, [listing("a", "A10", gpu_count=1 / 6, cpu=0, memory=-1, price=0.6)])
     a = place.offers()["a"]
     assert (a.cpu, a.memory, a.gpu_count, a.gpu_memory, round(a.price_per_gpu, 2)) == (None, None, 0.1667, 4, 3.6)
+
+
+def test_a_retired_offer_ignores_a_row_that_the_reply_did_not_name(place):
+    for at, rows in ((0, [listing()]), (1, []), (721, [])):
+        place.publish(at, rows)
+    place.publish(722, [listing(price=3, stock="sold_out", listed=False)])
+    offer = place.offers(include_retired=True)["a"]
+    assert (offer.retired, offer.price, offer.checked_at) == (True, 2, hour(721))
+
+
+def test_an_unchanged_part_vouches_only_for_the_rows_that_were_confirmed(place):
+    rows = [listing(name, stock="unknown") for name in ("kept", "skipped", "lost")]
+    place.publish(0, rows, feed=False)
+    place.publish(1, rows[:1], feed=False, skipped=[Skip("all", "unreadable", "skipped")])
+    submit(place.store, replace(poll(2, []), parts={"all": Part(stock_feed=False, unchanged=True)}), Settings())
+    assert {name: offer.checked_at for name, offer in place.offers().items()} == {
+        "kept": hour(2),
+        "skipped": hour(0),
+        "lost": hour(0),
+    }

@@ -131,8 +131,7 @@ def test_refused_key_gives_the_keyless_result_and_is_named(status):
 
     run, keyless = scrape("daytona", answer, keys=KEY), poll(card(H100))
     assert (run.rows(), run.poll.parts) == (keyless.rows(), keyless.poll.parts)
-    assert run.scraped.troubles == {"key": "key refused"}
-    assert "DAYTONA_API_KEY" in run.poll.failed["key"]
+    assert "DAYTONA_API_KEY was refused" in run.scraped.refused_key
 
 
 def test_sandboxes_are_containers():

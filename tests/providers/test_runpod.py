@@ -174,15 +174,10 @@ def test_a_malformed_record_is_no_sell_out(runpod, place, monkeypatch):
     assert (after.stock, after.checked_at) == ("in_stock", before.checked_at)
 
 
-def test_a_refused_key_is_tried_once_and_named_and_gives_the_keyless_result(runpod, place, monkeypatch):
+def test_a_refused_key_ends_the_poll_after_one_request(runpod, monkeypatch):
     monkeypatch.setenv("RUNPOD_API_KEY", "a-wrong-key")
-    for _ in range(2):
-        [summary] = catalog_json("collect", "runpod", status=3)
-    assert list(summary["failed"]) == ["key"]
-    assert "RUNPOD_API_KEY" in summary["failed"]["key"]
-    assert "HTTP 401" in summary["failed"]["key"]
-    assert sum("authorization" in request.headers for request in runpod.server.requests) == 2
-    assert {offer.id for offer in offers(place).values()} == {row["id"] for row in scrape("runpod", RunPod()).rows()}
+    assert "HTTP 401" in catalog("collect", "runpod", status=1).stderr
+    assert len(runpod.server.requests) == 1
 
 
 @pytest.mark.parametrize("status", [401, 404, 410])

@@ -1,5 +1,6 @@
 import json
 import threading
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -150,13 +151,18 @@ def test_planted_keys_appear_in_no_log_error_status_recording_or_object(anywhere
     said = catalog("collect", *names, "--record", tmp_path / "good", status=3).output
     clouds.answer = lambda request: httpx.Response(400, text=f"{request.url} {request.content} {request.headers.raw}")
     said += catalog("collect", *OURS, "--record", tmp_path / "echo", status=3).output
-    said += catalog("status").output + catalog("site", tmp_path / "site", status=3).output
+    said += catalog("status").output + catalog("site", tmp_path / "site").output
+    said += catalog("doctor", *OURS, "--debug", "--bundle", tmp_path / "bundle.zip", status=1).output
+    said += catalog("schedule", *OURS, "--once", "--all", "--debug", status=3).output
+    for number, bundle in enumerate([tmp_path / "bundle.zip", *Path.home().rglob("failures/*.zip")]):
+        zipfile.ZipFile(bundle).extractall(tmp_path / f"unzipped{number}")
+    assert "REDACTED-RUNPOD_API_KEY" in (tmp_path / "unzipped0/replies/runpod.json").read_text()
     assert "REDACTED-RUNPOD_API_KEY" in (tmp_path / "echo/runpod.json").read_text()
     blobs = anywhere.store.blobs
     written = [blobs.read(key).data for key in blobs.list("v2")] + [
         p.read_bytes() for p in tmp_path.rglob("*.*") if p.is_file()
     ]
-    decoded = str(catalog_json("query", "--gpu", "0..", status=3)).encode()
+    decoded = str(catalog_json("query", "--gpu", "0..")).encode()
     haystack = b"".join([said.encode(), decoded, *written])
     assert [value for value in (*planted.values(), *S3_KEYS.values()) if value.encode() in haystack] == []
 

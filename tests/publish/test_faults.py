@@ -196,3 +196,19 @@ def test_a_full_disk_is_one_line_and_loses_nothing(anywhere, runpod, monkeypatch
     assert "No space left" in line
     assert anywhere.store.blobs.list("v2").keys() == before.keys()
     catalog("collect", "runpod", "--store", anywhere.url)
+
+
+def test_a_swap_that_lands_late_is_not_applied_again(anywhere, monkeypatch):
+    anywhere.publish(0, priced(0))
+    swap, delayed = anywhere.store.blobs.swap, []
+
+    def timing_out(key, *arguments):
+        if not key.endswith("latest.json") or delayed:
+            return swap(key, *arguments)
+        delayed.append(lambda: swap(key, *arguments))
+        raise ConflictError("409 on the retry")
+
+    anywhere.store.blobs.swap = timing_out
+    monkeypatch.setattr("gpuhunt_catalog.publish.commit.back_off", lambda attempt: delayed[0]())
+    outcome = anywhere.publish(1, priced(1))
+    assert (outcome.result, outcome.version) == ("published", anywhere.head().version)

@@ -1,31 +1,29 @@
+import errno
 import json
 import os
+import re
 import signal
 import subprocess
 import threading
-from datetime import timedelta
+import time
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
 
 import httpx
 import pytest
 import yaml
 
-from gpuhunt_catalog.model.times import now
-from gpuhunt_catalog.publish.schedule import _Anchored
-from gpuhunt_catalog.scrape.registry import provider_names
+from gpuhunt_catalog.publish.schedule import Daemon, turns
+from gpuhunt_catalog.scrape.registry import load_provider, provider_names
+from gpuhunt_catalog.settings import load_settings
+from gpuhunt_catalog.store.directory import DirectoryBlobs
 from tests.support.environment import ROOT
-from tests.support.programs import CATALOG, catalog, eventually, program
+from tests.support.programs import CATALOG, catalog, catalog_json, eventually, program
 from tests.support.runpod import KEY
+from tests.support.scraping import OURS
 
 WORKFLOW = yaml.safe_load((ROOT / ".github/workflows/collect.yml").read_text())
-
-
-@pytest.fixture
-def configure(tmp_path, monkeypatch):
-    def write(text):
-        (tmp_path / "c.toml").write_text(text)
-        monkeypatch.setenv("CATALOG_CONFIG", str(tmp_path / "c.toml"))
-
-    return write
 
 
 def test_the_daemon_keeps_each_interval_never_overlaps_prunes_exports_and_stops_on_sigterm(
@@ -63,15 +61,70 @@ def test_the_daemon_keeps_each_interval_never_overlaps_prunes_exports_and_stops_
 
 
 def test_jitter_does_not_add_up_and_missed_runs_merge_into_one():
-    start = now()
-    trigger = _Anchored(hours=1, jitter=120, start_date=start)
-    runs = [start]
-    for _ in range(50):
-        runs.append(trigger.get_next_fire_time(runs[-1], runs[-1]))
-    delays = [run - start - timedelta(hours=number) for number, run in enumerate(runs)]
-    assert timedelta(0) <= min(delays) < max(delays) <= timedelta(seconds=120)
-    after_a_day_asleep = trigger.get_next_fire_time(start, start + timedelta(hours=24.5))
-    assert after_a_day_asleep >= start + timedelta(hours=25)
+    clock = [0.0]
+    waits, delays = turns(3600, 120, lambda: clock[0]), []
+    for number in range(50):
+        clock[0] += next(waits)
+        delays.append(clock[0] - 3600 * number)
+    assert 0 <= min(delays) < max(delays) <= 120
+    clock[0] = 3600 * 80.5
+    assert 1800 <= next(waits) <= 1920
+
+
+def test_the_daemon_goes_on_polling_when_the_clock_is_set_back(runpod, place, monkeypatch):
+    class Earlier(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.now(tz) - timedelta(hours=5 if outcomes else 0)
+
+    monkeypatch.setattr("gpuhunt_catalog.model.times.datetime", Earlier)
+    monkeypatch.setattr("time.time", lambda real=time.time: real() - (5 * 3600 if outcomes else 0))
+    outcomes, stop = [], threading.Event()
+    settings = replace(load_settings(), interval=timedelta(seconds=0.1))
+    daemon = Daemon(place.store, settings, ["runpod"], on_outcome=outcomes.append, on_trouble=print, export=list)
+    running = threading.Thread(target=daemon.run_until, args=(stop, 30))
+    running.start()
+    try:
+        eventually(lambda: len(outcomes) >= 3, 20)
+    finally:
+        stop.set()
+        running.join()
+    assert "If this machine's clock is right, run `catalog rollback runpod`" in outcomes[2].error
+
+
+def test_a_full_disk_is_pruned_and_polled_again(runpod, place, configure, monkeypatch):
+    for ago in ("9h", "8h", "7h"):
+        catalog("collect", "runpod", "--observed-at", ago)
+    room, write = len(place.store.blobs.list("v2")), DirectoryBlobs.write
+
+    def write_if_room(blobs, key, data):
+        if len(blobs.list("v2")) >= room:
+            with blobs._failing("write", key):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        write(blobs, key, data)
+
+    monkeypatch.setattr(DirectoryBlobs, "write", write_if_room)
+    assert "`catalog prune --keep 0` makes room" in catalog("schedule", "runpod", "--once", status=1).stderr
+    configure('keep_versions = "0s"')
+    catalog("schedule", "runpod", "--once")
+    assert place.head("runpod").sequence == 4
+
+
+def test_a_scheduled_failure_is_kept_outside_the_store_and_replays(runpod, place, tmp_path, monkeypatch):
+    runpod.server.answer = lambda request: httpx.Response(200, json={"payload": "x" * 1000})
+    monkeypatch.setattr("gpuhunt_catalog.publish.collect.KEPT_BYTES", 600)
+    assert "replies are kept" not in catalog("schedule", "runpod", "--once", status=3).stderr
+    monkeypatch.setattr("gpuhunt_catalog.publish.collect.KEPT_BYTES", 1500)
+    said = catalog("schedule", "runpod", "--once", status=3).stderr
+    kept = Path(re.search("its replies are kept in (.*)", said)[1])
+    assert (kept.is_relative_to(place.url), kept.stat().st_mode & 0o077) == (False, 0)
+    assert not any(b"xxxx" in path.read_bytes() for path in Path(place.url).rglob("*.*"))
+    replayed = catalog_json("collect", "--replay", kept, "--store", tmp_path / "other", status=3)
+    assert replayed[0]["error"] == place.store.status("runpod").error
+
+    monkeypatch.setenv("CATALOG_CACHE_DIR", f"{place.url}/cache")
+    assert "the cache is inside the store" in catalog("schedule", "runpod", "--once", status=3).stderr
+    assert not Path(place.url, "cache").exists()
 
 
 @pytest.mark.parametrize(
@@ -112,21 +165,39 @@ def test_the_workflow_skips_without_a_bucket_and_keeps_a_prefix_as_text(tmp_path
     assert run_step("plan", "store", tmp_path, STORE="s3://b/c", PREFIX="x\nstore=s3://other")[::2] == (1, "")
 
 
-def test_the_matrix_comes_from_the_configuration_and_each_job_has_room_for_its_keys(tmp_path):
-    jobs = json.loads(run_step("plan", "jobs", tmp_path, CATALOG_CONFIG=WORKFLOW["env"]["CATALOG_CONFIG"])[2][5:])
-    assert [job["provider"] for job in jobs] == [name for name in provider_names() if name != "vastai"]
-    assert {"provider": "runpod", "keys": ["RUNPOD_API_KEY"]} in jobs
-    assert max(len(job["keys"]) for job in jobs) <= sum(
-        name.startswith("SECRET_") for name in step("collect", "collect")["env"]
-    )
+def test_the_matrix_is_a_list_of_names_with_no_brace_that_a_secret_could_mask(tmp_path):
+    def matrix(**inputs):
+        return run_step("plan", "providers", tmp_path, CATALOG_CONFIG=WORKFLOW["env"]["CATALOG_CONFIG"], **inputs)
+
+    assert matrix()[2] == "providers=" + json.dumps([name for name in provider_names() if name != "vastai"])
+    assert matrix(PROVIDER="Lambda", FORCE="yes")[2] == 'providers=["lambdalabs"]'
+    assert [matrix(PROVIDER=name, FORCE="yes")[::2] for name in ("", "--help", "a; b")] == [(1, ""), (2, ""), (2, "")]
+    assert {"provider": "runpod", "keys": ["RUNPOD_API_KEY"]} in json.loads(catalog("schedule", "--matrix").stdout)
 
 
-@pytest.mark.parametrize(("factor", "status"), [(1.1, 0), (100, 3)])
-def test_the_workflows_job_uses_its_secret_and_turns_red_when_held(runpod, tmp_path, factor, status):
+def test_the_workflow_names_each_secret_and_gives_it_to_its_own_provider_alone():
+    given = {name: value for name, value in step("collect", "collect")["env"].items() if "matrix.provider ==" in value}
+    assert given == {
+        key.name: f"${{{{ matrix.provider == '{name}' && secrets.{key.name} || '' }}}}"
+        for name in OURS
+        for key in load_provider(name).keys
+        if not key.name.startswith("AWS_")
+    }
+    assert "secrets[" not in yaml.dump(WORKFLOW)
+
+
+def test_a_manual_run_reaches_the_store_by_a_checkbox():
+    inputs = WORKFLOW[True]["workflow_dispatch"]["inputs"]  # YAML reads `on` as true.
+    assert inputs["for_real"]["type"] == "boolean"
+    assert step("plan", "store")["env"]["PREFIX"] == "${{ !inputs.for_real && inputs.prefix || '' }}"
+
+
+@pytest.mark.parametrize(("factor", "force", "status"), [(1.1, "", 0), (100, "", 3), (100, "yes", 0)])
+def test_the_workflows_job_uses_its_secret_and_turns_red_when_held(runpod, tmp_path, factor, force, status):
     catalog("collect", "runpod")
     for gpu in runpod.gpus.values():
         gpu.secure_price *= factor
-    given = {"PROVIDER": "runpod", "NAMES": "RUNPOD_API_KEY", "SECRET_0": KEY, "BY_HAND": "yes"}
+    given = {"PROVIDER": "runpod", "RUNPOD_API_KEY": KEY, "BY_HAND": "yes", "FORCE": force}
     assert run_step("collect", "collect", tmp_path, **given)[0] == status
     assert runpod.server.requests[-1].headers["authorization"] == f"Bearer {KEY}"
 

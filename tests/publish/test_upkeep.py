@@ -146,3 +146,21 @@ def test_a_head_dated_in_the_future_turns_every_monitor_red(runpod):
     assert "in the future" in catalog("schedule", "RunPod", "--once", status=1).stderr
     catalog("status", "--max-age", "1h", status=1)
     assert "longer than the limit" in catalog("prune", "--keep", "999999d", status=2).stderr
+
+
+def test_prune_keeps_what_the_oldest_kept_version_inherited(place):
+    for day, price in enumerate((2, 2, 3)):
+        place.publish(day, [listing(price=price, stock="unknown")], feed=False, published_at=hour(24 * day))
+    oldest = place.store.version("acme", place.head().parent)
+    place.store.blobs.delete(prunable(place.store, "acme", timedelta(hours=12), hour(48)))
+    assert place.store.kept_versions("acme")[0] == oldest.version
+    assert place.store.offers(oldest)["native_price"].to_pylist() == [2]
+
+
+def test_prune_keeps_the_files_of_the_head_that_no_ancestor_wrote(place):
+    for at in (0, 24):
+        place.publish(at, [listing(price=2 + at / 100)], published_at=now())
+    place.store.blobs.delete([f"v2/acme/{place.head().segments[0].changes.path}"])
+    catalog("verify", "--repair")
+    place.store.blobs.delete(prunable(place.store, "acme", timedelta(days=7), now() + timedelta(days=2)))
+    catalog("verify")

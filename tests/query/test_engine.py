@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gpuhunt_catalog import UsageError
 from tests.support.catalogs import Place, hour, listing
 
 CAPABILITY = {"A10": 8.6, "A100": 8.0, "H100": 9.0}
@@ -109,3 +110,17 @@ def test_the_engine_agrees_with_a_naive_filter(made, data, names, retired, sort)
     )
     assert set(found) == set(expected)
     assert list(map(SORT_KEYS[sort], found)) == sorted(map(SORT_KEYS[sort], expected))
+
+
+def test_machine_kind_takes_any_spelling_and_counts_the_unknown(place):
+    place.publish(0, [listing(str(kind), machine_kind=kind) for kind in ("vm", "container", "bare_metal", None)])
+    assert sorted(place.offers(machine_kind="VM,bare-metal")) == ["bare_metal", "vm"]
+    assert "For 1 of them the kind of machine is unknown" in place.catalog().query(machine_kind="vm").explain()
+    with pytest.raises(UsageError, match="Did you mean container"):
+        place.offers(machine_kind="containr")
+
+
+def test_an_offer_with_only_a_continent_is_found_by_that_and_by_no_smaller_place(place):
+    place.publish(0, [listing(name, region=None, country=None, continent=name) for name in ("europe", "south-america")])
+    found = {name: list(place.offers(region=name)) for name in ("europe", "americas", "eu", "norway")}
+    assert found == {"europe": ["europe"], "americas": ["south-america"], "eu": [], "norway": []}

@@ -121,7 +121,10 @@ def test_one_malformed_record_is_skipped_and_many_name_the_field(serve):
     server = serve(in_turn(httpx.Response(200, json=[good, bad]), httpx.Response(200, json=[bad])))
     [skip] = poll(server.url).skipped
     assert (skip.instance_name, skip.reason) == ("b", "price: Field required; in its place came cost")
-    assert poll(server.url).failed == {"all": "the reply's records have a new shape at price: Field required"}
+    assert poll(server.url).failed == {
+        "all": "GET cloud.example/prices: the reply's records have a new shape at price: Field required; "
+        "in its place came cost"
+    }
 
 
 def test_a_recording_holds_no_key_or_address(serve, monkeypatch, tmp_path):

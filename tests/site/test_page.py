@@ -72,7 +72,12 @@ def test_each_filter_finds_what_the_command_that_it_shows_finds(visit, samples):
         offers = catalog_json(*shlex.split(page.inner_text("#command"))[1:], "--store", samples.url)
         expected = [offer["id"] for offer in offers]
         assert sorted(ids(page)) == sorted(expected) != [], fragment
-        assert "sort" in fragment or ids(page) == expected
+        if "sort" in fragment:  # By the values, since ties may swap, and the two work chances out at other instants.
+            name = "chance" if "chance" in fragment else "price_per_gpu"
+            values = {offer["id"]: -1 if offer[name] is None else offer[name] for offer in offers}
+            assert [values[each] for each in ids(page)] == pytest.approx(list(values.values()), abs=0.002)
+        else:
+            assert ids(page) == expected, fragment
 
 
 def test_filter_sort_and_open_an_offer_by_keyboard(visit, samples):

@@ -2,12 +2,16 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
-from gpuhunt_catalog.model.schema import EVENT, OFFERS, POLLS
-from gpuhunt_catalog.store.documents import Manifest, Status
+from gpuhunt_catalog import Offer
+from gpuhunt_catalog.model.listing import Listing
+from gpuhunt_catalog.model.schema import ADDED, EVENT, OFFERS, POLLS, WRITER
+from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.store.documents import Manifest, Status, encode
 from tests.support.catalogs import Place, hour, listing
 from tests.support.environment import ROOT
 from tests.support.programs import catalog
@@ -36,6 +40,51 @@ def test_a_store_written_by_the_first_release_opens_whole_and_takes_new_polls(tm
         "repriced",
     ]
     catalog("verify", "--store", place.url)
+
+
+def test_a_store_written_with_the_added_columns_opens_whole(tmp_path):
+    place = Place(shutil.copytree(STORED.with_name("v2-sample-0.2.0"), tmp_path / "store"))
+    assert "ok, 5 versions" in catalog("verify", "--store", place.url).stdout
+    found = place.offers(at=hour(73))
+    assert {name: (offer.machine_kind, offer.continent, offer.cuda_version) for name, offer in found.items()} == {
+        "a": ("bare_metal", None, "12.10"),
+        "b": ("container", "europe", None),
+    }
+    assert (found["b"].hours_in_stock, found["b"].hours_observed) == (2, 4)
+    assert place.offers(at=hour(0))["a"].machine_kind == "vm"
+    assert place.publish(800, [listing()]).error is None
+    catalog("verify", "--store", place.url)
+
+
+def test_a_value_that_is_learnt_or_lost_is_drift_and_only_some_that_move_are_shown(place):
+    steps = [{}, {"machine_kind": "vm", "cuda_version": "12.4"}, {"machine_kind": "vm", "cuda_version": "12.8"}]
+    for at, fields in enumerate([*steps, {"machine_kind": "container"}, {}]):
+        place.publish(at, [listing(**fields)])
+    changes = place.catalog().changes()
+    assert [(each.change, each.fields) for each in changes] == [("added", None), ("changed", "machine_kind")]
+    assert [place.offers(at=hour(at))["a"].cuda_version for at in range(4)] == [None, "12.4", "12.8", None]
+
+
+def test_a_publisher_that_knows_less_than_the_head_writes_nothing_and_a_reader_reads_on(runpod, place):
+    for ago in ("3h", "2h"):
+        catalog("collect", "runpod", "--observed-at", ago)
+    head = place.head("runpod")
+    assert head.min_writer == WRITER
+    for key in ("latest.json", f"versions/{head.version}.json"):
+        place.store.blobs.write(f"v2/runpod/{key}", encode(replace(head, min_writer=WRITER + 1)))
+    before = place.store.blobs.list("v2")
+    for words in ("collect runpod", "rollback runpod", "prune --keep 0", "verify --repair", "remove runpod --yes"):
+        assert "Upgrade gpuhunt-catalog" in catalog(*words.split(), status=1).stderr
+    assert "Upgrade" in place.publish(now(), [listing()], "runpod").cause
+    assert place.store.blobs.list("v2") == before
+    catalog("query")
+    catalog("verify")
+
+
+def test_an_added_column_is_a_field_of_listings_and_offers_after_those_that_were_there():
+    names = [column.name for column in ADDED]
+    assert list(Offer.__annotations__)[-len(names) - 1 :] == ["version", *names]
+    assert set(names) <= set(Listing.__annotations__)
 
 
 def test_every_stored_column_and_key_is_documented():

@@ -1,7 +1,9 @@
 """A loopback stand-in for every cloud, as CATALOG_API_ROOT expects one."""
 
 import contextlib
+import socket
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -24,11 +26,13 @@ class Server:
                 with contextlib.suppress(ConnectionError):
                     self.send_response(response.status_code)
                     for name, value in response.headers.items():
-                        self.send_header(name, value)
+                        if name != "transfer-encoding":  # The body ends with the connection.
+                            self.send_header(name, value)
                     self.end_headers()
-                    self.wfile.write(response.content)
+                    for chunk in [response.content] if response.is_closed else response.stream:
+                        self.wfile.write(chunk)
 
-            do_GET = do_POST = respond
+            do_GET = do_POST = do_PUT = do_DELETE = respond
 
             def log_message(self, *arguments):
                 pass
@@ -43,3 +47,25 @@ class Server:
     def stop(self):
         self._listener.shutdown()
         self._listener.server_close()
+
+
+def drips(seconds=30):
+    """A body that comes a byte at a time, each well within any socket's timeout."""
+    for _ in range(int(seconds * 20)):
+        time.sleep(0.05)
+        yield b" "
+
+
+@contextlib.contextmanager
+def dripping(start):
+    """A server that answers its first request with these bytes, and then drips."""
+
+    def serve():
+        with contextlib.suppress(OSError), listener.accept()[0] as connection:
+            connection.sendall(start)
+            for byte in drips():
+                connection.sendall(byte)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -8,7 +8,7 @@ const [UNSEEN, SOLD_OUT, IN_STOCK] = [0, 1, 2];
 class Offer {
   constructor(row) {
     this.row = row;
-    this.each = this.price / this.gpu_count;
+    this.each = this.price_per_gpu;
   }
 }
 for (const [name, { values, rows }] of Object.entries(DATA.columns)) {

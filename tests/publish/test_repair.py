@@ -1,0 +1,339 @@
+"""Whatever is wrong with a store, the error names one command, and that command puts it right."""
+
+import json
+import re
+import shlex
+import shutil
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from gpuhunt_catalog import NotFoundError, StoreError
+from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.store.documents import encode
+from tests.support.catalogs import Place, hour, listing
+from tests.support.programs import catalog, catalog_json
+
+HOURS = (0, 1, 24, 25, 48, 49, 72, 73, 74)  # January ends at 48.
+HEAD, STATUS = "v2/acme/latest.json", "v2/acme/status.json"
+
+
+def rows(at):
+    return [listing(price=2 + at / 100), listing("b", stock="in_stock" if at % 2 else "sold_out"), listing("c", None)]
+
+
+def fill(place):
+    for at in HOURS:
+        place.publish(at, rows(at))
+    return place
+
+
+@pytest.fixture(scope="module")
+def filled(tmp_path_factory, sealed_environment):
+    return fill(Place(tmp_path_factory.mktemp("filled")))
+
+
+@pytest.fixture
+def full(filled, place):
+    shutil.copytree(filled.url, place.url)
+    return place
+
+
+def files(place):
+    head = place.head()
+    named = {
+        "offers": head.offers["gpu"],
+        "checkpoint": head.checkpoints[0].offers,
+        "month's changes": head.segments[0].changes,
+        "day's changes": head.segments[1].changes,
+        "day's polls": head.segments[1].polls,
+        "hour's changes": head.recent[1].changes,
+    }
+    keys = {name: f"v2/acme/{file.path}" for name, file in named.items()}
+    copy = f"v2/acme/versions/{head.version}.json"
+    return keys | {"head": HEAD, "status": STATUS, "index": "v2/index.json", "copy": copy}
+
+
+def past(place, hours=HOURS):
+    return [
+        [replace(offer, version=None) for offer in place.catalog().query(gpu="0..", at=hour(at) + timedelta(seconds=1))]
+        for at in hours
+    ]
+
+
+def way_out(text):
+    """Runs the one command that a message names."""
+    [command] = set(re.findall(r"`catalog ([^`]+)`", text))
+    return catalog(*shlex.split(command), status=None)
+
+
+def snapshot(place):
+    return {key: place.store.blobs.read(key).data for key in place.store.blobs.list("v2")}
+
+
+@pytest.mark.parametrize("damage", ["deleted", "overwritten"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "head",
+        "index",
+        "copy",
+        "offers",
+        "checkpoint",
+        "month's changes",
+        "day's changes",
+        "day's polls",
+        "hour's changes",
+    ],
+)
+def test_a_lost_or_damaged_file_is_rebuilt_with_nothing_lost(full, name, damage):
+    before, changes, key = past(full), full.changes(gpu="0.."), files(full)[name]
+    full.store.blobs.delete([key]) if damage == "deleted" else full.store.blobs.write(key, b"<html>")
+    said, stored = catalog("verify", status=1).stderr, snapshot(full)
+    assert "ould rebuild" in catalog("verify", "--repair", "--dry-run").stdout
+    assert snapshot(full) == stored
+    assert way_out(said).exit_code == 0
+    assert (past(full), full.changes(gpu="0..")) == (before, changes)
+    assert full.publish(800, rows(5)).error is None
+    assert catalog("verify", "--repair").stdout == f"acme: ok, {full.head().sequence} versions\n"
+
+
+@pytest.mark.parametrize("lost", [("head", "status", "index"), ("offers", "checkpoint", "head", "status")], ids=str)
+def test_several_losses_at_once_after_pruning(anywhere, lost):
+    before = past(fill(anywhere), (1, 74))
+    catalog("prune", "--keep", "0")
+    anywhere.store.blobs.delete([files(anywhere)[name] for name in lost])
+    assert way_out(catalog("query", status=None).stderr).exit_code == 0
+    assert past(anywhere, (1, 74)) == before
+    assert anywhere.store.status("acme").version == anywhere.head().version
+
+
+def test_a_damaged_status_is_rebuilt_and_the_command_carries_the_store(full, monkeypatch):
+    full.store.blobs.write(STATUS, b'{"format": 2, "version": "soon"}')
+    monkeypatch.delenv("CATALOG_STORE")
+    assert "rebuilt the status" in way_out(catalog("status", "--store", full.url, status=3).stderr).stdout
+    assert full.publish(75, rows(75)).error is None
+
+
+def test_a_head_that_went_backwards_or_was_altered_is_put_back(full):
+    true = full.head()
+    for wrong in (full.store.version("acme", true.parent), replace(true, offers={}), replace(true, provider="zeta")):
+        full.store.blobs.write(HEAD, encode(wrong))
+        assert way_out(full.publish(75, rows(75)).cause).exit_code == 0
+        assert full.head() == true
+
+
+def test_the_loser_of_a_race_is_not_taken_for_the_lost_head(full):
+    true = full.head()
+    loser = true.version[:-6] + "ffffff"
+    entry = replace(true.recent[-1], poll=replace(true.poll, version=loser))
+    manifest = replace(true, version=loser, recent=(*true.recent[:-1], entry))
+    full.store.blobs.write(f"v2/acme/versions/{loser}.json", encode(manifest))
+    full.store.blobs.delete([HEAD])
+    catalog("verify", "--repair")
+    assert full.head() == true
+
+
+@pytest.mark.parametrize("name", ["day's changes", "day's polls"])
+def test_a_loss_that_cannot_be_rebuilt_is_accepted_only_on_request_as_a_gap(full, name):
+    before, cursor = past(full), full.catalog().changes(until=hour(48)).cursor
+    catalog("prune", "--keep", "0")
+    key = files(full)[name]
+    backup = full.store.blobs.read(key).data
+    full.store.blobs.delete([key])
+    refused = catalog("verify", "--repair", status=1).stderr
+    assert full.head().gaps == ()
+    assert (
+        "accepted the loss of the changes from 2026-02-01T00:00:00Z to 2026-02-01T01:00:00Z" in way_out(refused).stdout
+    )
+
+    assert full.publish(800, rows(5)).error is None
+    assert "that gap is recorded" in catalog("verify").stderr
+    assert past(full, (25, 74)) == [before[3], before[-1]]
+    for at in (48, 49, 72):
+        with pytest.raises(StoreError, match="was lost, so its catalog is unknown"):
+            full.offers(at=hour(at))
+    changes = full.catalog().changes(cursor)
+    assert (changes.errors, "was lost" in changes.gaps["acme"], changes[0].observed_at) == ({}, True, hour(72))
+    assert "was lost" in catalog("history", "--gpu", "H100").stderr
+    seen = full.catalog().timelines(full.offers()["a"].id)["acme"]
+    assert [each.price for each in seen] == [2, 2.01, 2.24, 2.25, 2.05]
+
+    full.store.blobs.write(key, backup)
+    assert "whose files are back" in catalog("verify", "--repair").stdout
+    assert [each[0].price for each in past(full)] == [each[0].price for each in before]
+
+
+def test_what_can_be_rebuilt_is_even_while_a_loss_waits_to_be_accepted(full):
+    catalog("prune", "--keep", "0")
+    full.store.blobs.delete([files(full)[name] for name in ("offers", "month's changes")])
+    assert "rebuilt the head's offers" in catalog("verify", "--repair", status=1).stdout
+    assert (full.offers()["a"].price, full.head().gaps) == (2.74, ())
+
+
+@pytest.mark.parametrize(
+    ("lost", "keep", "price"), [(("offers", "hour's changes"), "0", 2.72), (("head", "copy"), "7d", 2.73)], ids=str
+)
+def test_when_the_latest_versions_are_beyond_telling_it_goes_back_to_the_last_that_is_not(full, lost, keep, price):
+    cursor = full.catalog().query().pin
+    catalog("prune", "--keep", keep)
+    full.store.blobs.delete([files(full)[name] for name in lost])
+    assert way_out(catalog("verify", "--repair", status=1).stderr).exit_code == 0
+    assert full.offers()["a"].price == price
+    full.publish(80, rows(80))
+    assert [change.previous_price for change in full.catalog().changes(cursor) if change.previous_price] == [price]
+    catalog("verify")
+
+
+def test_with_no_manifest_left_it_starts_anew(full):
+    catalog("prune", "--keep", "0")
+    full.store.blobs.delete([files(full)[name] for name in ("head", "copy")])
+    assert way_out(catalog("verify", "--repair", status=1).stderr).exit_code == 0
+    assert full.publish(now() + timedelta(seconds=1), rows(1)).error is None
+    catalog("verify")
+
+
+def test_a_history_that_does_not_lead_to_the_head_becomes_a_gap(full):
+    head = full.head()
+    forged = replace(head, recent=(*head.recent[:-1], replace(head.recent[-1], changes=None)))
+    for key in (HEAD, files(full)["copy"]):
+        full.store.blobs.write(key, encode(forged))
+    assert way_out(catalog("verify", "--repair", status=1).stderr).exit_code == 0
+    assert full.offers()["a"].price == 2.74
+    with pytest.raises(StoreError, match="was lost"):
+        full.offers(at=hour(73))
+
+
+def test_damage_that_only_older_versions_name_is_removed(full):
+    older = full.store.version("acme", full.head().parent)
+    for path in (older.offers["gpu"].path, f"versions/{older.parent}.json"):
+        full.store.blobs.write(f"v2/acme/{path}", b"")
+    assert way_out(catalog("verify", status=1).stderr).stdout.count("removed the damaged") == 2
+
+
+def test_polls_go_on_compacting_and_pruning_around_a_lost_file(place):
+    for at in (0, 1, 2):
+        place.publish(at, rows(at))
+    place.store.blobs.delete([f"v2/acme/{place.head().recent[1].changes.path}"])
+    outcomes = [place.publish(at, rows(at)) for at in range(3, 100, 4)]
+    head = place.head()
+    # Once at the day's end, and once at the month's.
+    assert ["catalog verify acme --repair" in each.error for each in outcomes if each.error] == [True, True]
+    assert [(each.first, each.last) for each in head.segments[:3]] == [(1, 1), (2, 2), (3, 15)]
+    assert (len(head.recent), len(head.checkpoints)) == (1, 2)
+    place.store.blobs.delete([f"v2/acme/{head.segments[0].polls.path}"])
+    catalog("prune", "--keep", "0")
+    assert len(place.store.blobs.list("v2/acme/offers/gpu")) == 2  # The first version's is now an orphan.
+    assert place.offers(at=hour(27))["a"].price == 2.27
+
+
+def test_without_the_index_no_provider_vanishes(anywhere):
+    anywhere.publish(0, [listing()], "imported", source="import")
+    anywhere.publish(0, [listing()])
+    anywhere.store.blobs.delete(["v2/index.json"])
+    assert list(anywhere.catalog().query().sources) == ["acme", "imported"]
+    anywhere.publish(1, [listing()])
+    assert json.loads(anywhere.store.blobs.read("v2/index.json").data)["providers"] == ["acme", "imported"]
+    anywhere.store.blobs.write("v2/index.json", b'{"format": 2, "providers": ["acme"]}')
+    assert way_out(catalog("verify", status=1).stderr).exit_code == 0
+    assert anywhere.catalog().providers() == ["acme", "imported"]
+
+
+def test_news_from_the_future_is_stale_and_rollback_withdraws_it(anywhere):
+    for ago, stock in ((3, "in_stock"), (2, "sold_out")):
+        good = anywhere.publish(now() - timedelta(hours=ago), [listing(stock=stock)]).version
+    for ahead in (24, 49):
+        anywhere.publish(now() + timedelta(hours=ahead), [listing(), listing("ghost")])
+    offers = anywhere.catalog().query()
+    assert [(offer.stale, offer.chance < 0.9) for offer in offers] == [(True, True)] * 2
+    assert (offers.sources["acme"].stale, anywhere.offers()["a"].hours_observed) == (True, 2)
+    shown = catalog("query")
+    assert "future, stale" in shown.stdout
+    assert "in the future" in catalog("status").stdout
+    assert "`catalog rollback acme`" in anywhere.publish(now(), [listing()]).cause
+    assert "`catalog rollback acme`" in catalog("verify", status=1).stderr
+
+    stored = snapshot(anywhere)
+    assert "Would withdraw 2 versions" in catalog("rollback", "acme", "--dry-run").stderr
+    assert snapshot(anywhere) == stored
+    assert "Withdrew 2 versions" in way_out(shown.stderr).stderr
+    assert {name: offer.stock for name, offer in anywhere.offers().items()} == {"a": "sold_out"}
+    assert anywhere.head().parent == good
+    for _ in range(2):
+        assert anywhere.publish(now() + timedelta(seconds=1), [listing(price=3)]).error is None
+    assert anywhere.changes(since=offers.pin) == [("a", "repriced"), ("a", "in_stock")]
+    assert len(catalog_json("history", "--since", offers.pin["acme"])) == 2
+    with pytest.raises(NotFoundError, match="was withdrawn"):
+        anywhere.catalog(pin=offers.pin).query()
+    catalog("prune", "--keep", "0")
+    catalog("verify")
+
+
+def test_a_first_poll_from_the_future_is_withdrawn_too(place):
+    place.publish(now() + timedelta(days=1), [listing("ghost")])
+    cursor = place.catalog().query().pin
+    catalog("rollback", "acme")
+    place.publish(now() + timedelta(seconds=1), [listing()])
+    assert place.changes(since=cursor) == [("a", "added")]
+    catalog("verify")
+
+
+def test_nothing_is_withdrawn_when_it_is_this_clock_that_is_wrong(place, monkeypatch):
+    place.publish(now(), [listing()])
+    monkeypatch.setattr("gpuhunt_catalog.publish.rollback.now", lambda: now() - timedelta(days=1))
+    assert "Set the clock right" in catalog("rollback", "acme", status=1).stderr
+
+
+def test_remove_asks_first_and_takes_only_that_provider(anywhere):
+    anywhere.publish(0, [listing()])
+    anywhere.publish(0, [listing("z")], "acme-2")
+    running = anywhere.catalog()
+    assert len(running.query()) == 2
+    anywhere.store.blobs.write(HEAD, b"damaged")
+    refused = catalog("remove", "acme", status=2).stderr
+    assert anywhere.catalog().providers() == ["acme", "acme-2"]
+    assert way_out(refused).exit_code == 0
+    assert anywhere.store.blobs.list("v2/acme") == {}
+    running.refresh()
+    assert [offer.provider for offer in running.query()] == ["acme-2"]
+    assert not running.query(provider="acme-2").sources["acme-2"].error
+    catalog("verify")
+    assert anywhere.publish(0, [listing()]).version.startswith("00000001")
+
+
+def test_a_provider_that_never_published_is_a_note_unless_it_is_named(place, configure, tmp_path):
+    place.publish(now(), [listing()])
+    place.publish(now(), {}, "runpod", failed={"all": "HTTP 403"})
+    for command in ("query", "gpus", "history", "diff", "versions", f"site {tmp_path}/site"):
+        assert "Note: no poll of runpod has succeeded yet" in catalog(*command.split()).stderr
+    assert "no poll of it has succeeded" in catalog("export", "gpuhunt", tmp_path / "feed").stderr
+    catalog("status")
+    for command in ("query --provider acme,runpod", "history --provider acme,runpod", "status runpod"):
+        catalog(*command.split(), status=3)
+    catalog("status", "--max-age", "1h", status=1)
+    configure("providers.runpod.enabled = false")
+    catalog("status", "--max-age", "1h")
+
+
+@pytest.mark.parametrize("text", ['poll = ["lium"]', "[providers.lium]"])
+def test_max_age_fails_for_a_configured_provider_that_has_never_run(place, configure, text):
+    place.publish(now(), [listing()])
+    catalog("status", "--max-age", "1h")
+    assert "Not checked within 1h: lium" in catalog("status", "lium", "--max-age", "1h", status=1).stderr
+    configure(text)
+    assert "Not checked within 1h: lium" in catalog("status", "--max-age", "1h", status=1).stderr
+
+
+def test_manifests_stay_small_however_often_polls_come(place, monkeypatch):
+    monkeypatch.setattr("gpuhunt_catalog.store.compaction.MOST_RECENT", 4)
+    for minute in range(50):
+        place.publish(minute / 60, [listing(price=2 + minute / 1000)])
+    sizes = [path.stat().st_size for path in sorted(Path(place.url).glob("v2/acme/versions/*"))]
+    assert max(sizes) < 1.6 * sizes[3]
+    assert [(each.first, each.last) for each in place.head().segments] == [(1, 32), (33, 48)]
+    place.publish(24, [listing()])
+    assert [(each.first, each.last) for each in place.head().segments] == [(1, 50)]
+    assert place.offers(at=hour(0.5))["a"].price == 2.03
+    catalog("verify")
