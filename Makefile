@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Installs into the environment $(1). With UV set to uv's path, as in .ci/run, that takes a tenth of pip's time.
+install = $(if $(UV),$(UV) pip install --python $(1)/bin/python,$(1)/bin/python -m pip install --disable-pip-version-check) --quiet
+PIP := $(call install,.venv) --constraint constraints.txt
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 CLIENTS := .tools/gpuhunt-0.1.34 .tools/dstack-0.22.5 .tools/skypilot-0.14.1
 
@@ -53,8 +55,8 @@ $(BIN)/python:
 
 # Each client has an environment of its own, since their dependencies clash with ours and with each other's.
 $(CLIENTS): .tools/%:
-	$(PYTHON) -m venv --clear $@
-	$@/bin/python -m pip install --quiet --disable-pip-version-check $(subst -,==,$*) || { rm -rf $@; exit 1; }
+	$(PYTHON) -m venv --clear $(if $(UV),--without-pip) $@
+	$(call install,$@) $(subst -,==,$*) || { rm -rf $@; exit 1; }
 
 .tools/conda:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge minio-server actionlint

@@ -143,8 +143,8 @@ def samples(tmp_path_factory, sealed_environment):
     """A store with a poll of every provider's made-up replies. Tests only read it."""
     place = Place(tmp_path_factory.mktemp("samples"))
     with pytest.MonkeyPatch.context() as patch:
-        # Made-up supply follows the clock, and what the tests find must not.
-        ahead = to_ms(now()) // HOUR_MS * HOUR_MS - to_ms(AT)
+        # Made-up supply follows the clock, and what the tests find must not. At this hour Lambda has its GH200.
+        ahead = to_ms(now()) // HOUR_MS * HOUR_MS - to_ms(AT + timedelta(hours=5))
         patch.setattr("gpuhunt_catalog.scrape.sample.to_ms", lambda at: to_ms(at) - ahead)
         for name in OURS:
             sample = load_sample(name)

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from tests.support.environment import OUTSIDE, ROOT
-from tests.support.programs import CATALOG, catalog, catalog_json, program
+from tests.support.programs import CATALOG, UV, catalog, catalog_json, program
 
 
 def install(*command):
@@ -38,14 +38,15 @@ def test_installed_from_a_wheel_or_a_git_url_the_demo_and_a_query_work(source, t
         ROOT, tmp_path / "clone", ignore=shutil.ignore_patterns(".*", "*.egg-info", "build", "tests")
     )
     if source == "wheel":
-        install(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, clone)
+        install(sys.executable, "-m", "build", "--installer", "uv", "--wheel", "--outdir", tmp_path, clone)
         [target] = tmp_path.glob("*.whl")
     else:
         for words in ("init -q", "add .", "-c user.name=test -c user.email=test@example.invalid commit -qm all"):
             install(program("git"), "-C", clone, *words.split())
         target = f"git+{clone.as_uri()}"
-    install(sys.executable, "-m", "venv", tmp_path / "env")
-    install(tmp_path / "env/bin/pip", "install", "--constraint", ROOT / "constraints.txt", target)
+    install(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    into = ["--python", tmp_path / "env/bin/python", "--link-mode", "symlink"]
+    install(*UV, "pip", "install", *into, "--constraint", ROOT / "constraints.txt", target)
     shutil.rmtree(clone)
 
     def run(*words):
@@ -63,7 +64,7 @@ def test_installed_from_a_wheel_or_a_git_url_the_demo_and_a_query_work(source, t
 @pytest.mark.programs
 def test_a_provider_in_a_separate_package_is_collected_from(tmp_path, serve, place):
     package = shutil.copytree(ROOT / "examples/acme", tmp_path / "acme")
-    install(sys.executable, "-m", "pip", "install", "--target", tmp_path / "site", package)
+    install(*UV, "pip", "install", "--target", tmp_path / "site", package)
     machine = {"name": "big", "gpu": "NVIDIA H100 PCIe", "gpus": 2, "site": "north", "cents": 450, "free": True}
     server = serve(lambda request: httpx.Response(200, json=[machine]))
     path = f"{os.environ['PYTHONPATH']}{os.pathsep}{tmp_path / 'site'}"

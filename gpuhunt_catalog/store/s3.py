@@ -9,13 +9,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import TYPE_CHECKING, Any, cast
 
-import boto3
 import botocore.session
 from botocore import UNSIGNED
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.loaders import Loader, create_loader
 
 from ..model.errors import StoreError, UsageError
 from ..model.redaction import secrets_in, without_secrets
@@ -180,8 +181,15 @@ class S3Blobs:
             raise StoreError(f"Cannot {verb} {self.url}/{key}: {cause}") from None
 
 
+@cache
+def _service_models() -> Loader:
+    """Shared, since reading S3's description is most of the time that it takes to make a client."""
+    return create_loader()
+
+
 def _connect(settings: S3, timeout: float) -> "S3Client":
     session = botocore.session.get_session()
+    session.register_component("data_loader", _service_models())
     # Off EC2, asking for an instance's role only stalls. On it, set the variable to "false".
     if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "false":
         session.get_component("credential_provider").remove("iam-role")
@@ -196,7 +204,7 @@ def _connect(settings: S3, timeout: float) -> "S3Client":
     )
     if settings.unsigned or session.get_credentials() is None:
         config = config.merge(Config(signature_version=UNSIGNED))
-    return boto3.Session(botocore_session=session).client("s3", config=config)
+    return cast("S3Client", session.create_client("s3", config=config))
 
 
 def _wait_out_throttling(attempt: int) -> None:

@@ -53,6 +53,8 @@ print(json.dumps([
     assert warnings == ""
     for (_, filters), answer in zip(SPREAD, answers, strict=True):
         ours = [o for o in samples.catalog().query(**filters) if is_exported(o) and o.gpu_vendor != "google"]
+        # gpuhunt names a MIG slice apart from its card.
+        ours = [o for o in ours if o.gpu_variant != "MIG" or filters.get("gpu") != o.gpu_name]
         expected = {(o.provider, o.instance_name, o.zone or o.region, o.spot, o.price) for o in ours}
         assert (
             {(p, name, None if p == "oci" else where, spot, price) for p, name, where, spot, price in answer}

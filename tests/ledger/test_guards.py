@@ -2,13 +2,12 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from gpuhunt_catalog.ledger.guards import hold
-from gpuhunt_catalog.ledger.merge import merge
-from gpuhunt_catalog.ledger.validity import set_aside
-from gpuhunt_catalog.model.schema import OFFERS, empty
+from gpuhunt_catalog.model.schema import OFFERS, TIME, empty
 from gpuhunt_catalog.model.times import parse_time
 from gpuhunt_catalog.settings import Guards, Settings
 from tests.support.catalogs import hour, listing, poll
@@ -194,12 +193,14 @@ def test_no_recorded_series_is_held(shared):
             series[row["via"]][parse_time(row["observed_at"])].append(row)
         for via, by_time in series.items():
             offers, prices = empty(OFFERS), {}
-            for sequence, (at, rows) in enumerate(sorted(by_time.items()), 1):
+            for at, rows in sorted(by_time.items()):
                 parts = defaultdict(list)
                 for row in rows:
                     parts[row["provider"]].append(recorded_listing(row, prices, per_gpu="30min" in path.name))
-                made = set_aside(poll(at, parts))
-                merged = merge(offers, {}, made, sequence).offers
+                made = poll(at, parts)
+                # Every poll of a series lists all its offers, so it is its own merge.
+                merged = made.listings.append_column("retired", pa.repeat(False, len(rows)))
+                merged = merged.append_column("missing_since", pa.nulls(len(rows), TIME))
                 held = hold(offers, merged, made, Guards(), {})
                 assert held is None, (path.name, via, at)
                 offers, polls = merged, polls + 1

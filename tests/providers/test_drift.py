@@ -6,6 +6,7 @@ import pytest
 
 from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.scrape.sample import load_sample
+from gpuhunt_catalog.scrape.session import Want
 from tests.support.drift import ABSENCES, Sweep
 from tests.support.scraping import AT, OURS, scrape
 
@@ -17,7 +18,8 @@ def sweeps(name, maps):
     def reply(request):
         return sample.reply(request, AT)
 
-    yield Sweep(name, reply, sample.environment, maps)
+    # More GPUs than that only make RunPod ask the same question again.
+    yield Sweep(name, reply, sample.environment, maps, Want(max_gpus=2) if name == "runpod" else Want())
     if sample.environment and not load_provider(name).missing_keys({}) and not scrape(name, reply).poll.failed:
         yield Sweep(name, reply, {}, maps)
 

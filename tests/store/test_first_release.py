@@ -12,7 +12,7 @@ import pytest
 from gpuhunt_catalog.model.times import now
 from tests.support.catalogs import hour, listing
 from tests.support.environment import OUTSIDE, ROOT
-from tests.support.programs import catalog, catalog_json, program
+from tests.support.programs import UV, catalog, catalog_json, program
 
 pytestmark = pytest.mark.programs
 
@@ -37,8 +37,7 @@ def installed(tmp_path_factory):
     with tarfile.open(folder / "source.tar") as source:
         source.extractall(folder / "source", filter="data")
     install = [
-        sys.executable,
-        "-m",
+        *UV,
         "pip",
         "install",
         "-q",

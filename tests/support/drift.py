@@ -21,6 +21,7 @@ from gpuhunt_catalog.model.listing import TYPICAL_SPECS
 from gpuhunt_catalog.model.schema import OFFERS, REPORTED, empty
 from gpuhunt_catalog.model.versions import PartCheck
 from gpuhunt_catalog.scrape.parts import Memory
+from gpuhunt_catalog.scrape.session import Want
 from tests.support.scraping import AT, scrape
 
 LATER = AT + timedelta(days=2)  # So that every part is due again.
@@ -79,10 +80,11 @@ def identity(request):
 class Sweep:
     """A catalog after one good poll, and what a second poll with a changed field does to it."""
 
-    def __init__(self, name, reply, keys, maps=()):
+    def __init__(self, name, reply, keys, maps=(), want=Want()):
         self._name, self._reply, self._keys, self._maps = name, reply, keys, maps
+        self._want = want
         self._replies, self._judged = {}, []
-        first = scrape(name, self._answer, keys=keys)
+        first = scrape(name, self._answer, keys=keys, want=want)
         assert dict(first.poll.failed) == {}
         self._checks = dict.fromkeys(first.poll.parts, PartCheck(AT))
         self._offers = merge(empty(OFFERS), {}, set_aside(first.poll), 1).offers
@@ -142,7 +144,7 @@ class Sweep:
             headers = {name: value for name, value in reply.headers.items() if name != "content-length"}
             return httpx.Response(reply.status_code, headers=headers, json=bodies[identity(request)])
 
-        return scrape(self._name, answer, keys=self._keys, at=LATER, memory=self._memory)
+        return scrape(self._name, answer, keys=self._keys, at=LATER, memory=self._memory, want=self._want)
 
     def _merged(self, poll):
         offers = merge(self._offers, self._checks, set_aside(poll), 2).offers

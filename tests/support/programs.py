@@ -18,6 +18,7 @@ from gpuhunt_catalog.cli import main
 from tests.support.environment import ROOT
 
 CATALOG = str(Path(sys.executable).with_name("catalog"))
+UV = (sys.executable, "-m", "uv")  # In place of pip, which would take most of the time.
 S3_KEYS = {"AWS_ACCESS_KEY_ID": "dummy-access-key", "AWS_SECRET_ACCESS_KEY": "dummy-secret-key"}
 MINIO = pytest.param("minio", marks=pytest.mark.programs)
 

@@ -29,7 +29,7 @@ class Server:
                         if name != "transfer-encoding":  # The body ends with the connection.
                             self.send_header(name, value)
                     self.end_headers()
-                    for chunk in [response.content] if response.is_closed else response.stream:
+                    for chunk in [response.content] if getattr(response, "is_closed", True) else response.stream:
                         self.wfile.write(chunk)
 
             do_GET = do_POST = do_PUT = do_DELETE = respond
