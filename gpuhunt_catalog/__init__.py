@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from .catalog.changes import Changes
     from .catalog.health import Health
     from .catalog.results import Offers, Source
+    from .launch.reading import RunFile
     from .launch.render import render
-    from .launch.run_file import RunFile, read_run_file
+    from .launch.run_file import read_run_file
     from .ledger.timeline import Sighting
     from .model.change import Change
     from .model.offer import Offer
@@ -32,7 +33,7 @@ else:
         "Health": "catalog.health",
         "Offer": "model.offer",
         "Offers": "catalog.results",
-        "RunFile": "launch.run_file",
+        "RunFile": "launch.reading",
         "Sighting": "ledger.timeline",
         "Source": "catalog.results",
         "Version": "catalog.api",

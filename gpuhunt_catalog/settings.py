@@ -159,6 +159,8 @@ def _read_config(path: Path) -> Settings:
         return TypeAdapter(Settings).validate_python(tomllib.loads(read_typed(path)))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply to be a configuration.") from None
     except ValidationError as error:
         raise UsageError(f"{path}: " + "; ".join(map(_complaint, error.errors()))) from None
 

@@ -32,7 +32,7 @@ class Changes(Sequence[Change]):
         self._table = table.sort_by([(name, "ascending") for name in ("observed_at", "provider", "id")])
         self.cursor = dict(cursor)  # Pass it as `since` to go on from here.
         self.errors = dict(errors)  # The providers that could not be read. Their place in the cursor stands.
-        self.gaps = dict(gaps or {})  # The providers of which some changes in this span are lost for good, and when.
+        self.gaps = dict(gaps or {})  # The providers of which some changes are lost or withdrawn, and which.
 
     def __len__(self) -> int:
         return len(self._table)

@@ -12,6 +12,7 @@ from ..model.times import now
 from ..store.documents import Manifest
 from ..store.store import Store
 from ..threads import side_by_side
+from .snapshot import head_or_loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
     def read(provider: str) -> Health:
         try:
             head, status = store.head(provider), store.status(provider)
+            head = head or head_or_loss(store, provider, status)
         except StoreError as error:
             return Health(provider=provider, unreadable=str(error))
         names = ("attempted_at", "outcome", "error", "last_error", "last_error_at", "held")

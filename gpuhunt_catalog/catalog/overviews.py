@@ -41,7 +41,7 @@ def regions(offers: Offers) -> pd.DataFrame:
     keys = ["provider", "region", "gpu_name"]
     summary = _summary(offers.to_pandas().dropna(subset="region"), keys)
     counts = ["offers", "in_stock", "stock_unknown", "chance", "hours_in_stock", "hours_observed"]
-    columns = ["provider", "region", "country", "network_volumes", "gpu_name", "price_per_gpu", *counts]
+    columns = ["provider", "region", "country", "network_volumes", "gpu_name", "price_per_gpu", *counts, "spot"]
     return _finished(summary[columns], keys, offers)
 
 

@@ -12,11 +12,12 @@ from ..ledger.replay import replay
 from ..ledger.timeline import Sighting, sightings
 from ..model.errors import NotPublishedError, UsageError
 from ..model.schema import CHANGES, empty
+from ..model.times import iso
 from ..store.history import History, describe_gap
 from .answers import consult
 from .changes import Changes, shown
 from .loader import Loaded, Loader
-from .points import Point, resolve, sequence_at
+from .points import Point, is_ancestor, of_removed_history, resolve, sequence_at
 from .snapshot import Published
 
 Ids = Sequence[str] | None  # Sorted. None stands for all offers.
@@ -38,14 +39,31 @@ def logged_changes(scope: Scope, since: Point | None, until: Point | None) -> Ch
 
     def read(history: History, after: int, last: int, ids: Ids) -> pa.Table:
         provider = history.manifest.provider
-        if lost := history.gaps(after, last) if after < last else []:
-            gaps[provider] = " ".join(f"{describe_gap(provider, gap)}." for gap in lost)
+        resumed = since.get(provider) if isinstance(since, Mapping) else since
+        if missing := _missing(history, after, last, str(resumed)):
+            gaps[provider] = " ".join(missing)
         changes = history.changes(after, last, ids)
         made = set(changes["sequence"].unique().to_pylist())
         polls = (poll for poll in history.polls(after, last) if poll.sequence in made)
         return shown(changes, {poll.sequence: (poll.version, poll.rates) for poll in polls})
 
     return Changes(*_changes(scope, read, since or {}, until), gaps)
+
+
+def _missing(history: History, after: int, last: int, resumed: str) -> list[str]:
+    """Why the changes of a span are not the whole truth to one who had read up to the version `resumed`."""
+    provider = history.manifest.provider
+    said = [f"{describe_gap(provider, gap)}." for gap in history.gaps(after, last) if after < last]
+    for each in history.manifest.withdrawn:
+        # A rollback withdraws what was false, and a repair what was lost.
+        if after <= each.after < last and history.polls(each.after, each.after + 1)[0].source == "repair":
+            said.append(
+                f"The versions of {provider} that followed number {each.after}, up to {iso(each.end)}, were lost."
+            )
+    withdrawn = history.withdrawn_after(resumed) is not None and not is_ancestor(history, resumed)
+    if withdrawn or of_removed_history(history, resumed):
+        said.append(f"Version {resumed} of {provider} was taken back, and what it told no longer holds: query again.")
+    return said
 
 
 def net_changes(scope: Scope, old: Point | None, new: Point | None) -> Changes:

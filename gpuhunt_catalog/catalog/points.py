@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from ..model.errors import NotFoundError, UsageError
 from ..model.times import EPOCH, parse_time
-from ..model.versions import VERSION_NAME, PollRecord
+from ..model.versions import VERSION_NAME, PollRecord, time_of
 from ..store.history import History
 from .loader import Loaded, Loader
 from .snapshot import Published
@@ -48,7 +48,9 @@ def sequence_at(point: Resolved, published: Published, *, resuming: bool = False
         poll = published.history.at(point)
     else:
         version = point.get(published.snapshot.provider)
-        poll = _find(published.history, str(version), resuming) if version else None
+        if not version or (resuming and of_removed_history(published.history, str(version))):
+            return 0
+        poll = _find(published.history, str(version), resuming)
     return min(poll.sequence if poll else 0, published.snapshot.sequence)
 
 
@@ -60,3 +62,18 @@ def _find(history: History, version: str, resuming: bool) -> PollRecord | None:
         if not resuming or (good := history.withdrawn_after(version)) is None:
             raise
         return history.find(str(good)) if good else None
+
+
+def of_removed_history(history: History, version: str) -> bool:
+    """Whether it dates from before the provider was removed and began anew."""
+    if not VERSION_NAME.fullmatch(version) or is_ancestor(history, version):
+        return False
+    return history.withdrawn_after(version) is None and time_of(version) < history.polls(0, 1)[0].published_at
+
+
+def is_ancestor(history: History, version: str) -> bool:
+    try:
+        history.find(version)
+    except NotFoundError:
+        return False
+    return True

@@ -124,6 +124,10 @@ class Offers(Sequence[Offer]):
         """How `gpu` was read, which dstack and SkyPilot do differently."""
         return reading(self._question)
 
+    def notes(self) -> list[str]:
+        """What the filters assumed, and the names in them that stand for nothing here."""
+        return [note for condition in self._question.conditions for note in condition.remarks(self._view)]
+
     def likeliest(self) -> Offer | None:
         """If every match is sold out, the one that is likeliest to be back."""
         return likeliest(self._view, self._matches, self._view.offers)

@@ -42,17 +42,21 @@ def read_head(store: Store, provider: str, held: Head | None) -> Head:
     if head := store.head(provider, held.blob if held else None):
         return head
     status = store.status(provider)
-    if status == Status():  # Its first poll is under way, or else its head and status were both lost.
+    if head := head_or_loss(store, provider, status):
+        return head
+    cause = f": {status.error.rstrip('.')}" if status.error else ""
+    raise NotPublishedError(f"{store.url} has no version of {provider} yet{cause}. Run `catalog doctor {provider}`.")
+
+
+def head_or_loss(store: Store, provider: str, status: Status) -> Head | None:
+    """For a provider that was just found to have no head. Raises if it has lost both that and its status."""
+    if status == Status():  # Its first poll may also be under way.
         try:
-            head = store.true_head(provider)
+            return store.true_head(provider)
         except StoreError as error:
             if isinstance(error, DamagedError):  # Not every store can be listed.
                 raise
-    if head is None:
-        raise NotPublishedError(
-            f"{store.url} has no version of {provider} yet" + (f": {status.error}" if status.error else ".")
-        )
-    return head
+    return None
 
 
 def head_snapshot(store: Store, history: History, kinds: Collection[str], held: Mapping[File, pa.Table]) -> Snapshot:

@@ -17,6 +17,7 @@ from .startup import keep_pandas_out, load
 _SECTIONS = {
     "Find a GPU": {
         "query": "List the offers that fit, with price, stock and chance.",
+        "show": "All that is known of one offer.",
         "gpus": "Each GPU model: its lowest price, and how much is in stock.",
         "regions": "Each GPU model in each data center, with volume support.",
         "providers": "The clouds that can be polled, and the keys that they need.",

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from .change_table import TABLE_LIMIT, print_changes, tally
-from .options import change_filter_options, format_option, limit_option, open_catalog, reader_options
+from .options import change_filter_options, format_option, limit_option, open_catalog, reader_options, warn_if_future
 from .output import PARTIAL, say
 from .sources import report_loaded
 
@@ -24,6 +24,8 @@ def command(old: str | None, new: str | None, limit: int | None, form: str, **op
       catalog diff 3 7 --provider runpod
     """
     catalog, filters = open_catalog(options)
+    warn_if_future("OLD", old)
+    warn_if_future("NEW", new)
     changes = catalog.diff(old, new, **filters)
     status = report_loaded(catalog, named="provider" in filters)
     for provider, error in changes.errors.items():

@@ -5,7 +5,7 @@ import click
 
 from ..catalog.api import Catalog
 from ..feeds.exporting import Report
-from ..feeds.to_gpuhunt import export_gpuhunt
+from ..feeds.to_gpuhunt import EMPTY, export_gpuhunt
 from ..feeds.to_skypilot import export_skypilot
 from ..model.errors import CatalogError
 from ..model.words import count
@@ -98,3 +98,5 @@ def _lines(reports: Sequence[Report]) -> Iterator[str]:
             yield f"{report.name}: {count(report.rows, 'row')}" + (f" (left out: {left_out})" if left_out else "")
     for (instead, warning), names in warned.items():
         yield f"Warning: {instead} for {', '.join(names)}: {warning}"
+    if emptied := [report.name for report in reports if report.instead == EMPTY and not report.rows]:
+        yield f"Warning: with this feed, dstack finds no offer on {', '.join(emptied)}."

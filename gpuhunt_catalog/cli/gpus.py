@@ -13,8 +13,12 @@ from .overview import Row, in_stock, print_overview
 @format_option
 @reader_options
 def command(form: str, **options: Any) -> None:
-    """Each GPU model: its lowest price per GPU (of the offers not sold out, if any), where, and what is in stock."""
-    print_overview(options, form, gpus, ["GPU", ">PER GPU", "WHERE", ">OFFERS", ">IN STOCK"], _cells)
+    """Each GPU model: its lowest price per GPU (of the offers not sold out, if any), where, and the stock there.
+
+    The last column counts the offers of every provider whose stock is known.
+    """
+    headers = ["GPU", ">PER GPU", "WHERE", "STOCK\nTHERE", ">ALL\nOFFERS", ">ALL IN\nSTOCK"]
+    print_overview(options, form, gpus, headers, _cells)
 
 
 def _cells(row: Row) -> list[Cell]:
@@ -26,4 +30,5 @@ def _cells(row: Row) -> list[Cell]:
     ]
     where = [row["provider"], row["region"], row["tier"], "spot" * row["spot"]]
     model_text, where_text = (" ".join(filter(None, words)) for words in (model, where))
-    return [model_text, money(row["price_per_gpu"]), where_text, f"{row['offers']:,}", in_stock(row)]
+    stock = row["stock"].replace("_", " ")
+    return [model_text, money(row["price_per_gpu"]), where_text, stock, f"{row['offers']:,}", in_stock(row)]

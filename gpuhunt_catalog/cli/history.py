@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from .change_table import TABLE_LIMIT, print_changes
-from .options import change_filter_options, format_option, limit_option, open_catalog, reader_options
+from .options import change_filter_options, format_option, limit_option, open_catalog, reader_options, warn_if_future
 from .output import PARTIAL, say, width
 from .plot import plot
 from .sources import report_loaded
@@ -26,6 +26,8 @@ def command(
       catalog history --gpu H100:8 --region EU-NL-1 --since 7d
     """
     catalog, filters = open_catalog(options)
+    warn_if_future("--since", since)
+    warn_if_future("--until", until)
     changes = catalog.changes(since, until, id=offer_id, **filters)
     status = report_loaded(catalog, named="provider" in filters)
     for provider, error in changes.errors.items():

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import click
 
-from ..feeds.importing import Account, read_files
+from ..feeds.importing import read_files
+from ..feeds.rows import Account
 from ..model.providers import provider_name
 from ..model.times import now, parse_time
 from ..model.words import count
@@ -59,5 +60,7 @@ def _tell(account: Account) -> None:
     say(f"{account.path} ({_LAYOUTS[account.layout]}): {count(account.rows, 'row')}, {account.imported:,} imported.")
     for reason, number in account.left_out.most_common():
         say(f"  Left out {number:,} {reason}, first in line {account.first_line[reason]}.")
+    for remark, number in account.remarks.most_common():
+        say(f"  Warning: {count(number, 'row')} {remark}, first in line {account.first_line[remark]}.")
     if account.ignored_columns:
         say(f"  Warning: these columns mean nothing here, and are ignored: {', '.join(account.ignored_columns)}.")

@@ -1,15 +1,46 @@
-"""Offers as a table: two lines each at 80 columns, one on a wide terminal."""
+"""Offers as a table, in the fullest layout that the terminal holds without wrapping."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
-from ..model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, NOT_OFFERED, TYPICAL_SPECS
+from ..model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, NOT_OFFERED, SIZED_AT_LAUNCH, TYPICAL_SPECS
 from ..model.offer import Offer, gpu_label, percent
 from ..model.staleness import in_the_future
 from ..model.times import spoken
-from .output import Cell, money, print_table, say, width
+from .output import Cell, money, print_table, say, table_fits
 
-WIDE = 170
+Layout = Sequence[Sequence[str]]  # Columns, each with the names of its lines.
+
+_TWO_LINES = [("gpu", "id"), ("provider", "region"), ("price", "each"), ("stock", "age"), ("hours", "strip")]
+_ONE_LINE = ("id", "gpu", "instance", "host", "provider", "region", "price", "each", "stock", "age", "hours", "strip")
+_LAYOUTS: Sequence[Layout] = (
+    [(name,) for name in _ONE_LINE],
+    [_TWO_LINES[0], ("instance", "host"), *_TWO_LINES[1:]],
+    _TWO_LINES,
+    [("gpu", "id", "strip"), ("provider", "region", "hours"), ("price", "each"), ("stock", "age")],
+)
+_GROUP_LAYOUTS: Sequence[Layout] = (
+    [(name,) for name in ("group", "counts", "id", "gpu", "provider", "region", "price", "each", "stock")],
+    [("group", "counts"), *_TWO_LINES[:-1]],
+    [("group", "counts", "id"), ("gpu", "provider", "region"), ("price", "each"), ("stock", "age")],
+)
+_HEADERS = {
+    "id": "ID",
+    "gpu": "GPU",
+    "instance": "INSTANCE",
+    "host": "vCPU, RAM, DISK",
+    "provider": "PROVIDER",
+    "region": "REGION",
+    "price": "PRICE/H",
+    "each": "PER GPU",
+    "stock": "STOCK, CHANCE",
+    "age": "CHECKED",
+    "hours": "PAST WEEK",
+    "strip": " ",
+    "group": "GROUP",
+    "counts": "ITS OFFERS",
+}
+_WRAPPED = {"gpu", "provider", "group"}
 _HOURS_A_CELL = 12
 _BARS = "▂▄▆█"
 _STOCK = {"in_stock": ("in stock", "green"), "sold_out": ("sold out", "dim"), "unknown": ("unknown", "")}
@@ -23,37 +54,40 @@ def strip(week: str) -> str:
     return "".join(cell(week[start : start + _HOURS_A_CELL]) for start in range(0, len(week), _HOURS_A_CELL))
 
 
-def print_offers(offers: Sequence[Offer], now: datetime) -> None:
+def print_offers(offers: Sequence[Offer], now: datetime, groups: Sequence[tuple[str, str]] = ()) -> None:
+    """With `groups`, each offer stands for one: its name, and what it holds."""
     cells = [_cells(offer, now) for offer in offers]
-    if width() >= WIDE:
-        headers = [
-            "ID",
-            "GPU",
-            "vCPU / RAM",
-            "PROVIDER",
-            "REGION",
-            ">PRICE/H",
-            ">PER GPU",
-            "STOCK",
-            "CHECKED",
-            "PAST WEEK",
-            "",
-        ]
-        order = ("id", "gpu", "host", "provider", "region", "price", "each", "stock", "age", "hours", "strip")
-        print_table(headers, ([[each[name]] for name in order] for each in cells), wrap=(1, 3, 4))
-    else:
-        headers = ["GPU\nID", "PROVIDER\nREGION", ">PRICE/H\nPER GPU", "STOCK, CHANCE\nCHECKED", "PAST WEEK\n "]
-        pairs = (("gpu", "id"), ("provider", "region"), ("price", "each"), ("stock", "age"), ("hours", "strip"))
-        rows: list[list[Cell]] = [[[each[top], each[bottom]] for top, bottom in pairs] for each in cells]
-        print_table(headers, rows, wrap=(0, 1))
+    for each, (name, counts) in zip(cells, groups, strict=False):
+        each |= {"group": (name, "bold"), "counts": (counts, "dim")}
+    for layout in _GROUP_LAYOUTS if groups else _LAYOUTS:
+        headers = [_header(column, max(map(len, layout))) for column in layout]
+        rows: list[list[Cell]] = [[[each[name] for name in column] for column in layout] for each in cells]
+        if table_fits(headers, rows):
+            break
+    print_table(headers, rows, wrap=[index for index, column in enumerate(layout) if _WRAPPED & set(column)])
+    shown = {name for column in layout for name in column}
+    estimates = {ESTIMATED_PRICE, TYPICAL_SPECS} if "host" in shown else {ESTIMATED_PRICE}
     legend = {
-        "week: █ in stock, _ sold out, · not seen": any(offer.week for offer in offers),
+        "week: █ in stock, _ sold out, · not seen": "strip" in shown and any(offer.week for offer in offers),
         "vol: network volumes": any(offer.network_volumes for offer in offers),
-        "~ estimate": any({ESTIMATED_PRICE, *[TYPICAL_SPECS] * (width() >= WIDE)} & set(each.flags) for each in offers),
+        "~ estimate": any(estimates.intersection(offer.flags) for offer in offers),
         "+ extras may apply": any(EXTRAS_MAY_APPLY in offer.flags for offer in offers),
     }
     if used := [text for text, needed in legend.items() if needed]:
         say("; ".join(used))
+
+
+def _header(column: Sequence[str], lines: int) -> str:
+    names = [_HEADERS[name] for name in column] + [" "] * (lines - len(column))
+    return (">" if column[0] in ("price", "each") else "") + "\n".join(names)
+
+
+def _host(offer: Offer) -> str:
+    sizes = ((offer.cpu, " vCPU"), (offer.memory, " GB"), (offer.disk_size, " GB disk"))
+    text = ", ".join(f"{round(size, 1 if size < 100 else 0):g}{unit}" for size, unit in sizes if size)
+    if not text:
+        return "chosen at launch" if SIZED_AT_LAUNCH in offer.flags else ""
+    return f"~{text}" if TYPICAL_SPECS in offer.flags else text
 
 
 def _cells(offer: Offer, now: datetime) -> dict[str, tuple[str, str]]:
@@ -67,7 +101,8 @@ def _cells(offer: Offer, now: datetime) -> dict[str, tuple[str, str]]:
     return {
         "id": (offer.id, "dim"),
         "gpu": (gpu_label(offer), "bold"),
-        "host": ("~" * (TYPICAL_SPECS in offer.flags and bool(host)) + host, ""),
+        "instance": (offer.instance_name, ""),
+        "host": (_host(offer), "dim"),
         "provider": (" ".join(filter(None, [seller, offer.tier, "spot" * offer.spot])), ""),
         "region": (place + " vol" * bool(offer.network_volumes), ""),
         "price": (price, "bold"),

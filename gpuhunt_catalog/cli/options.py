@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -8,6 +9,8 @@ import click
 
 from ..model.errors import CatalogError, UsageError, did_you_mean
 from ..model.providers import provider_name
+from ..model.staleness import in_the_future
+from ..model.times import iso, now, parse_time
 from .completion import complete
 from .output import remember_options, say
 
@@ -65,9 +68,10 @@ def filter_options(command: F, hidden: Collection[str] = ()) -> F:
     for name, option in reversed(OPTIONS.items()):
         declare = partial(click.option, help=option.help, hidden=name in hidden)
         if option.form == "switch":
-            names = "/".join(filter(None, [flag(name), option.metavar]))
-            command = declare(names, name, is_flag=True, default=None)(command)
-        else:
+            if option.metavar:  # Its opposite, apart so that both at once can be refused.
+                command = declare(option.metavar, is_flag=True, default=None, help="Only what is not spot.")(command)
+            command = declare(flag(name), name, is_flag=True, default=None)(command)
+        elif option.form != "library only":
             command = declare(
                 flag(name),
                 metavar=option.metavar,
@@ -94,6 +98,10 @@ def open_catalog(options: dict[str, Any]) -> tuple["Catalog", dict[str, Any]]:
     pinned = {provider_name(name): version for name, version in (pin.split("=", 1) for pin in pins)}
     if len(pinned) < len(set(pins)):
         raise UsageError("--pin names a provider twice. Give one version of each.")
+    if options.pop("on_demand", None):
+        if options["spot"]:
+            raise UsageError("--spot and --on-demand rule each other out. For both kinds, give neither.")
+        options["spot"] = False
     catalog = Catalog(
         options.pop("store"),
         config=options.pop("config"),
@@ -102,6 +110,12 @@ def open_catalog(options: dict[str, Any]) -> tuple["Catalog", dict[str, Any]]:
         refresh=None,
     )
     return catalog, {name: value for name, value in options.items() if value is not None and value != ()}
+
+
+def warn_if_future(option: str, text: str | None) -> None:
+    with suppress(UsageError):  # It may be a version. The catalog judges it.
+        if text and in_the_future(at := parse_time(text), now()):
+            say(f"Warning: {option} {iso(at)} is in the future, and the catalog knows nothing later than now.")
 
 
 def stored_providers(store: "Store", named: Iterable[str]) -> list[str]:

@@ -19,6 +19,7 @@ from ..model.times import iso
 
 PARTIAL = 3  # The exit status of "done in part".
 
+_GAP = 2  # Between columns.
 _LEAST_WIDTH = 72  # Any narrower, and an id would be folded.
 # Escape codes, and the marks that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -86,17 +87,63 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, wrap:
     from rich.table import Table
     from rich.text import Text
 
-    def text(cell: Cell) -> Text:
-        lines = [(cell, "")] if isinstance(cell, str) else cell
-        return Text("\n").join(Text(one_line(line), style) for line, style in lines)
-
+    rows = list(rows)
     table = Table(box=None, pad_edge=False, header_style="bold")
-    for index, header in enumerate(headers):
+    for header, size in zip(headers, _narrowed(_texts(headers, rows), wrap), strict=True):
         justify: Any = "right" if header.startswith(">") else "left"
-        table.add_column(Text(header.lstrip(">")), justify=justify, no_wrap=index not in wrap, overflow="fold")
+        table.add_column(Text(header.lstrip(">")), justify=justify, width=size, overflow="fold")
     for row in rows:
-        table.add_row(*map(text, row))
+        table.add_row(*(Text("\n").join(Text(one_line(line), style) for line, style in _lines(cell)) for cell in row))
     Console(width=max(width(), _LEAST_WIDTH)).print(table)
+
+
+def table_fits(headers: Sequence[str], rows: Sequence[Sequence[Cell]]) -> bool:
+    """Whether the terminal holds it with no cell wrapped."""
+    return _excess([_widest(column) for column in _texts(headers, rows)]) <= 0
+
+
+def _lines(cell: Cell) -> Sequence[tuple[str, str]]:
+    return [(cell, "")] if isinstance(cell, str) else cell
+
+
+def _texts(headers: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[list[str]]:
+    """The lines of each column."""
+    return [
+        [*header.lstrip(">").split("\n"), *(one_line(line) for row in rows for line, _ in _lines(row[index]))]
+        for index, header in enumerate(headers)
+    ]
+
+
+def _widest(texts: Iterable[str]) -> int:
+    from rich.cells import cell_len
+
+    return max(map(cell_len, texts), default=0)
+
+
+def _excess(widths: Sequence[int]) -> int:
+    return sum(widths) + _GAP * (len(widths) - 1) - max(width(), _LEAST_WIDTH)
+
+
+def _narrowed(columns: Sequence[Sequence[str]], wrap: Sequence[int]) -> list[int]:
+    """Columns give way between words, the widest first. A word is broken only if that is not enough."""
+    room = max(width(), _LEAST_WIDTH)
+    widths = [min(_widest(column), room) for column in columns]
+    longest_words = {index: _widest(" ".join(columns[index]).split()) for index in wrap}
+    for least in (longest_words, dict.fromkeys(wrap, 1)):
+        while _excess(widths) > 0 and (yielding := [index for index in wrap if widths[index] > least[index]]):
+            widths[max(yielding, key=widths.__getitem__)] -= 1
+    return widths
+
+
+def print_data(text: str) -> None:
+    """For a file or another program, and so in UTF-8 whatever the terminal's encoding."""
+    _as_utf8()
+    sys.stdout.write(text)
+
+
+def _as_utf8() -> None:
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(encoding="utf-8", errors="replace")
 
 
 def print_records(form: str, names: Sequence[str], records: Iterable[Mapping[str, Any]]) -> None:
@@ -107,6 +154,7 @@ def print_records(form: str, names: Sequence[str], records: Iterable[Mapping[str
             opening = ",\n"
         sys.stdout.write("[]\n" if opening == "[\n" else "\n]\n")
     else:
+        _as_utf8()
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerow(names)
         writer.writerows([_csv_cell(record[name]) for name in names] for record in records)

@@ -26,6 +26,8 @@ def print_overview(
     catalog, filters = open_catalog(options)
     offers = catalog.query(**filters)
     status = report_sources(offers.sources.values(), named="provider" in filters)
+    for note in offers.notes():
+        say(f"Note: {note}")
     frame = summarise(offers)
     rows = pa.Table.from_pandas(frame).to_pylist()
     if form != "table":

@@ -24,4 +24,5 @@ def _cells(row: Row) -> list[Cell]:
     place = f"{row['provider']} {row['region']}" + (f" ({row['country']})" if row["country"] else "")
     volumes = {True: "yes", False: "no", None: "unknown"}[row["network_volumes"]]
     week = f"{row['hours_in_stock']} of {row['hours_observed']} h" if row["hours_observed"] else ""
-    return [place, volumes, row["gpu_name"], money(row["price_per_gpu"]), in_stock(row), week]
+    price = ("spot " if row["spot"] else "") + money(row["price_per_gpu"])
+    return [place, volumes, row["gpu_name"], price, in_stock(row), week]

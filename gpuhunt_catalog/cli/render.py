@@ -1,12 +1,12 @@
-import sys
 from typing import Any
 
 import click
 
 from ..launch.render import TARGETS, render
 from ..launch.run_file import read_run_file
+from ..model.listing import NOT_OFFERED
 from .options import open_catalog, reader_options
-from .output import inert, say
+from .output import inert, print_data, say
 from .sources import report_sources
 
 
@@ -23,9 +23,14 @@ from .sources import report_sources
 @click.option("--shm-size", metavar="SIZE", help="The size of /dev/shm.")
 @click.option("--volume", multiple=True, metavar="NAME:/PATH", help="A volume to mount.")
 @click.option("--volume-size", default="100GB", metavar="SIZE", help="Of an Akash volume. Default: 100GB.")
+@click.option("--disk", metavar="SIZE", help="The size of the disk. Default: the file's, or the target's own.")
+@click.option("--cuda", metavar="VERSION", help="The least CUDA that the host's driver must run. RunPod holds to it.")
 @click.option("--template-id", metavar="ID", help="A RunPod template, which needs no image.")
 @click.option("--name", help="What to call the pod or run.")
-@click.option("-f", "--file", metavar="FILE", help="Take these from a dstack configuration. Options override it.")
+@click.option(
+    "-f", "--file", metavar="FILE", help="Take the job from a dstack, SkyPilot or Akash file. Options override it."
+)
+@click.option("--group", metavar="NAME", help="Which of the file's groups or services, where they differ.")
 @reader_options
 def command(offer_id: str, target: str, **options: Any) -> None:
     """Print the settings that launch an offer. Nothing is created or rented.
@@ -41,9 +46,12 @@ def command(offer_id: str, target: str, **options: Any) -> None:
     report_sources([catalog.sources()[offer.provider]])
     if offer.retired or offer.stock == "sold_out":
         say(f"Warning: this offer {'is retired' if offer.retired else 'was sold out when last checked'}.")
+    if NOT_OFFERED in offer.flags:
+        say("Warning: this offer has a price, but was not listed for launch in its region when last checked.")
     if file := settings.get("file"):
         # Its volumes and shared memory were checked in rendering, or overridden.
-        wanted: dict[str, Any] = {**read_run_file(file, config=config).filters, "volume": None, "shm_size": None}
+        filters = read_run_file(file, config=config, group=settings.get("group")).filters
+        wanted: dict[str, Any] = {**filters, "volume": None, "shm_size": None}
         if not catalog.matches(offer, **wanted):
             say(f"Warning: this offer is not one that {file} asks for. `catalog query -f` lists those.")
-    sys.stdout.write(inert(text))
+    print_data(inert(text))

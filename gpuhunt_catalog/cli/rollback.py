@@ -33,13 +33,17 @@ def command(
         raise UsageError("Give the version once, as the argument or with --to.")
     target, point = Store.open(load_settings(store, config)), version or to
     [provider] = stored_providers(target, [provider])
+    had_gaps = bool((head := target.head(provider)) and head.manifest.gaps)
     restored, draft, record = rollback(
         target, provider, parse_time(point) if point and not is_version(point) else point, dry_run=dry_run
     )
     if withdrawn := draft.withdraws:
-        say(f"{'Would withdraw' if dry_run else 'Withdrew'} {count(withdrawn, 'version')} dated in the future.")
+        why = "dated in the future" + (", or whose catalog was lost" if had_gaps else "")
+        say(f"{'Would withdraw' if dry_run else 'Withdrew'} {count(withdrawn, 'version')} {why}.")
     what = f"the catalog of version {restored.version}" if restored else "an empty catalog"
     say(f"{'Would restore' if dry_run else 'Restored'} {what}.")
+    if not point and not draft.withdraws:
+        say(f"That is one step, which a second would undo. For an older fault, `catalog rollback {provider} TIME`.")
     outcome = Outcome(
         provider=provider,
         result="published" if record else "dry run",

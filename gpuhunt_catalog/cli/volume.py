@@ -1,4 +1,5 @@
 from dataclasses import fields
+from pathlib import Path
 
 import click
 
@@ -16,31 +17,25 @@ def command() -> None:
 
 
 @command.command("register")
-@click.option("--name", required=True, help="What to call it here.")
-@click.option("--backend", required=True, metavar="PROVIDER", help="The cloud that it is in.")
+@click.option("-f", "--file", metavar="FILE", help="Take these from dstack's volume file. Options override it.")
+@click.option("--name", help="What to call it here.")
+@click.option("--backend", metavar="PROVIDER", help="The cloud that it is in.")
 @click.option("--region", help="Where it is. With RUNPOD_API_KEY, it is looked up from --volume-id.")
 @click.option("--volume-id", metavar="ID", help="The provider's id for it.")
-@click.option("--type", "kind", metavar="TYPE", help="Such as ebs, or Akash's beta3.")
+@click.option("--type", metavar="TYPE", help="Such as ebs, or Akash's beta3.")
 @click.option("--zone", help="Its zone, if it is tied to one.")
 @click.option("--replace", "replacing", is_flag=True, help="Change a volume that is already registered.")
 @store_options
-def register(
-    name: str,
-    backend: str,
-    region: str | None,
-    volume_id: str | None,
-    kind: str | None,
-    zone: str | None,
-    replacing: bool,
-    store: str | None,
-    config: str | None,
-) -> None:
+def register(file: str | None, replacing: bool, store: str | None, config: str | None, **options: str | None) -> None:
     """Register a volume that you already have."""
     from ..launch import volumes
 
-    volume = Volume(
-        name=name, backend=backend, region=(region or "").strip(), volume_id=volume_id, type=kind, zone=zone
-    )
+    given = volumes.read_volume_file(Path(file)) if file else {}
+    given |= {key: value for key, value in options.items() if value is not None}
+    for key in ("name", "backend"):
+        if key not in given:
+            raise click.UsageError(f"Missing option '--{key}'" + (f", which {file} lacks too." if file else "."))
+    volume = Volume(**given | {"region": given.get("region", "").strip()})
     catalog = Catalog(store, config=config, refresh=None)
     volume, warnings = volumes.register(load_settings(store, config), catalog, volume, replacing=replacing)
     for warning in warnings:

@@ -1,4 +1,4 @@
-"""The text of a file to import, unpacked within a limit."""
+"""The bytes of a file to import, unpacked within a limit."""
 
 import gzip
 import io
@@ -13,8 +13,8 @@ from ..model.errors import UsageError
 MAX_BYTES = 100 << 20  # Of a file, and of what it unpacks to.
 
 
-def read_csv_text(path: Path, member_names: Collection[str]) -> str:
-    """A CSV file, perhaps gzipped, or the member of a zip that has one of these names."""
+def read_csv(path: Path, member_names: Collection[str]) -> bytes:
+    """A CSV file, perhaps gzipped, or the member of a zip that has one of these names. It is UTF-8."""
     try:
         with path.open("rb") as file:
             if path.stat().st_size > MAX_BYTES:
@@ -24,7 +24,8 @@ def read_csv_text(path: Path, member_names: Collection[str]) -> str:
             data = _within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)), path)  # type: ignore[arg-type]
         elif data.startswith(b"PK\x03\x04"):
             data = _unzipped(zipfile.ZipFile(io.BytesIO(data)), path, member_names)
-        return data.decode("utf-8-sig")
+        data.decode()  # Here, where the line of a fault can be told.
+        return data
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError) as error:
         raise UsageError(f"{path} is a damaged or locked archive: {error}") from None
     except OSError as error:

@@ -1,14 +1,14 @@
-"""gpuhunt's rows, as listings."""
+"""gpuhunt's rows."""
 
 from dataclasses import replace
 
 from ..model.gpu_table import FAMILIES
-from ..model.gpus import Gpu, parse_gpu, tpu_chips
-from ..model.listing import Listing
-from .from_own import cpu_arch_in, stock_in
+from ..model.gpus import Gpu, parse_gpu, tpu_chips, variant_named_in
+from ..model.poll import stored_json
+from .cells import Row, is_blank
 from .imported_clouds import Cloud
-from .left_out import LeftOutError
-from .sheets import DOLLARS, SIZE_UNITS, Row
+from .rows import Fields, Rows
+from .shared_columns import cpu_arch_in, model_and_count, price_in, size_in, stock_in
 
 REQUIRED = (
     "instance_name",
@@ -25,34 +25,58 @@ KNOWN = {*REQUIRED, "disk_size", "gpu_vendor", "flags", "cpu_arch", "provider_da
 _TPU_HOSTS = {"TPUv5e": "ct5lp-hightpu", "TPUv5p": "ct5p-hightpu", "TPUv6e": "ct6e-standard"}
 
 
-def gpuhunt_listings(row: Row, cloud: Cloud) -> list[Listing]:
-    name, count = row.required("instance_name"), row.number("gpu_count") or 0
-    if "runpod-cluster" in (flags := row.text("flags") or "") or "gcp-dws" in flags:
-        raise LeftOutError("of a cluster or a reservation")
-    gpu_name, memory = row.text("gpu_name") or "", row.number("gpu_memory", SIZE_UNITS)
-    gpu = parse_gpu(gpu_name, memory, form=name, vendor=row.text("gpu_vendor")) if count else None
-    data = {}
-    if gpu and (chips := tpu_chips(gpu_name)):
-        gpu, count, data = parse_gpu(gpu.name), chips, {"tpu_type": gpu_name}
-        if gpu and gpu.name in _TPU_HOSTS and chips <= (4 if gpu.name == "TPUv5p" else 8):
-            name = f"{_TPU_HOSTS[gpu.name]}-{chips}t"
-    elif gpu and (share := gpu.memory) and count == 1 and (card := _card_of_slice(gpu)):
-        gpu, count = replace(gpu, memory=card), 1 / round(card / share)
-    listing = Listing(
-        instance_name=name,
-        gpu_count=count,
-        region=row.required("location"),
-        spot=bool(row.boolean("spot")),
-        price=row.number("price", DOLLARS) or 0,
-        stock=stock_in(row),
-        gpu=gpu,
-        cpu=row.number("cpu"),
-        cpu_arch=cpu_arch_in(row),
-        memory=row.number("memory", SIZE_UNITS),
-        disk_size=row.number("disk_size", SIZE_UNITS),
-        provider_data=data,
+def read_gpuhunt(rows: Rows, cloud: Cloud) -> None:
+    rows.leave_out(
+        rows.having("flags", lambda cell: "runpod-cluster" in cell or "gcp-dws" in cell),
+        "of a cluster or a reservation",
     )
-    return [cloud.as_scraped(cloud.from_gpuhunt(listing, row))]
+    rows.leave_out(rows.having("price", is_blank), "with no price")
+    rows.apply(_name, cells=["instance_name"])
+    rows.cell("region", "location", Row.required)
+    rows.cell("spot", "spot", Row.boolean)
+    rows.cell("stock", "stock", stock_in)
+    rows.cell("cpu", "cpu", Row.number)
+    rows.cell("cpu_arch", "cpu_arch", cpu_arch_in)
+    rows.cell("memory", "memory", size_in)
+    rows.cell("disk_size", "disk_size", size_in)
+    rows.apply(cloud.currency_of)
+    rows.apply(lambda row: {"price": price_in(row, "price")}, cells=["price"], fields=["currency"])
+    rows.apply(_gpu, cells=["gpu_name", "gpu_count", "gpu_memory", "gpu_vendor"], fields=["form"])
+    cloud.from_gpuhunt(rows)
+    cloud.as_scraped(rows)
+
+
+def _name(row: Row) -> Fields:
+    name = row.required("instance_name")
+    return {"instance_name": name, "form": variant_named_in(name)}
+
+
+def _gpu(row: Row) -> Fields:
+    name, count = model_and_count(row, "gpu_name", "gpu_count")
+    memory = size_in(row, "gpu_memory")
+
+    def of_size(size: float | None) -> Gpu | None:
+        return parse_gpu(name, size, form=row.fields["form"] or "", vendor=row.text("gpu_vendor"))
+
+    if not count or not (gpu := of_size(memory)):
+        return {"gpu_count": count}
+    if chips := tpu_chips(name):
+        tpu = {"gpu": parse_gpu(gpu.name), "gpu_count": chips, "provider_data": stored_json({"tpu_type": name})}
+        if gpu.name in _TPU_HOSTS and chips <= (4 if gpu.name == "TPUv5p" else 8):
+            return tpu | {"instance_name": f"{_TPU_HOSTS[gpu.name]}-{chips}t"}
+        return tpu
+    if gpu.memory and count == 1 and (card := _card_of_slice(gpu)):
+        return {"gpu": replace(gpu, memory=card), "gpu_count": 1 / round(card / gpu.memory)}
+    if memory and not _is_about(gpu.memory, memory):
+        if (each := of_size(memory / count)) and _is_about(each.memory, memory / count):
+            row.remarks.append("whose gpu_memory was read as that of all their GPUs")
+            return {"gpu": each, "gpu_count": count}
+        row.remarks.append("with a gpu_memory that the card does not come with, and that is not kept")
+    return {"gpu": gpu, "gpu_count": count}
+
+
+def _is_about(size: float | None, reported: float) -> bool:
+    return size is not None and abs(reported - size) <= 0.15 * size
 
 
 def _card_of_slice(gpu: Gpu) -> float | None:

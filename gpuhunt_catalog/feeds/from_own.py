@@ -1,136 +1,126 @@
 """Our own CSV: what `query --format csv` writes, and how a team lists its own prices."""
 
-import json
 import re
+from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from ..model.gpus import Gpu, parse_gpu
-from ..model.listing import CPU_ARCHITECTURES, CpuArch, Listing, Stock
+from ..model.cells import from_text
+from ..model.errors import LeftOutError
+from ..model.gpus import parse_gpu, read_spelling
 from ..model.offer import Offer
 from ..model.places import country_code
+from ..model.providers import cloud_key
 from ..model.schema import ADDED, Added
-from .left_out import LeftOutError
-from .sheets import SIZE_UNITS, Row
+from .cells import Row, is_blank
+from .rows import Fields, Rows
+from .shared_columns import cpu_arch_in, currency_in, model_and_count, price_in, provider_data_in, size_in, stock_in
 
 REQUIRED = ("instance_name", "price", "gpu_name", "gpu_count")
 KNOWN = {field.name for field in fields(Offer)} | {"location"}
 
-_STOCK: dict[str, Stock] = {
-    **dict.fromkeys(("in_stock", "available", "true", "yes", "1"), "in_stock"),
-    **dict.fromkeys(("sold_out", "out_of_stock", "unavailable", "false", "no", "0"), "sold_out"),
-    **dict.fromkeys(("unknown", ""), "unknown"),
-}
-_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "INR": "₹"}
+
+def read_own(rows: Rows, provider: str) -> None:
+    sources = _pick_provider(rows, provider)
+    rows.apply(_unless_retired, cells=["retired"])
+    rows.leave_out(rows.having("price", is_blank), "with no price")
+    rows.apply(partial(_seller, provider, sources > 1), cells=["provider", "native_key", "cloud"])
+    rows.cell("instance_name", "instance_name", Row.required)
+    rows.apply(lambda row: {"region": row.text("region") or row.text("location")}, cells=["region", "location"])
+    # In what `query` writes, `price` is in USD, and `currency` belongs to `native_price`.
+    rows.cell("converted", "native_price", lambda row, column: not row.is_blank(column))
+    rows.apply(
+        lambda row: {"currency": "USD" if row.fields["converted"] else currency_in(row, "USD")},
+        cells=["currency"],
+        fields=["converted"],
+    )
+    rows.apply(lambda row: {"price": price_in(row, "price")}, cells=["price"], fields=["currency"])
+    rows.apply(_gpu, cells=["gpu_name", "gpu_count", "gpu_memory", "gpu_variant", "gpu_vendor"])
+    readers: dict[str, Callable[[Row, str], Any]] = {
+        "zone": Row.text,
+        "tier": lambda row, column: (row.text(column) or "").lower(),
+        **dict.fromkeys(("spot", "network_volumes", "shared_memory"), Row.boolean),
+        "stock": stock_in,
+        "cpu": Row.number,
+        "cpu_arch": cpu_arch_in,
+        **dict.fromkeys(("memory", "disk_size"), size_in),
+        "country": _country,
+        "flags": lambda row, column: " ".join(sorted(set((row.text(column) or "").split()))),
+        "provider_data": provider_data_in,
+        **{each.name: partial(_added, each) for each in ADDED},
+    }
+    for name, read in readers.items():
+        rows.cell(name, name, read)
 
 
-def own_listings(row: Row, provider: str, providers_in_file: set[str]) -> list[Listing]:
-    source = (row.text("provider") or provider).lower()
-    if source != provider and provider in providers_in_file:
-        raise LeftOutError("of another provider")
+def _pick_provider(rows: Rows, provider: str) -> int:
+    """Of a file with several providers, the named one's rows alone, if it has any. Gives how many it has."""
+    column = rows.sheet.columns.get("provider")
+    sources = {cloud_key(from_text(cell)) for cell in column.values if cell} if column else set()
+    if (ours := cloud_key(provider)) in sources:
+        rows.leave_out(
+            rows.having("provider", lambda cell: cell and cloud_key(from_text(cell)) != ours), "of another provider"
+        )
+    return len(sources)
+
+
+def _unless_retired(row: Row) -> Fields:
     if row.boolean("retired"):
         raise LeftOutError("retired")
-    # In what `query` writes, `price` is in USD, and `currency` belongs to `native_price`.
-    currency = (row.text("currency") or "USD").upper() if row.is_blank("native_price") else "USD"
-    if not re.fullmatch("[A-Z]{3}", currency):
-        raise row.error("currency", "is not a code such as USD or EUR.")
-    price = row.number("price", {currency.lower(): 1, _SIGNS.get(currency, ""): 1})
-    count = row.number("gpu_count", {"x": 1})
-    if price is None:
-        raise row.error("price", "is no price.")
-    if not count and parse_gpu(row.text("gpu_name") or ""):
-        raise row.error("gpu_count", "is no count of GPUs.")
-    keys = [source if len(providers_in_file) > 1 and source != provider else None, row.text("native_key")]
-    return [
-        Listing(
-            instance_name=row.required("instance_name"),
-            gpu_count=count or 0,
-            region=row.text("region") or row.text("location"),
-            zone=row.text("zone"),
-            tier=(row.text("tier") or "").lower(),
-            spot=bool(row.boolean("spot")),
-            native_key="/".join(filter(None, keys)),
-            price=price,
-            currency=currency,
-            stock=stock_in(row),
-            gpu=_gpu(row, count) if count else None,
-            cpu=row.number("cpu"),
-            cpu_arch=cpu_arch_in(row),
-            memory=row.number("memory", SIZE_UNITS),
-            disk_size=row.number("disk_size", SIZE_UNITS),
-            country=_country(row),
-            cloud=row.text("cloud") or (source if source != provider else None),
-            network_volumes=row.boolean("network_volumes"),
-            shared_memory=row.boolean("shared_memory"),
-            flags=tuple((row.text("flags") or "").split()),
-            provider_data=provider_data_in(row),
-            **added_in(row),
-        )
-    ]
+    return {}
 
 
-def _gpu(row: Row, count: float) -> Gpu:
-    each = row.number("gpu_memory", SIZE_UNITS)
-    whole = each and each / min(abs(count), 1)  # A slice's memory is its share of the card's.
-    gpu = parse_gpu(
-        row.text("gpu_name") or "", whole, form=row.text("gpu_variant") or "", vendor=row.text("gpu_vendor")
-    )
+def _seller(provider: str, among_others: bool, row: Row) -> Fields:
+    source = (row.text("provider") or provider).lower()
+    if cloud_key(source) == cloud_key(provider):
+        return {"native_key": row.text("native_key"), "cloud": row.text("cloud")}
+    row.remarks.append(f"of a provider other than {provider}, which is kept as their cloud")
+    keys = [source if among_others else None, row.text("native_key")]
+    return {"native_key": "/".join(filter(None, keys)), "cloud": row.text("cloud") or source}
+
+
+def _gpu(row: Row) -> Fields:
+    name, count = model_and_count(row, "gpu_name", "gpu_count")
+    if not count:
+        if parse_gpu(name):
+            raise row.error("gpu_count", "is no count of GPUs.")
+        return {"gpu_count": 0}
+    form = read_spelling((row.text("gpu_variant") or "")[:200])
+    each = size_in(row, "gpu_memory")
+    whole = each / min(abs(count), 1) if each else form.memory  # A slice's memory is its share of the card's.
+    gpu = parse_gpu(name, whole, form=row.text("gpu_variant") or "", vendor=row.text("gpu_vendor"))
     if gpu is None:
         raise row.error("gpu_name", f"names no GPU, though gpu_count is {count:g}.")
-    if whole and whole > 1.15 * (gpu.memory or 0) and count >= 1:
-        raise row.error("gpu_memory", f"is not the memory of one {gpu.name}. Give it for one GPU, or leave it empty.")
-    return gpu
+    for column, size in (("gpu_memory", each and whole), ("gpu_variant", form.memory)):
+        if size and count >= 1 and not 0.85 * (gpu.memory or 0) <= size <= 1.15 * (gpu.memory or 0):
+            raise row.error(column, f"is not the memory of one {gpu.name}. Give it for one GPU, or leave it out.")
+    if not row.is_blank("gpu_variant") and (form.name or form.variant not in (None, "PCIe", gpu.variant)):
+        row.remarks.append("with a gpu_variant that we do not know of that card, and do not keep")
+    return {"gpu": gpu, "gpu_count": count}
 
 
-def _country(row: Row) -> str | None:
-    text = row.text("country")
+def _country(row: Row, column: str) -> str | None:
+    text = row.text(column)
     code = country_code(text) or (text.upper() if text and re.fullmatch("[A-Za-z]{2}", text) else None)
-    if not code and not row.is_blank("country"):
-        raise row.error("country", "is no country's code or English name.")
+    if not code and not row.is_blank(column):
+        raise row.error(column, "is no country's code or English name.")
     return code
 
 
-def added_in(row: Row) -> dict[str, Any]:
-    """The columns that the format has gained."""
-    return {column.name: _added(row, column) for column in ADDED if not row.is_blank(column.name)}
-
-
-def _added(row: Row, column: Added) -> Any:
-    if column.type != pa.string():
-        return row.number(column.name)
-    text = row.text(column.name) or ""
-    if not column.choices:
+def _added(added: Added, row: Row, column: str) -> Any:
+    """One of the columns that the format has gained."""
+    if row.is_blank(column):
+        return None
+    if added.type != pa.string():
+        return row.number(column)
+    text = row.text(column) or ""
+    if not added.choices:
         return text
     # In any case, and with spaces, hyphens or underscores alike.
-    choices = {re.sub("[^a-z]", "", choice): choice for choice in column.choices}
+    choices = {re.sub("[^a-z]", "", choice): choice for choice in added.choices}
     if (choice := choices.get(re.sub("[^a-z]", "", text.lower()))) is None:
-        raise row.error(column.name, f"is none of {', '.join(column.choices)}.")
+        raise row.error(column, f"is none of {', '.join(added.choices)}.")
     return choice
-
-
-def stock_in(row: Row) -> Stock:
-    word = "" if row.is_blank("stock") else re.sub(r"[\s-]+", "_", row.cells["stock"].lower())
-    if word not in _STOCK:
-        raise row.error("stock", "is none of in_stock, sold_out and unknown.")
-    return _STOCK[word]
-
-
-def cpu_arch_in(row: Row, column: str = "cpu_arch") -> CpuArch | None:
-    if not row.is_blank(column) and row.cells[column].lower() not in CPU_ARCHITECTURES:
-        raise row.error(column, "is neither x86 nor arm.")
-    return CPU_ARCHITECTURES.get(row.cells.get(column, "").lower())
-
-
-def provider_data_in(row: Row) -> dict[str, Any]:
-    def refuse(constant: str) -> None:
-        raise ValueError(constant)
-
-    try:
-        data = {} if row.is_blank("provider_data") else json.loads(row.cells["provider_data"], parse_constant=refuse)
-    except (ValueError, RecursionError):
-        data = None
-    if not isinstance(data, dict):
-        raise row.error("provider_data", "is not a JSON object.")
-    return data

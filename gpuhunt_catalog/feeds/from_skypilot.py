@@ -1,21 +1,27 @@
-"""SkyPilot's rows, as listings."""
+"""SkyPilot's rows. One row gives an on-demand and a spot offer."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from functools import partial
 
+from ..model.errors import LeftOutError
 from ..model.gpu_table import FAMILIES
-from ..model.gpus import Gpu, parse_gpu
-from ..model.listing import Listing
-from .from_own import cpu_arch_in, stock_in
+from ..model.gpus import Gpu, parse_gpu, variant_named_in
+from ..model.skypilot import SMALLER_CARD
+from .cells import Row
 from .imported_clouds import Cloud
-from .left_out import LeftOutError
-from .sheets import DOLLARS, Row
+from .rows import Fields, Rows
+from .shared_columns import cpu_arch_in, currency_in, model_and_count, price_in, stock_in
 
 REQUIRED = ("instancetype", "acceleratorname", "acceleratorcount", "price", "region")
+KNOWN = {
+    *REQUIRED,
+    *("spotprice", "currency", "availabilityzone", "gpuinfo", "vcpus", "memorygib", "arch", "stock"),
+    *("upstreamcloudid", "hostingtype", "generation"),
+}
 
-Accelerators = Mapping[tuple[str | None, str | None, float | None], Row]  # By zone, name and count.
+Accelerators = dict[tuple[str | None, str | None, float | None], Row]  # By zone, name and count.
 
+_GPU_CELLS = ("acceleratorname", "acceleratorcount", "gpuinfo")
 _GCP_GPUS = {
     "a2-highgpu": "A100",
     "a2-megagpu": "A100",
@@ -27,68 +33,94 @@ _GCP_GPUS = {
     "g2-standard": "L4",
 }
 _HAS_ACCELERATOR = re.compile(r"(a[2-4]x?|g[24]|ct\d\w*|tpu\w*)-|Standard_(N|PB)|gpu[-_]")
-_SMALLER_CARD = {"A100": 40.0, "V100": 16.0}  # What SkyPilot means by the bare name.
+_NOT_GIVEN = "of a machine whose accelerator the file does not give"
+_NOT_SOLD = 99_999  # A price from here up stands for none.
 
 
-def lone_accelerators(rows: Sequence[Row]) -> Accelerators:
-    """SkyPilot's GCP file prices a GPU in a row of its own, with no machine."""
-    return {
-        (row.text("availabilityzone"), row.text("acceleratorname"), row.number("acceleratorcount")): row
-        for row in rows
-        if not row.text("instancetype")
-    }
-
-
-def skypilot_listings(row: Row, cloud: Cloud, accelerators: Accelerators) -> list[Listing]:
-    name, zone = row.text("instancetype"), row.text("availabilityzone")
-    if not name:
-        raise LeftOutError("pricing an accelerator alone (added to its machine, where that is built with it)")
-    with_gpu = row
-    if not row.text("acceleratorname") and _HAS_ACCELERATOR.match(name):
-        with_gpu = _built_in(name, zone, accelerators)
-    count = with_gpu.number("acceleratorcount") or 0
-    if with_gpu.text("acceleratorname") and not count:
-        raise LeftOutError("naming an accelerator with no count")
-    listing = Listing(
-        instance_name=name,
-        gpu_count=count,
-        region=row.text("region"),
-        zone=zone,
-        price=0,
-        stock=stock_in(row),
-        gpu=_skypilot_gpu(with_gpu, name, count, total=cloud.skypilot_sums_gpu_memory) if count else None,
-        cpu=row.number("vcpus"),
-        cpu_arch=cpu_arch_in(row, "arch"),
-        memory=row.number("memorygib"),
+def read_skypilot(rows: Rows, cloud: Cloud) -> None:
+    accelerators: Accelerators = {}
+    rows.apply(_machine, cells=["instancetype", "acceleratorname"])
+    rows.cell("zone", "availabilityzone", Row.text)
+    lone = rows.having("instancetype", lambda cell: not cell)
+    rows.apply(
+        partial(_keep_lone, accelerators), cells=[*_GPU_CELLS, "availabilityzone", "price", "spotprice"], among=lone
     )
-    listing = cloud.as_scraped(cloud.from_skypilot(listing, row))
-    listings = []
-    for column in ("price", "spotprice"):
-        host, gpus = row.number(column, DOLLARS), 0 if with_gpu is row else with_gpu.number(column, DOLLARS)
-        # "No spot" is an empty cell in most files, and 0 in Vast's.
-        if host is not None and (host or gpus) and (with_gpu is row or gpus):
-            listings.append(replace(listing, spot=column == "spotprice", price=host + (gpus or 0)))
-    if not listings:
-        raise LeftOutError("with no price")
-    return listings
+    rows.leave_out(lone, "pricing an accelerator alone (added to its machine, where that is built with it)")
+    rows.apply(partial(_join, accelerators), fields=["built_with", "zone"])
+    rows.cell("region", "region", Row.text)
+    rows.cell("stock", "stock", stock_in)
+    rows.cell("cpu", "vcpus", Row.number)
+    rows.cell("cpu_arch", "arch", cpu_arch_in)
+    rows.cell("memory", "memorygib", Row.number)
+    rows.apply(
+        lambda row: cloud.currency_of(row) if row.is_blank("currency") else {"currency": currency_in(row, "USD")},
+        cells=["currency"],
+    )
+    for name, column in (("price", "price"), ("spot_price", "spotprice")):
+        rows.apply(partial(_price, name, column), cells=[column], fields=["currency", "accelerator"])
+    rows.apply(partial(_gpu, cloud), cells=_GPU_CELLS, fields=["form", "accelerator"])
+    cloud.from_skypilot(rows)
+    cloud.as_scraped(rows)
 
 
-def _built_in(name: str, zone: str | None, accelerators: Accelerators) -> Row:
-    shape = re.fullmatch(r"(\w+-\w+)-(\d+)(g?)", name)
-    if shape and shape[1] in _GCP_GPUS:
-        count = int(shape[2]) if shape[3] else int(shape[2]) // 12 if int(shape[2]) % 24 == 0 else 1
-        if found := accelerators.get((zone, _GCP_GPUS[shape[1]], count)):
-            return found
-    raise LeftOutError("of a machine whose accelerator the file does not give")
+def _machine(row: Row) -> Fields:
+    name = row.text("instancetype")
+    built_with = None
+    if name and not row.text("acceleratorname") and _HAS_ACCELERATOR.match(name):
+        shape = re.fullmatch(r"(\w+-\w+)-(\d+)(g?)", name)
+        if not shape or shape[1] not in _GCP_GPUS:
+            raise LeftOutError(_NOT_GIVEN)
+        size = int(shape[2])
+        count = size if shape[3] else (size // 12 if size % 24 == 0 else 1)  # A G2 has an L4 for 12 vCPUs, or one.
+        built_with = _GCP_GPUS[shape[1]], count
+    return {"instance_name": name, "form": name and variant_named_in(name), "built_with": built_with}
 
 
-def _skypilot_gpu(row: Row, instance_name: str, count: float, *, total: bool) -> Gpu | None:
-    text = row.text("acceleratorname") or ""
-    size = re.search(r"SizeInMiB['\"]: (\d+)", row.text("gpuinfo") or "")
-    said = int(size[1]) / 1024 / (count if total else 1) if size else None
-    gpu = parse_gpu(text, said, form=instance_name)
-    family = FAMILIES.get(gpu.name) if gpu else None
+def _keep_lone(accelerators: Accelerators, row: Row) -> Fields:
+    """SkyPilot's GCP file prices a GPU in a row of its own, with no machine."""
+    accelerators[row.text("availabilityzone"), row.text("acceleratorname"), row.number("acceleratorcount")] = row
+    return {}
+
+
+def _join(accelerators: Accelerators, row: Row) -> Fields:
+    if not (built_with := row.fields["built_with"]):
+        return {}
+    if not (found := accelerators.get((row.fields["zone"], *built_with))):
+        raise LeftOutError(_NOT_GIVEN)
+    return {"accelerator": found}
+
+
+def _price(name: str, column: str, row: Row) -> Fields:
+    """No price is an empty cell in most files, 0 in Vast's, and 99999999 in Prime Intellect's."""
+    price = price_in(row, column)
+    if price is not None and (accelerator := row.fields["accelerator"]):
+        gpus = accelerator.number(column, {"$": 1})
+        price = price + gpus if gpus else None
+    return {name: price if price and price < _NOT_SOLD else None}
+
+
+def _gpu(cloud: Cloud, machine: Row) -> Fields:
+    row = machine.fields["accelerator"] or machine
+    name, count = model_and_count(row, "acceleratorname", "acceleratorcount")
+    if not count:
+        if name:
+            raise LeftOutError("naming an accelerator with no count")
+        return {"gpu_count": 0}
+    info = row.text("gpuinfo") or ""  # JSON or a Python dict, or in some files only a name.
+    size, full_name = (
+        re.search(r"SizeInMiB['\"]: ?['\"]?(\d{1,9})", info),
+        re.search(r"Name['\"]: ?['\"]([^'\"]*)", info),
+    )
+    form = machine.fields["form"] or (full_name[1] if full_name else "")
+    reported = int(size[1]) / 1024 if size else 0
+    sizes = [reported / count, reported] if cloud.skypilot_sums_gpu_memory else [reported, reported / count]
+    for each in sizes:
+        if not (gpu := parse_gpu(name, each, form=form)) or _is_whole(gpu):
+            return {"gpu": gpu, "gpu_count": count}
     # Some files put the host's RAM there, or GB for MiB.
-    if family and gpu and gpu.memory not in family.sizes + family.rare_sizes:
-        return parse_gpu(text, _SMALLER_CARD.get(family.name), form=instance_name)
-    return gpu
+    return {"gpu": parse_gpu(name, SMALLER_CARD.get(gpu.name) if gpu else None, form=form), "gpu_count": count}
+
+
+def _is_whole(gpu: Gpu) -> bool:
+    family = FAMILIES.get(gpu.name)
+    return family is None or gpu.memory in family.sizes + family.rare_sizes

@@ -1,120 +1,107 @@
 """Turning files into a poll, with every row accounted for."""
 
-import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..ledger.arrays import Mask, distinct, mask, numbers, positions
+from ..ledger.changes import differs
 from ..model.errors import CatalogError, UsageError
-from ..model.listing import Listing, offer_id
+from ..model.listing import Listing
 from ..model.poll import IMPORT_PART, Poll, Skip
 from ..model.providers import provider_name
+from ..model.schema import REPORTED
 from ..scrape import Provider, Scrape
 from ..scrape.registry import load_provider, provider_names
 from ..scrape.run import run_scraper
 from ..settings import Settings
 from . import from_gpuhunt, from_own, from_skypilot
-from .archives import read_csv_text
+from .archives import read_csv
 from .imported_clouds import CLOUDS, Cloud
-from .left_out import LeftOutError
-from .sheets import Row, Sheet
+from .rows import Account, Indices, Rows
+from .sheets import TOTAL, Sheet
+from .to_listings import Listings, add_facts, to_listings
 
 # gpuhunt's before our own, whose columns it includes.
 _LAYOUTS = {"gpuhunt": from_gpuhunt.REQUIRED, "skypilot": from_skypilot.REQUIRED, "own": from_own.REQUIRED}
-_NUMERIC = ("price", "spotprice", "gpu_count", "acceleratorcount", "memory", "memorygib", "gpu_memory", "cpu", "vcpus")
-_REPEATED = "repeating another row's offer"
-_CLASHING = "listing an offer that another row lists with other values"
-
-
-@dataclass
-class Account:
-    """What became of one file's rows."""
-
-    path: Path
-    layout: str
-    rows: int
-    ignored_columns: list[str]
-    imported: int = 0
-    left_out: Counter[str] = field(default_factory=Counter)
-    first_line: dict[str, int] = field(default_factory=dict)  # For each reason.
-
-    def leave_out(self, row: Row, reason: str) -> None:
-        self.left_out[reason] += 1
-        self.first_line.setdefault(reason, row.line)
+_A_TOTAL = "holding a total"
+# What becomes of a listing, by number.
+_FATES = (
+    "imported",
+    "repeating another row's offer",
+    "listing an offer that another row lists with other values",
+    "with a price that is not above 0",
+    "with a GPU count and no model, or a count below 0",
+)
+_IMPORTED, _REPEATED, _CLASHING, _UNPRICED, _UNCOUNTED = range(len(_FATES))
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _File:
     account: Account
-    row: Row
-    listings: dict[str, Listing]  # By id.
-    folds: bool
+    lines: NDArray[np.int32]  # Of its rows.
+    listings: Listings
 
 
 def read_files(paths: Sequence[Path], provider: str, at: datetime, settings: Settings) -> tuple[Poll, list[Account]]:
     """All the files make one poll: a price list, since a file cannot vouch for what it lacks."""
-    accounts: list[Account] = []
-    candidates = [candidate for path in paths for candidate in _read(path, provider, accounts)]
-    kept, doubtful = _choose(candidates)
-    if not kept:
+    files, faults = [], []
+    for path in paths:
+        try:
+            files.append(_read(path, provider))
+        except UsageError as error:
+            faults.append(str(error))
+    if faults:
+        raise UsageError("\n".join(faults))
+    table = pa.concat_tables(file.listings.table for file in files).combine_chunks()
+    fates = _fates(table, np.concatenate([file.listings.folds for file in files]))
+    ends = np.cumsum([len(file.listings.rows) for file in files])
+    for file, own in zip(files, np.split(fates, ends[:-1]), strict=True):
+        _account_for(file, own)
+    accounts = [file.account for file in files]
+    if not (fates == _IMPORTED).any():
         reasons = sum((account.left_out for account in accounts), Counter[str]())
         why = "; ".join(f"{count} {reason}" for reason, count in reasons.items())
         raise UsageError(
             "There is no offer to import" + (f". Rows left out: {why}." if why else ": the file has no rows.")
         )
-
-    def scrape(scrape: Scrape) -> None:
-        with scrape.part(IMPORT_PART) as part:
-            part.add(*kept)
-
-    # As a scraper's, so that other currencies get their rate the same way.
-    poll = run_scraper(
-        provider, Provider(title=provider, scrape=scrape, reports_stock="no"), at, settings=settings
-    ).poll
-    if poll.failed:
-        raise CatalogError(f"Cannot import: {poll.failed[IMPORT_PART]}")
-    skipped = [Skip(IMPORT_PART, reason, listing.instance_name, id_) for id_, (listing, reason) in doubtful.items()]
-    return replace(poll, source="import", skipped=skipped), accounts
+    kept = table.filter(fates == _IMPORTED) if fates.any() else table
+    poll = _priced_poll(provider, at, settings, distinct(kept["currency"]))
+    return replace(poll, listings=kept, source="import", skipped=_skips(table, fates)), accounts
 
 
-def _read(path: Path, provider: str, accounts: list[Account]) -> Iterator[_Candidate]:
+def _read(path: Path, provider: str) -> _File:
     name = _cloud(provider, path)
     cloud = CLOUDS.get(name, Cloud())
-    sheet = Sheet(path, read_csv_text(path, [name, *cloud.other_names]), _LAYOUTS, _NUMERIC)
+    sheet = Sheet(path, read_csv(path, [name, *cloud.other_names]), _LAYOUTS)
     # A list with gpuhunt's columns and some of ours, such as currency, is a team's own.
-    ours = from_own.KNOWN.difference(from_gpuhunt.KNOWN).intersection(sheet.columns)
-    own = sheet.layout == "own" or (sheet.layout == "gpuhunt" and bool(ours))
-    ignored = [name for name in sheet.columns if sheet.layout != "skypilot" and name and name not in from_own.KNOWN]
-    accounts.append(account := Account(path, "own" if own else sheet.layout, len(sheet.rows), ignored))
-    providers = {text.lower() for row in sheet.rows if own and (text := row.text("provider"))}
-    accelerators = from_skypilot.lone_accelerators(sheet.rows) if sheet.layout == "skypilot" else {}
-    scraper = load_provider(name) if name in provider_names() else None
-    for row in sheet.rows:
-        try:
-            if own:
-                listings = from_own.own_listings(row, provider, providers)
-            elif sheet.layout == "gpuhunt":
-                listings = from_gpuhunt.gpuhunt_listings(row, cloud)
-            else:
-                listings = from_skypilot.skypilot_listings(row, cloud, accelerators)
-        except LeftOutError as reason:
-            account.leave_out(row, str(reason))
-            continue
-        if scraper:
-            listings = [_with_facts(listing, scraper) for listing in listings]
-        by_id = {offer_id(provider, listing): listing for listing in listings}
-        yield _Candidate(account, row, by_id, not own and cloud.is_coarser(listings[0]))
-
-
-def _with_facts(listing: Listing, scraper: Provider) -> Listing:
-    """What the file leaves unknown, as the provider's scraper would know it."""
-    if listing.region and not listing.country:
-        listing = replace(listing, country=scraper.country_of(listing.region))
-    facts: dict[str, Any] = {**scraper.facts_of(listing)}
-    return replace(listing, **{name: fact for name, fact in facts.items() if getattr(listing, name) is None})
+    is_own = sheet.layout == "gpuhunt" and sheet.columns.keys() & (from_own.KNOWN - from_gpuhunt.KNOWN)
+    layout = "own" if is_own else sheet.layout
+    known = from_skypilot.KNOWN if layout == "skypilot" else from_own.KNOWN
+    ignored = [column for column in sheet.columns if column not in known]
+    rows = Rows(sheet, account := Account(path, layout, len(sheet.lines) + len(sheet.short_totals), ignored))
+    for line in sheet.short_totals:
+        account.leave_out(_A_TOTAL, 1, line)
+    for column in {next(iter(sheet.columns)), _LAYOUTS[layout][0]}:  # The first, and the instance's name.
+        rows.leave_out(rows.having(column, TOTAL.fullmatch), _A_TOTAL)
+    if layout == "own":
+        from_own.read_own(rows, provider)
+    elif layout == "gpuhunt":
+        from_gpuhunt.read_gpuhunt(rows, cloud)
+    else:
+        from_skypilot.read_skypilot(rows, cloud)
+    if sheet.faults.count:
+        raise UsageError("\n".join(sheet.faults.lines()))
+    sheet.columns.clear()  # They may take more memory than the table to come.
+    if name in provider_names():
+        add_facts(rows, load_provider(name))
+    return _File(account, rows.lines, to_listings(rows, provider))
 
 
 def _cloud(provider: str, path: Path) -> str:
@@ -123,32 +110,59 @@ def _cloud(provider: str, path: Path) -> str:
     return next((name for name in map(provider_name, hints) if name in provider_names()), provider)
 
 
-def _choose(candidates: Sequence[_Candidate]) -> tuple[list[Listing], dict[str, tuple[Listing, str]]]:
-    """One listing for each id, and the ids that are set aside, with the reason. Fills in the accounts."""
-    chosen: dict[str, Listing] = {}
-    doubtful: dict[str, tuple[Listing, str]] = {}
-    for candidate in candidates:
-        for id_, listing in candidate.listings.items():
-            if fault := _fault(listing):
-                doubtful[id_] = listing, fault
-            elif (first := chosen.setdefault(id_, listing)) != listing:
-                if not candidate.folds:
-                    doubtful[id_] = listing, _CLASHING
-                elif listing.price < first.price:
-                    chosen[id_] = listing
-    for candidate in candidates:
-        usable = [id_ for id_ in candidate.listings if id_ not in doubtful]
-        if any(chosen[id_] is candidate.listings[id_] for id_ in usable):
-            candidate.account.imported += 1
-        else:
-            candidate.account.leave_out(candidate.row, _REPEATED if usable else doubtful[min(candidate.listings)][1])
-    return [listing for id_, listing in chosen.items() if id_ not in doubtful], doubtful
+def _fates(table: pa.Table, folds: Mask) -> NDArray[np.int8]:
+    """One listing is imported for each id, unless any that has the id is in doubt."""
+    offer = positions(table["id"], table["id"])  # The first listing with the same id.
+    price, count = numbers(table["native_price"]), numbers(table["gpu_count"])
+    doubts = np.zeros(len(table), np.int8)  # By offer.
+
+    repeats = np.flatnonzero((offer != np.arange(len(table))) & ~folds)
+    for field in REPORTED:
+        column = table[field.name]
+        doubts[offer[repeats[differs(column.take(repeats), column.take(offer[repeats]))]]] = _CLASHING
+    # The guards' own rules, applied here so that each row's line can be named.
+    doubts[offer[~((price > 0) & np.isfinite(price))]] = _UNPRICED
+    is_counted = (count >= 0) & np.isfinite(count) & ((count == 0) | mask(table["gpu_name"].is_valid()))
+    doubts[offer[~is_counted]] = _UNCOUNTED
+
+    fates = np.full(len(table), _REPEATED, np.int8)
+    fates[_cheapest(offer, price)] = _IMPORTED
+    return np.where(doubts[offer] > 0, doubts[offer], fates)
 
 
-def _fault(listing: Listing) -> str | None:
-    """The guards' own rules, applied here so that each row's line can be named."""
-    if not 0 < round(listing.price, 6) < math.inf:
-        return "with a price that is not above 0"
-    if not 0 <= listing.gpu_count < math.inf or (listing.gpu_count and not listing.gpu):
-        return "with a GPU count and no model, or a count below 0"
-    return None
+def _cheapest(offer: NDArray[np.int32], price: NDArray[np.float64]) -> Indices:
+    """Of each offer's listings. Among equals, the first."""
+    order = np.lexsort((price, offer))
+    return order[np.unique(offer[order], return_index=True)[1]]
+
+
+def _account_for(file: _File, fates: NDArray[np.int8]) -> None:
+    """A row that gives two listings goes by the one that fares better."""
+    of_row = np.full(len(file.lines), len(_FATES), np.int8)
+    np.minimum.at(of_row, file.listings.rows, fates)
+    file.account.imported = int((of_row == _IMPORTED).sum())
+    for fate in range(_REPEATED, len(_FATES)):
+        if len(lines := file.lines[of_row == fate]):
+            file.account.leave_out(_FATES[fate], len(lines), int(lines[0]))
+
+
+def _skips(table: pa.Table, fates: NDArray[np.int8]) -> list[Skip]:
+    doubted = np.flatnonzero(fates > _REPEATED)
+    ids, names = (table[name].take(doubted).to_pylist() for name in ("id", "instance_name"))
+    skips = (Skip(IMPORT_PART, _FATES[fate], *offer) for fate, *offer in zip(fates[doubted], names, ids, strict=True))
+    return list(dict.fromkeys(skips))
+
+
+def _priced_poll(provider: str, at: datetime, settings: Settings, currencies: Sequence[str]) -> Poll:
+    """A poll that has a rate for each currency, found as a scraper's is. Its listings are stand-ins."""
+
+    def scrape(scrape: Scrape) -> None:
+        with scrape.part(IMPORT_PART) as part:
+            part.add(*(Listing(instance_name=currency, price=1, currency=currency) for currency in currencies))
+
+    poll = run_scraper(
+        provider, Provider(title=provider, scrape=scrape, reports_stock="no"), at, settings=settings
+    ).poll
+    if poll.failed:
+        raise CatalogError(f"Cannot import prices in {', '.join(currencies)}: {poll.failed[IMPORT_PART]}")
+    return poll

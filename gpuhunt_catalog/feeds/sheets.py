@@ -1,99 +1,83 @@
-"""Reading a CSV file as programs, spreadsheets and people write one."""
+"""Reading a CSV file as programs, spreadsheets and people write one, into columns."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
-from ..model.cells import from_text
+import numpy as np
+from numpy.typing import NDArray
+
 from ..model.errors import UsageError
 
+Codes = NDArray[np.int32]
+
+TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?( .*|:)?|(sum|average):?", re.I)  # What a total row is called.
 _HEADER_WITHIN = 30  # Lines.
-_NOTHING = {"", "-", "n/a", "na", "nan", "none", "null"}
-_YES, _NO = {"true", "yes", "y", "1"}, {"false", "no", "n", "0"}
-_AMOUNT = re.compile(r"(?P<before>\D*?) ?(?P<number>[-+]?[\d.,]*\d[.,]?(?:e[-+]?\d+)?) ?(?P<after>\D*)", re.I)
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
-DOLLARS = {"$": 1.0, "usd": 1.0}
-SIZE_UNITS = {"mb": 1 / 1024, "mib": 1 / 1024, "g": 1.0, "gb": 1.0, "gib": 1.0, "tb": 1024.0, "tib": 1024.0}
+_ROWS_AT_ONCE = 4096
+MOST_FAULTS = 20  # That are told in full.
 
 
 @dataclass(frozen=True)
-class Row:
-    sheet: "Sheet"
-    line: int
-    cells: Mapping[str, str]
+class Column:
+    """Each row's value is `values[codes[row]]`."""
 
-    def error(self, column: str, cause: str) -> UsageError:
-        return UsageError(f'{self.sheet.path}, line {self.line}, {column}: "{self.cells.get(column, "")[:80]}" {cause}')
+    values: list[Any]
+    codes: Codes
 
-    def text(self, column: str) -> str | None:
-        return from_text(self.cells.get(column, "")) or None
 
-    def required(self, column: str) -> str:
-        if not (text := self.text(column)):
-            raise UsageError(f"{self.sheet.path}, line {self.line}: {column} is empty.")
-        return text
+def numbering() -> defaultdict[Any, int]:
+    """Gives each new key the next number."""
+    return defaultdict(count().__next__)
 
-    def is_blank(self, column: str) -> bool:
-        return self.cells.get(column, "").lower() in _NOTHING
 
-    def boolean(self, column: str) -> bool | None:
-        word = self.cells.get(column, "").lower()
-        if word not in _YES | _NO | _NOTHING:
-            raise self.error(column, "is neither true nor false.")
-        return None if word in _NOTHING else word in _YES
+class Faults:
+    """All that is wrong with a file, so that one run tells of it."""
 
-    def number(self, column: str, units: Mapping[str, float] = {}) -> float | None:
-        """`units` are the signs and words that may stand beside it, in lower case, each with its factor."""
-        if self.is_blank(column):
-            return None
-        amount = _AMOUNT.fullmatch(self.cells[column])
-        unit = (amount["before"] + amount["after"]).lower() if amount else ""
-        if not amount or (unit and unit not in units):
-            raise self.error(column, "is not a plain number.")
-        text, mark = amount["number"], self.sheet.decimal_marks.get(column)
-        # Another column's word is taken, except where it would make a price a thousand times larger.
-        elsewhere = next(iter(self.sheet.decimal_marks.values()), None)
-        mark = mark or (elsewhere if elsewhere and (elsewhere in text or "price" not in column) else None)
-        if mark is None and _GROUPED.fullmatch(text) and ("," in text or self.sheet.delimiter != ","):
-            raise self.error(column, "may have decimals or thousands. Write it with another number of decimal places.")
-        mark = mark or "."
-        whole, _, fraction = text.partition(mark)
-        other = "." if mark == "," else ","
-        try:
-            if other in whole and not _GROUPED.fullmatch(whole):
-                raise ValueError
-            return float(
-                f"{whole.replace(other, '')}.{fraction}" if fraction else whole.replace(other, "")
-            ) * units.get(unit, 1)
-        except ValueError:
-            raise self.error(column, f'is not a number with "{mark}" as its decimal mark, as the others are.') from None
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._told: list[tuple[int, str]] = []
+        self.count = 0
+
+    def add(self, line: int, text: str, rows: int = 1) -> None:
+        """`text` follows the line's number. `rows` have the same fault."""
+        self.count += 1
+        more = f" So too in {rows - 1:,} more." if rows > 1 else ""
+        self._told.append((line, f"{self._path}, line {line}{text}{more}"))
+        if len(self._told) > 100 * MOST_FAULTS:
+            self._told = sorted(self._told)[:MOST_FAULTS]
+
+    def lines(self) -> list[str]:
+        told = [text for _, text in sorted(set(self._told))[:MOST_FAULTS]]
+        untold = self.count - MOST_FAULTS
+        return [*told, f"{self._path} has {untold:,} more."] if untold > 0 and len(told) == MOST_FAULTS else told
 
 
 class Sheet:
     """Finds the header, and with it the delimiter and which of `layouts` (name -> required columns) it is."""
 
-    def __init__(self, path: Path, text: str, layouts: Mapping[str, Sequence[str]], numeric: Collection[str]) -> None:
+    def __init__(self, path: Path, data: bytes, layouts: Mapping[str, Sequence[str]]) -> None:
         self.path = path
-        lines = io.StringIO(text, newline="")
-        header_line, self.delimiter, self.layout, self.columns = self._find_header(lines, layouts)
-        named = [name for name in self.columns if name]
-        for name in (name for name in named if named.count(name) > 1):
-            raise UsageError(f"{path}, line {header_line}: there are two columns called {name}.")
-        self.rows = list(self._read(lines, header_line))
-        # In each column, the first number that shows its decimal mark beyond doubt.
-        firsts = {
-            name: next(filter(None, (_decimal_mark(row.cells[name]) for row in self.rows)), None)
-            for name in numeric
-            if name in self.columns
-        }
-        self.decimal_marks = {name: mark for name, mark in firsts.items() if mark}
+        self.faults = Faults(path)
+        self.short_totals: list[int] = []  # The lines of the total rows that lack cells.
+        text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
+        header_line, self.delimiter, self.layout, self._header = self._find_header(text, layouts)
+        named = [name for name in self._header if name]
+        for name in named:
+            if named.count(name) > 1:
+                raise UsageError(f"{path}, line {header_line}: there are two columns called {name}.")
+        self._width = self._header.index(named[-1]) + 1
+        self.lines = array("i")  # Of each row.
+        self.columns = self._columns(self._records(text, header_line))
 
     def _find_header(
-        self, lines: Iterator[str], layouts: Mapping[str, Sequence[str]]
+        self, lines: Iterable[str], layouts: Mapping[str, Sequence[str]]
     ) -> tuple[int, str, str, list[str]]:
         nearest = 0, "it has no header with instance_name, price, gpu_name and gpu_count, nor gpuhunt's or SkyPilot's"
         for number, line in enumerate(islice(lines, _HEADER_WITHIN), 1):
@@ -107,35 +91,54 @@ class Sheet:
                         nearest = found, f"the header in line {number} lacks {', '.join(lacking)}"
         raise UsageError(f"{self.path} cannot be imported: {nearest[1]}.")
 
-    def _read(self, lines: Iterator[str], header_line: int) -> Iterator[Row]:
+    def _records(self, lines: Iterable[str], header_line: int) -> Iterator[list[str]]:
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
-        width = max(index for index, name in enumerate(self.columns) if name) + 1
-        line = header_line + 1
+        line, last = header_line + 1, self._width - 1
+        priced = self._header.index("price")
         try:
             for record in reader:
-                cells = [cell.strip() for cell in record]
-                comment = cells[:1] != [] and cells[0].startswith("#") and not any(cells[1:])
-                if any(cells) and not comment and not self._is_header(cells):
-                    if len(cells) < width or any(cells[width:]):
-                        raise UsageError(
-                            f"{self.path}, line {line}: {len(cells)} cells, where the header has {width}. "
-                            f'Give every cell, and put quotes round one that holds "{self.delimiter}".'
-                        )
-                    yield Row(self, line, dict(zip(self.columns, cells, strict=False)))
+                # Nearly every row has all its cells and a price that ends in a digit, and so is no remark or header.
+                is_plain = len(record) == last + 1 and record[priced][-1:].isdigit()
+                if is_plain or self._is_row(record, line):
+                    self.lines.append(line)
+                    yield record
                 line = header_line + reader.line_num + 1
         except csv.Error as error:
-            raise UsageError(f"{self.path}, line {line}: {error}. Is a quote left open or misplaced?") from None
+            self.faults.add(line, f": {error}. Is a quote left open or misplaced?")
+
+    def _is_row(self, record: list[str], line: int) -> bool:
+        cells = [cell.strip() for cell in record]
+        is_remark = cells[:1] != [] and cells[0].startswith("#") and not any(cells[1:])
+        if not any(cells) or is_remark or self._is_header(cells):
+            return False
+        if len(cells) >= self._width and not any(cells[self._width :]):
+            return True
+        if TOTAL.fullmatch(next(filter(None, cells))):
+            self.short_totals.append(line)
+        else:
+            self.faults.add(
+                line,
+                f": {len(cells)} cells, where the header has {self._width}. "
+                f'Give every cell, and put quotes round one that holds "{self.delimiter}".',
+            )
+        return False
 
     def _is_header(self, cells: list[str]) -> bool:
         """As when two files were joined."""
-        return _column_name(cells[0]) == self.columns[0] and list(map(_column_name, cells)) == self.columns
+        return _column_name(cells[0]) == self._header[0] and list(map(_column_name, cells)) == self._header
+
+    def _columns(self, records: Iterator[list[str]]) -> dict[str, Column]:
+        names = self._header[: self._width]
+        numbers, codes = [numbering() for _ in names], [array("i") for _ in names]
+        while rows := list(islice(records, _ROWS_AT_ONCE)):
+            for index, cells in enumerate(islice(zip(*rows, strict=False), self._width)):
+                codes[index].extend(map(numbers[index].__getitem__, cells))
+        return {
+            name: Column([cell.strip() for cell in numbers[index]], np.asarray(codes[index], np.int32))
+            for index, name in enumerate(names)
+            if name
+        }
 
 
 def _column_name(text: str) -> str:
     return re.sub(r"[\s-]+", "_", text.strip().strip('"\ufeff').strip().lower())
-
-
-def _decimal_mark(cell: str) -> str | None:
-    amount = _AMOUNT.fullmatch(cell)
-    marks = re.findall("[.,]", amount["number"]) if amount and not _GROUPED.fullmatch(amount["number"]) else []
-    return marks[-1] if marks else None

@@ -11,30 +11,23 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ..catalog.api import Catalog
+from ..model.errors import LeftOutError
 from ..model.listing import SIZED_AT_LAUNCH
 from ..model.offer import Offer
+from ..model.places import OCI_REGIONS
 from ..store.blobs import Blobs
 from .exporting import Report, offers_of, to_csv
-from .left_out import LeftOutError
 
 COLUMNS = (
     *("instance_name", "location", "price", "cpu", "memory", "gpu_count", "gpu_name", "gpu_memory", "spot"),
     *("disk_size", "gpu_vendor", "flags", "cpu_arch", "provider_data"),
 )
+EMPTY = "an empty file"
 VERSIONS_KEPT = timedelta(days=7)
 
 _VENDORS = ("nvidia", "amd", "google", "intel", "tenstorrent")
 _SUFFIXES = {"NVL": "NVL", "Workstation": "WK", "MaxQ": "MaxQ", "MIG": "MIG", "Laptop": "laptop"}
 _RUNPOD_DISK_PER_VCPU = {"cpu3": 10, "cpu5": 15}
-# The commercial regions in Oracle's Python SDK 2.195.0.
-_OCI_REGIONS = """
-    af-casablanca-1 af-johannesburg-1 ap-batam-1 ap-chuncheon-1 ap-delhi-1 ap-hyderabad-1 ap-kulai-2 ap-melbourne-1
-    ap-mumbai-1 ap-osaka-1 ap-seoul-1 ap-singapore-1 ap-singapore-2 ap-sydney-1 ap-tokyo-1 ca-montreal-1 ca-toronto-1
-    eu-amsterdam-1 eu-frankfurt-1 eu-madrid-1 eu-madrid-3 eu-marseille-1 eu-milan-1 eu-paris-1 eu-stockholm-1
-    eu-turin-1 eu-zurich-1 il-jerusalem-1 me-abudhabi-1 me-dubai-1 me-jeddah-1 me-riyadh-1 mx-monterrey-1
-    mx-queretaro-1 sa-bogota-1 sa-santiago-1 sa-saopaulo-1 sa-valparaiso-1 sa-vinhedo-1 uk-cardiff-1 uk-london-1
-    us-ashburn-1 us-chicago-1 us-phoenix-1 us-saltlake-2 us-sanjose-1
-"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +67,7 @@ PROVIDERS = {
         provider_data=lambda offer: {"is_dws_calendar_mode": False},
     ),
     "oci": Cloud(
-        locations=lambda offer: [offer.region] if offer.region else [*_OCI_REGIONS.split()],
+        locations=lambda offer: [offer.region] if offer.region else [*OCI_REGIONS],
         flag=lambda offer: "oci-spot" if offer.spot else "",
     ),
     "nebius": Cloud(provider_data=_nebius_data),
@@ -112,7 +105,7 @@ def _archive(catalog: Catalog, blobs: Blobs, report: Report, min_chance: float |
     if report.unreadable and (last := blobs.read(f"v3/{report.name}/latest/catalog.zip")):
         report.warning = f"its last export is repeated. {report.warning}"
         return last.data
-    report.instead = "an empty file"
+    report.instead = EMPTY
     rows = []
     for offer in offers or ():
         try:

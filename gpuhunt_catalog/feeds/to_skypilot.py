@@ -1,106 +1,19 @@
 """SkyPilot's catalog files, version 8: `<cloud>/vms.csv`."""
 
-import math
-import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
 
 from ..catalog.api import Catalog
+from ..model.errors import LeftOutError
 from ..model.offer import Offer
-from ..model.places import COUNTRY_NAMES, GROUPS
+from ..model.skypilot import CLOUDS, Cloud, Row
 from ..store.blobs import Blobs
 from .exporting import Report, offers_of, to_csv
-from .left_out import LeftOutError
-from .skypilot_names import RUNPOD_KEYS
-
-Row = dict[str, Any]
 
 _COLUMNS = (
     *("InstanceType", "AcceleratorName", "AcceleratorCount", "vCPUs", "MemoryGiB", "GpuInfo"),
     *("Price", "SpotPrice", "Region"),
 )
-_CONTINENTS = {
-    "europe": "EU",
-    "north-america": "NA",
-    "south-america": "SA",
-    "asia": "AS",
-    "africa": "AF",
-    "oceania": "OC",
-}
-# The sizes that boot only first-generation images, by Azure's Resource SKUs of May 2026.
-_AZURE_V1_ONLY = re.compile(r"Standard_(A\d+m?_v2|D\d+(_v[23](_Promo)?)?|E\d+_v3|[FG]\d+)")
-_VERDA_NAMES = {"A6000": "RTX-A6000", "RTX6000Ada": "RTX-6000-Ada", "RTXPRO6000": "RTX-PRO-6000"}
 
-
-def _runpod(offer: Offer) -> Row:
-    if not offer.country:
-        raise LeftOutError("in an unknown country")
-    place = {"Region": offer.country, "AvailabilityZone": offer.region}
-    if not offer.gpu_count:
-        return place
-    if not (key := RUNPOD_KEYS.get(offer.instance_name)):
-        raise LeftOutError("with a GPU that SkyPilot cannot launch")
-    return place | {"InstanceType": f"{offer.gpu_count:g}x_{key}_SECURE", "AcceleratorName": key}
-
-
-def _lambda(offer: Offer) -> Row:
-    words = offer.instance_name.upper().split("_")
-    if not offer.gpu_count or len(words) < 3:
-        return {}
-    return {"AcceleratorName": "A100-80GB" if words[2:4] == ["A100", "80GB"] else words[2]}
-
-
-def _verda(offer: Offer) -> Row:
-    name = offer.gpu_name or ""
-    sized = "A100-80GB" if (name, offer.gpu_memory) == ("A100", 80) else _VERDA_NAMES.get(name, offer.gpu_name)
-    return {"UpstreamCloudId": offer.instance_name, "AcceleratorName": sized}
-
-
-def _azure(offer: Offer) -> Row:
-    row = {"Generation": "V1" if _AZURE_V1_ONLY.fullmatch(offer.instance_name) else "V2"}
-    larger = (offer.gpu_name, offer.gpu_memory) in (("A100", 80), ("V100", 32))
-    return row | ({"AcceleratorName": f"{offer.gpu_name}-{offer.gpu_memory:g}GB"} if larger else {})
-
-
-def _nebius(offer: Offer) -> Row:
-    platform = offer.instance_name.partition(" ")[0].split("-")
-    name = platform[1].upper() if offer.gpu_count and platform[1:] else offer.gpu_name
-    return {"InstanceType": offer.instance_name.replace(" ", "_"), "AcceleratorName": name}
-
-
-def _vast(offer: Offer) -> Row:
-    continent = next((code for name, code in _CONTINENTS.items() if offer.country in GROUPS[name]), None)
-    if not continent or not offer.country:
-        raise LeftOutError("in an unknown country")
-    # A launch searches again with these as floors. Rounded down, they outlast a change of the cheapest machine.
-    cpu, memory = (2 ** max(math.floor(math.log2(size or 1)), 0) for size in (offer.cpu, offer.memory))
-    name = re.sub(r"(Ti|PCIE|SXM4|SXM|NVL)$", "", offer.instance_name.replace(" ", "").replace("Ada", "-Ada"))
-    return {
-        "InstanceType": f"{offer.gpu_count:g}x-{offer.instance_name.replace(' ', '_')}-{cpu}-{memory * 1024}",
-        "AcceleratorName": re.sub(r"^Tesla|^Q(?=RTX)|(?<=RTX\d0\d0)[SD]$", "", name),
-        "vCPUs": cpu,
-        "MemoryGiB": memory,
-        "Region": f"{COUNTRY_NAMES[offer.country]}, {offer.country}, {continent}",
-        "HostingType": int(offer.tier == "secure"),
-    }
-
-
-@dataclass(frozen=True)
-class Cloud:
-    provider: str
-    naming: Callable[[Offer], Row]  # Where its rows differ from the plain ones.
-    extra_columns: tuple[str, ...] = ()
-
-
-CLOUDS = {
-    "runpod": Cloud("runpod", _runpod, ("AvailabilityZone",)),
-    "lambda": Cloud("lambdalabs", _lambda),
-    "verda": Cloud("verda", _verda, ("UpstreamCloudId",)),
-    "azure": Cloud("azure", _azure, ("Generation",)),
-    "nebius": Cloud("nebius", _nebius),
-    "vast": Cloud("vastai", _vast, ("HostingType",)),
-}
 _NOT_WRITTEN = {
     "aws": "SkyPilot wants a row for each zone, and our offers are by region",
     "gcp": "SkyPilot wants machines and GPUs priced apart, and our prices are whole",

@@ -4,12 +4,17 @@ import math
 
 from ..model.errors import UsageError
 from .job import Job, present, size_text, to_yaml
+from .work import Port
 
 _DEFAULTS = {"cpu": 8.0, "memory": 32.0, "disk": 100.0}
 _MOST = {"cpu": 384, "memory": 2048}
 _MOST_VOLUMES = 4  # Hosts skip larger orders. The root disk and shared memory count.
 _CLASSES = ("beta3", "beta2", "default", "beta1")  # Fastest first.
 _HEADROOM = 1.5  # The price is a past bid for the GPU alone, and the SDL's is a ceiling.
+# What hosts ask by default (Akash's price_script_generic.sh), in USD a month: for a vCPU, a GB, or a port.
+_RATES = {"cpu": 1.6, "memory": 0.8, "disk": 0.02, "port": 0.05}
+_VOLUME_RATES = {"beta1": 0.01, "beta2": 0.03, "beta3": 0.04, "default": 0.04, "ram": 0.8}
+_BLOCKS_A_MONTH = 429_909
 _BLOCKS_AN_HOUR = 600
 
 
@@ -29,9 +34,20 @@ def akash(job: Job) -> str:
         {"name": name, "size": size_text(size, "Gi", "Mi"), "attributes": {"persistent": kind != "ram", "class": kind}}
         for name, _, size, kind in volumes
     ]
+    work = job.work
+    ports = work.ports or (Port(80, 80),)  # A deployment must expose something.
+    if work.by_name:
+        job.warn(f"an SDL cannot pass a variable by name. Write its value after the = of {', '.join(work.by_name)}.")
+    job.warn_of_open_ports()
     service = present(
         image=job.needed_image("akash"),
-        expose=[{"port": 80, "as": 80, "to": [{"global": True}]}],  # A deployment must expose something.
+        command=list(work.entrypoint),
+        args=list(work.arguments),
+        env=[f"{name}={value or ''}" for name, value in work.env.items()],
+        expose=[
+            present(port=port.inside, **{"as": port.outside}, proto="udp" if port.udp else None, to=[{"global": True}])
+            for port in ports
+        ],
         params=present(storage={name: {"mount": path} for name, path, _, _ in volumes}),
     )
     resources = {
@@ -40,7 +56,9 @@ def akash(job: Job) -> str:
         "storage": [{"size": size_text(sizes["disk"], "Gi", "Mi")}, *storage],
         "gpu": {"units": int(offer.gpu_count), "attributes": {"vendor": {"nvidia": [selector]}}},
     }
-    ceiling = math.ceil(offer.price * _HEADROOM * 1e6 / _BLOCKS_AN_HOUR)
+    a_month = sum(_RATES[name] * size for name, size in (sizes | {"port": len(ports)}).items())
+    a_month += sum(_VOLUME_RATES[kind] * size for _, _, size, kind in volumes)
+    ceiling = math.ceil((offer.price / _BLOCKS_AN_HOUR + a_month / _BLOCKS_A_MONTH) * _HEADROOM * 1e6)
     placement = present(
         attributes=present(**{"location-region": offer.region}), pricing={"app": {"denom": "uact", "amount": ceiling}}
     )
@@ -49,7 +67,7 @@ def akash(job: Job) -> str:
             "version": "2.0",
             "services": {"app": service},
             "profiles": {"compute": {"app": {"resources": resources}}, "placement": {"anywhere": placement}},
-            "deployment": {"app": {"anywhere": {"profile": "app", "count": 1}}},
+            "deployment": {"app": {"anywhere": {"profile": "app", "count": job.nodes}}},
         }
     )
 

@@ -1,6 +1,7 @@
 """Launch settings for a machine that is already rented: container engines and Kubernetes."""
 
 import math
+import re
 import shlex
 from typing import Any
 
@@ -25,6 +26,7 @@ _PRODUCTS = (
     *("NVIDIA RTX 6000 Ada Generation", "NVIDIA GeForce RTX 4090", "NVIDIA GeForce RTX 5090"),
     *("Tesla V100-SXM2-16GB", "Tesla V100-SXM2-32GB", "NVIDIA RTX PRO 6000 Blackwell Server Edition"),
 )
+_REQUESTS = {"cpu": "cpu", "memory": "memory", "disk": "ephemeral-storage"}
 _NAMED_BY_THE_DRIVER = ("runpod",)  # The providers whose instance names are such products.
 
 
@@ -46,7 +48,16 @@ def docker(job: Job, engine: str = "docker") -> str:
     words = [engine, "run", "--rm", *gpu_flags(job, engine)]
     if job.shm_size:
         words += ["--shm-size", size_text(job.shm_size, "g", "m")]
-    return _command(words, "--volume", job, job.image, separators=":")
+    work = job.work
+    for name, value in work.env.items():
+        words += ["--env", name if value is None else f"{name}={value}"]
+    for port in work.ports:
+        words += ["--publish", f"{port.outside}:{port.inside}" + ("/udp" if port.udp else "")]
+    job.warn_of_open_ports()
+    if work.entrypoint:
+        words += ["--entrypoint", work.entrypoint[0]]
+    words += _mount_flags(job, engine, "--volume", separators=":")
+    return _command(job, words, job.image, [*work.entrypoint[1:], *work.arguments])
 
 
 def podman(job: Job) -> str:
@@ -54,26 +65,44 @@ def podman(job: Job) -> str:
 
 
 def apptainer(job: Job) -> str:
-    """It needs no flag for shared memory: the container has the host's /dev/shm."""
-    image = job.image
+    """The container has the host's /dev/shm, network and variables, so those need no flag."""
+    image, work = job.image, job.work
     if image and "://" not in image and not image.endswith(".sif"):
         image = f"docker://{image}"
-    return _command(["apptainer", "run", *gpu_flags(job, "apptainer")], "--bind", job, image, separators=":,")
+    values = [f"APPTAINERENV_{name}={value}" for name, value in work.env.items() if value is not None]
+    words = ["env", *values] if values else []
+    words += ["apptainer", "exec" if work.entrypoint else "run", *gpu_flags(job, "apptainer")]
+    if values or work.words:
+        words.append("--no-eval")  # It would otherwise run a `$(...)` in either.
+    for port in work.ports:
+        if port.inside != port.outside:
+            job.warn(f"apptainer maps no ports: the job listens on {port.inside}, not {port.outside}.")
+    words += _mount_flags(job, "apptainer", "--bind", separators=":,")
+    return _command(job, words, image, work.words)
 
 
-def _command(words: list[str], mount_flag: str, job: Job, image: str | None, separators: str) -> str:
+def _mount_flags(job: Job, engine: str, flag: str, separators: str) -> list[str]:
+    words = []
     for source, path, on_host in job.named_mounts():
         if not on_host:
             job.warn(
-                f'{words[0]} cannot attach a cloud\'s volume, and takes "{source}" for one of its own. '
+                f'{engine} cannot attach a cloud\'s volume, and takes "{source}" for one of its own. '
                 "Once yours is mounted on the machine, give its path there."
             )
         if set(source + path) & set(separators):
-            raise UsageError(f"{words[0]} would split the mount {source}:{path} at its {' or '.join(separators)}.")
-        words += [mount_flag, f"{source}:{path}"]
-    if not image:
-        job.warn("the command needs an image at its end. Give --image.")
-    return shlex.join([*words, image] if image else words) + "\n"
+            raise UsageError(f"{engine} would split the mount {source}:{path} at its {' or '.join(separators)}.")
+        words += [flag, f"{source}:{path}"]
+    return words
+
+
+def _command(job: Job, words: list[str], image: str | None, arguments: list[str]) -> str:
+    if image:
+        return shlex.join([*words, image, *arguments]) + "\n"
+    if arguments:
+        job.warn("the command has IMAGE in place of an image. Give --image.")
+        return shlex.join([*words, "IMAGE", *arguments]) + "\n"
+    job.warn("the command needs an image at its end. Give --image.")
+    return shlex.join(words) + "\n"
 
 
 def kubernetes(job: Job) -> str:
@@ -91,10 +120,23 @@ def kubernetes(job: Job) -> str:
         mounts.append(("shm", "/dev/shm", shared))
     if not job.image:
         job.warn("the Pod has IMAGE in place of an image. Give --image.")
+    work = job.work
+    if work.by_name:
+        job.warn(f"the Pod reads these from a Secret called {job.name}, which must exist: {', '.join(work.by_name)}.")
     container = present(
         name="main",
         image=job.image or "IMAGE",
-        resources=present(limits=dict.fromkeys(gpu_flags(job, "kubernetes"), math.ceil(job.offer.gpu_count))),
+        command=list(map(_unexpanded, work.entrypoint)),
+        args=list(map(_unexpanded, work.arguments)),
+        env=[_variable(job, name, value) for name, value in work.env.items()],
+        ports=[present(containerPort=port.inside, protocol="UDP" if port.udp else None) for port in work.ports],
+        resources=present(
+            requests={
+                _REQUESTS[name]: size if name == "cpu" else size_text(size, "Gi", "Mi")
+                for name, size in job.least.items()
+            },
+            limits=dict.fromkeys(gpu_flags(job, "kubernetes"), math.ceil(job.offer.gpu_count)),
+        ),
         volumeMounts=[{"name": name, "mountPath": path} for name, path, _ in mounts],
     )
     spec = present(
@@ -104,6 +146,17 @@ def kubernetes(job: Job) -> str:
         volumes=[{"name": name, **source} for name, _, source in mounts],
     )
     return to_yaml({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": job.name}, "spec": spec})
+
+
+def _unexpanded(text: str) -> str:
+    """Kubernetes would replace `$(NAME)`, and make one sign of `$$`."""
+    return re.sub(r"\$(?=[$(])", "$$", text)
+
+
+def _variable(job: Job, name: str, value: str | None) -> dict[str, Any]:
+    if value is None:
+        return {"name": name, "valueFrom": {"secretKeyRef": {"name": job.name, "key": name}}}
+    return {"name": name, "value": _unexpanded(value)}
 
 
 def _node_selector(job: Job) -> dict[str, str]:

@@ -1,13 +1,15 @@
 """Reading YAML as it was meant."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
 
-from ..model.errors import UsageError
+from ..model.errors import UsageError, did_you_mean
 from ..settings import read_typed
 
+TAKES = "-f takes a dstack run configuration, a SkyPilot task or an Akash SDL."
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 
 
@@ -32,14 +34,54 @@ class _Loader(yaml.SafeLoader):
 
 def read_yaml(path: Path) -> tuple[dict[Any, Any], dict[Any, Any]]:
     """With its scalars as text, and with YAML's own types."""
-    text = read_typed(path)
+    source = read_typed(path)
     try:
-        document, typed = yaml.load(text, _Loader), yaml.safe_load(text)
+        documents = [each for each in yaml.load_all(source, _Loader) if each is not None]
+        typed = [each for each in yaml.safe_load_all(source) if each is not None]
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UsageError(f"{path}{line}: {' '.join(filter(None, [error.context, error.problem]))}.") from None
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(document, dict):
+    if not documents or not isinstance(documents[0], dict):
         raise UsageError(f"{path} is no run configuration: it should hold keys such as resources and regions.")
-    return document, typed
+    if "apiVersion" in documents[0] and "kind" in documents[0]:
+        raise UsageError(f"{path} is a Kubernetes manifest. {TAKES}")
+    if len(documents) > 1:
+        raise UsageError(f"{path} holds {len(documents)} documents, as a pipeline does. Put one job in a file.")
+    return documents[0], typed[0]
+
+
+def text(value: Any) -> str | None:
+    if isinstance(value, dict | list):
+        raise UsageError(f"one value is expected, not a {'list' if isinstance(value, list) else 'mapping'}.")
+    return None if value is None else str(value).strip() or None
+
+
+def items(value: Any) -> list[Any]:
+    """A list, for which one value may stand."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def texts(value: Any) -> list[str]:
+    return list(filter(None, map(text, items(value))))
+
+
+def is_true(value: Any) -> bool:
+    word = (text(value) or "false").lower()
+    if word not in ("true", "yes", "on", "false", "no", "off"):
+        raise UsageError(f'"{value}" is neither true nor false.')
+    return word in ("true", "yes", "on")
+
+
+def mapping(value: Any, keys: Sequence[str] = ()) -> Mapping[str, Any]:
+    """With `keys`, any other is an error."""
+    if not isinstance(value, dict | None):
+        raise UsageError("keys are expected here" + (f": {', '.join(keys)}." if keys else "."))
+    for key in value or ():
+        if keys and key not in keys:
+            hint = did_you_mean(str(key), keys) or f" It takes {', '.join(keys)}."
+            raise UsageError(f'unknown key "{key}".{hint}')
+    return value or {}

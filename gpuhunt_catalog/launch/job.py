@@ -14,6 +14,7 @@ from ..model.volumes import Volume, placements
 from ..query.filters import volume_needs
 from ..store.volumes import Registry
 from .mounts import Mount
+from .work import Work
 
 DEFAULT_PATH = "/workspace"  # For a `network_volume_id`, which comes with no path. RunPod's own default.
 
@@ -28,7 +29,10 @@ class Job:
     mounts: tuple[Mount, ...]
     volume_size: float
     least: Mapping[str, float]  # The run file's least cpu, memory and disk.
-    rest: Mapping[str, Any]  # The run file's keys that do not concern placement.
+    cuda: str | None  # The least version, as "12.8".
+    work: Work
+    nodes: int
+    rest: Mapping[str, Any]  # The run file's keys that do not concern placement, if it is this target's own.
     warn: Callable[[str], object]
     registry: Registry
     overrides: Mapping[str, Mapping[str, list[str]]]
@@ -70,6 +74,11 @@ class Job:
                 (source if isinstance(source, str) else source.name, mount.path or DEFAULT_PATH, mount.on_host)
             )
         return named
+
+    def warn_of_open_ports(self) -> None:
+        if self.work.ports:
+            numbers = ", ".join(str(port.inside) for port in self.work.ports)
+            self.warn(f"anyone who finds the machine can reach these ports of the job: {numbers}.")
 
     def check_name(self, target: str, pattern: str) -> None:
         if not re.fullmatch(pattern, self.name):

@@ -2,11 +2,15 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from ..model.errors import UsageError, did_you_mean
 from ..model.offer import Offer
+from ..query.filters import flag
 from ..query.ranges import match_range, parse_size
+from ..query.values import cuda_version, read_version
 from ..settings import load_settings
 from ..store.volumes import Registry
 from . import containers
@@ -14,18 +18,30 @@ from .akash import akash
 from .dstack import dstack
 from .job import DEFAULT_PATH, Job
 from .mounts import parse_mount
-from .run_file import RunFile, read_run_file
+from .reading import RunFile
+from .run_file import read_run_file
 from .runpod import runpod
+from .skypilot import skypilot
 
-TARGETS: dict[str, Callable[[Job], str]] = {
-    "runpod": runpod,
-    "akash": akash,
-    "dstack": dstack,
-    "docker": containers.docker,
-    "podman": containers.podman,
-    "apptainer": containers.apptainer,
-    "kubernetes": containers.kubernetes,
+
+@dataclass(frozen=True)
+class Target:
+    write: Callable[[Job], str]
+    holds: tuple[str, ...] = ()  # Which of disk, cuda, nodes, volume_size and the keys of its own files.
+
+
+TARGETS = {
+    "runpod": Target(runpod, ("disk", "cuda")),
+    "akash": Target(akash, ("disk", "nodes", "volume_size")),
+    "dstack": Target(dstack, ("disk", "nodes", "own keys")),
+    "skypilot": Target(skypilot, ("disk", "nodes", "own keys")),
+    "docker": Target(containers.docker),
+    "podman": Target(containers.podman),
+    "apptainer": Target(containers.apptainer),
+    "kubernetes": Target(containers.kubernetes, ("disk",)),
 }
+_DEFAULT_VOLUME_SIZE = "100GB"
+_FILLED_IN_BY_ITS_TOOL = re.compile(r"\$\{\{.{0,80}?\}\}|\b(?:DSTACK|SKYPILOT)_[A-Z_]+")
 
 
 def render(
@@ -35,10 +51,13 @@ def render(
     image: str | None = None,
     shm_size: str | float | None = None,
     volume: str | Sequence[str] | None = None,
-    volume_size: str | float = "100GB",
+    volume_size: str | float = _DEFAULT_VOLUME_SIZE,
+    disk: str | float | None = None,
+    cuda: str | float | None = None,
     template_id: str | None = None,
     name: str | None = None,
     file: str | os.PathLike[str] | None = None,
+    group: str | None = None,
     config: str | os.PathLike[str] | None = None,
     warn: Callable[[str], object] = lambda text: None,
 ) -> str:
@@ -51,10 +70,16 @@ def render(
         )
     if template_id and target != "runpod":
         raise UsageError("--template-id is RunPod's, and goes only with --for runpod.")
-    settings = load_settings(config=config)
-    run = read_run_file(file, config=config) if file else RunFile(filters={})
+    if group and not file:
+        raise UsageError("--group picks one of a file's groups, and needs -f.")
+    settings, holds = load_settings(config=config), TARGETS[target].holds
+    run = read_run_file(file, config=config, group=group) if file else RunFile(filters={})
+    is_own = run.kind == target and "own keys" in holds
+    if run.unlike_groups and not is_own:
+        raise UsageError(
+            f"{file} has parts that do different work. Pick one with --group: {', '.join(run.unlike_groups)}."
+        )
     shm_size = run.filters.get("shm_size") if shm_size is None else shm_size
-    ranges = {key: match_range(str(run.filters.get(key)).rpartition(":")[2]) for key in ("cpu", "memory", "disk")}
     job = Job(
         offer=offer,
         name=name or run.name or f"gpu-{offer.id}",
@@ -63,8 +88,11 @@ def render(
         shm_size=parse_size(shm_size or 0, "size of shared memory") or None,
         mounts=tuple(map(parse_mount, [volume] if isinstance(volume, str) else volume)) if volume else run.mounts,
         volume_size=parse_size(volume_size, "size of a volume"),
-        least={key: found[0].low for key, found in ranges.items() if found and found[0].low > 0},
-        rest=run.job,
+        least=_least_sizes(run) | ({} if disk is None else {"disk": _disk_size(disk)}),
+        cuda=None if cuda is None else "{}.{}".format(*cuda_version(cuda)),
+        work=run.work,
+        nodes=run.nodes,
+        rest=run.job if is_own else {},
         warn=warn,
         registry=Registry(settings.volumes_path()),
         overrides=settings.launch,
@@ -72,18 +100,57 @@ def render(
     _check(job)
     for note in run.notes:
         warn(note)
-    return TARGETS[target](job)
+    text = TARGETS[target].write(job)
+    given = {"disk": disk is not None, "cuda": cuda is not None, "volume_size": volume_size != _DEFAULT_VOLUME_SIZE}
+    lost = [flag(option) for option in given if given[option] and option not in holds]
+    if run.template_id and target != "runpod":
+        lost.append("template_id")
+    if not is_own:
+        lost += [key for key in run.native_keys if key not in ("nodes", "num_nodes", "replicas")]
+        if unset := dict.fromkeys(_FILLED_IN_BY_ITS_TOOL.findall(" ".join(run.work.words))):
+            warn(f"the commands use {', '.join(unset)}, which {target} will not fill in.")
+    if lost:
+        warn(f"not carried to {target}: {', '.join(lost)}.")
+    if run.nodes > 1 and "nodes" not in holds:
+        warn(f"{file} asks for {run.nodes} machines, and this launches one.")
+    return text
+
+
+def _least_sizes(run: RunFile) -> dict[str, float]:
+    """Where a file's alternatives differ, the least that any of them takes."""
+    least = {}
+    for key in ("cpu", "memory", "disk"):
+        wanted = [each.get(key, run.filters.get(key)) for each in run.filters.get("any_of") or [run.filters]]
+        ranges = [match_range(str(each)) for each in wanted]
+        if (low := min(found[0].low if found else 0 for found in ranges)) > 0:
+            least[key] = low
+    return least
+
+
+def _disk_size(disk: str | float) -> float:
+    size = parse_size(str(disk).removesuffix("..").removesuffix("+"), "size of a disk")
+    if not size:
+        raise UsageError("A disk's size must be above 0.")
+    return size
 
 
 def _check(job: Job) -> None:
+    offer = job.offer
     if job.image and job.image.startswith("-"):
         raise UsageError(f'"{job.image}" is no image: it would be read as a flag.')
-    if job.shm_size and job.offer.memory and job.shm_size > job.offer.memory:
-        raise UsageError(
-            f"{job.shm_size:g} GB of shared memory is more than this offer's {job.offer.memory:g} GB of RAM."
-        )
+    if job.shm_size and offer.memory and job.shm_size > offer.memory:
+        raise UsageError(f"{job.shm_size:g} GB of shared memory is more than this offer's {offer.memory:g} GB of RAM.")
     if not job.volume_size:
         raise UsageError("A volume's size must be above 0.")
-    paths = [posixpath.normpath(mount.path or DEFAULT_PATH) for mount in job.mounts] + ["/dev/shm"] * bool(job.shm_size)
-    for path in (path for path in paths if paths.count(path) > 1):
-        raise UsageError(f"Two things cannot be mounted at {path}.")
+    paths = [posixpath.normpath(mount.path or DEFAULT_PATH) for mount in job.mounts]
+    if job.shm_size:
+        paths.append("/dev/shm")
+    for path in paths:
+        if paths.count(path) > 1:
+            raise UsageError(f"Two things cannot be mounted at {path}.")
+    if job.cuda and offer.gpu_vendor != "nvidia":
+        raise UsageError("--cuda is for NVIDIA's GPUs, and this offer has none.")
+    if job.cuda and (known := read_version(offer.cuda_version or "")) and known < cuda_version(job.cuda):
+        job.warn(f"when last checked, no free host of this offer ran a CUDA newer than {offer.cuda_version}.")
+    if offer.disk_size and job.least.get("disk", 0) > offer.disk_size:
+        job.warn(f"this offer's disk is {offer.disk_size:g} GB, less than the {job.least['disk']:g} GB asked for.")

@@ -2,15 +2,19 @@
 
 import json
 import math
+import shlex
+from typing import Any
 
 from ..model.errors import UsageError
 from .job import Job, present
+
+_DEFAULT_DISK = 20  # GB, as in runpodctl. RunPod refuses a body that has neither a disk nor a template.
 
 
 def runpod(job: Job) -> str:
     """The body of `POST /v2/pods`."""
     job.needs_offer_of("runpod")
-    offer, volumes = job.offer, job.network_volumes()
+    offer, work, volumes = job.offer, job.work, job.network_volumes()
     if job.shm_size:
         raise UsageError("RunPod has no setting for shared memory. To launch without it, give --shm-size 0.")
     if not (job.image or job.template_id):
@@ -21,17 +25,55 @@ def runpod(job: Job) -> str:
         raise UsageError("A RunPod pod mounts only one network volume, at one path.")
     for volume in (volume for volume, _ in volumes if not volume.volume_id):
         raise UsageError(f"{volume.name} is registered without RunPod's id. Register it again with --volume-id.")
+    _warn(job)
     body = present(
         name=job.name,
         cloud=(offer.tier or "secure").upper(),
-        gpu={"id": offer.instance_name, "count": int(offer.gpu_count)} if offer.gpu_count else None,
+        gpu=_gpu(job) if offer.gpu_count else None,
         cpu=None
         if offer.gpu_count
         else {"id": offer.instance_name.partition("-")[0], "vcpuCount": int(offer.cpu or 2)},
         dataCenterIds=[offer.region] if offer.region else None,
         templateId=job.template_id,
         image=job.image,
-        disk=math.ceil(job.least["disk"]) if "disk" in job.least else None,
+        disk=_disk(job),
+        args=shlex.join(work.words) or None,
+        env={name: "{{ RUNPOD_SECRET_" + name + " }}" if value is None else value for name, value in work.env.items()},
+        ports=[f"{port.inside}/{'tcp' if port.inside == 22 else 'http'}" for port in work.ports if not port.udp],
         mounts=present(network=[{"volumeId": volume.volume_id, "path": path} for volume, path in volumes]),
     )
     return json.dumps(body, indent=2) + "\n"
+
+
+def _gpu(job: Job) -> dict[str, Any]:
+    count = int(job.offer.gpu_count)
+    each = {name: math.ceil(size / max(count, 1)) for name, size in job.least.items()}
+    return present(
+        id=job.offer.instance_name,
+        count=count,
+        minVcpuCountPerGpu=each.get("cpu"),
+        minRamPerGpu=each.get("memory"),
+        minCudaVersion=job.cuda,
+    )
+
+
+def _disk(job: Job) -> int | None:
+    if "disk" in job.least:
+        return math.ceil(job.least["disk"])
+    return None if job.template_id else _DEFAULT_DISK
+
+
+def _warn(job: Job) -> None:
+    work = job.work
+    if work.entrypoint:
+        job.warn(
+            "RunPod hands the command to the image's ENTRYPOINT, if it has one. "
+            "A pod is billed until you stop it, also after the command has ended."
+        )
+    if work.by_name:
+        job.warn(
+            f"RunPod fills these in from its secrets of the same names, which must exist: {', '.join(work.by_name)}."
+        )
+    if any(port.udp for port in work.ports):
+        job.warn("RunPod has no UDP ports, so those are left out.")
+    job.warn_of_open_ports()

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from ..catalog.api import Catalog
 from ..model.errors import CatalogError, UsageError, did_you_mean
@@ -12,8 +13,25 @@ from ..scrape.registry import load_provider, provider_names
 from ..scrape.run import run_scraper
 from ..settings import Settings
 from ..store.volumes import Registry
+from .documents import read_yaml, text
 
 LONGEST_NAME = 200
+_FILE_KEYS = {key: key for key in ("name", "backend", "region", "volume_id")} | {"availability_zone": "zone"}
+
+
+def read_volume_file(path: Path) -> dict[str, str]:
+    """The fields of a `Volume` that dstack's file gives. Its other keys are for making one."""
+    document, _ = read_yaml(path)
+    if document.get("type") != "volume":
+        raise UsageError(f"{path} is no volume file of dstack's, which has `type: volume`.")
+    fields = {}
+    for key, field in _FILE_KEYS.items():
+        try:
+            if value := text(document.get(key)):
+                fields[field] = value
+        except UsageError as error:
+            raise UsageError(f"{path}, {key}: {error}") from None
+    return fields
 
 
 def register(settings: Settings, catalog: Catalog, volume: Volume, *, replacing: bool) -> tuple[Volume, list[str]]:
@@ -36,13 +54,13 @@ def register(settings: Settings, catalog: Catalog, volume: Volume, *, replacing:
     return volume, warnings + more
 
 
-def _backend(text: str, catalog: Catalog) -> str:
-    backend, known = provider_name(text), provider_names()
+def _backend(name: str, catalog: Catalog) -> str:
+    backend, known = provider_name(name), provider_names()
     if backend not in known:
         with suppress(CatalogError):
             known += catalog.providers()
         if backend not in known:
-            raise UsageError(f'No provider is called "{text}".{did_you_mean(backend, known)}')
+            raise UsageError(f'No provider is called "{name}".{did_you_mean(backend, known)}')
     return backend
 
 

@@ -32,6 +32,10 @@ class NotPublishedError(StoreError):
     """The provider has no version yet, or the store no provider."""
 
 
+class LeftOutError(Exception):
+    """A row or an offer has no place in a peer's format, or in ours. The text follows a count: "3 with no price"."""
+
+
 def misspelled(word: str, choices: Iterable[str]) -> str | None:
     """The choice that a word is all but certainly meant as, where other words are allowed too."""
     return next(iter(get_close_matches(word.lower(), {*choices}, n=1, cutoff=0.85)), None)
@@ -44,7 +48,7 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     # Next to digits, O and I are nearly always a mistyped 0 and 1.
     as_digits = folded.translate(str.maketrans("oi", "01"))
     close = [as_digits] if as_digits in by_folded else get_close_matches(folded, by_folded, n=1, cutoff=0.6)
-    return f" Did you mean {by_folded[close[0]]}?" if close else ""
+    return f" Did you mean {' '.join(by_folded[close[0]].split())}?" if close else ""
 
 
 def whole_traceback(error: BaseException) -> str:

@@ -34,19 +34,26 @@ _VARIANTS = {  # The first that a name holds wins.
     "Server": r"server|b?se",
     "SFF": r"sff",
     "FHHL": r"fhhl",
-    "SXM": r"sxm\d?|hbm3(?!e)|mega",
+    "SXM": r"sxm\d?|hbm3(?!e)|mega|[dh]gx",
     "PCIe": r"pci ?e",
 }
 _VARIANT_WORDS = {variant: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])") for variant, words in _VARIANTS.items()}
+# Quick, and finds whatever those or a shorthand could.
+_ANY_VARIANT = re.compile("|".join([*_VARIANTS.values(), "max|pci|pro|ada|rtx"]))
 _SIZE = re.compile(r"(?<![a-z\d.])(?:\dg\.)?(\d+(?:\.\d+)?) ?(?:gib|gi|gb|g)(?![a-z\d])")
 _TPU = re.compile(r"(?:google )?(?:tpu ?)?(v5litepod|v5e|v5p|v6e|v[234]|v?7x)(?: (\d+))?")
-_NOISE = re.compile(r"\b(?:gpu|hbm\d?e?|nvlink|oam|ac|pc|cc|edition|generation)\b")
-# Letters glued to a model number that stand for a variant.
+_NOISE = re.compile(r"\b(?:gpu|hbm\d?e?|nvlink|oam|ac|pc|cc|edition|generation|k8s|station)\b")
+_CARD_SIZES = "16|32|40|64|80|94|96|141|180|192|288"
+# What is glued to a model number: letters that stand for a variant, or a size.
 _SHORTHAND = (
+    (re.compile(r"dgx spark"), "gb10"),
+    (re.compile(rf"(sxm[2-6]?|pcie|nvl|[ahv][128]00)({_CARD_SIZES})(?=gi?b?\b)"), r"\1 \2"),
     (re.compile(r"(pro ?(?:6000|4500)) ?s\b"), r"\1 server"),
     (re.compile(r"4000 ?sada"), "4000 sff ada"),
     (re.compile(r"(rtx ?\d0\d0)m\b"), r"\1 laptop"),
 )
+_COUNT_FIRST = re.compile(r"(?P<count>\d{1,3}(?:\.\d+)?\+?)(?:\s*[x\N{MULTIPLICATION SIGN}*]\s*|\s+)(?P<name>.+)", re.I)
+_COUNT_LAST = re.compile(r"(?P<name>.+?)\s?[x\N{MULTIPLICATION SIGN}*]\s*(?P<count>\d{1,3}\+?)", re.I)
 # Reported sizes stray from nominal: 22.4 for 24, 262 for 288, 192 for 180.
 _SNAP = 0.11
 
@@ -90,6 +97,16 @@ def read_spelling(text: str) -> Spelling:
     return Spelling(family, name, variant, vendor, float(size[1]) if size else None, tuple(words[used:]))
 
 
+def split_count(text: str) -> tuple[str | None, str]:
+    """The count and the model in `8x H100` or `RTX 4090 x2`. Without a count, None and the text."""
+    if not read_spelling(text).family:
+        if counted := _COUNT_FIRST.fullmatch(text.strip()):
+            return counted["count"], counted["name"]
+        if (counted := _COUNT_LAST.fullmatch(text.strip())) and read_spelling(counted["name"]).family:
+            return counted["count"], counted["name"].strip()
+    return None, text
+
+
 @lru_cache(maxsize=4096)
 def parse_gpu(text: str, memory: float | None = None, *, form: str = "", vendor: str | None = None) -> Gpu | None:
     """The GPU that a provider calls `text`, or None if that names no model ("unknown", "N/A", "NVIDIA").
@@ -97,7 +114,9 @@ def parse_gpu(text: str, memory: float | None = None, *, form: str = "", vendor:
     `memory` is the reported GB of one GPU. `form` is other text that may name the variant, and `vendor`
     is used only for a model that the table lacks.
     """
-    said = read_spelling(text)
+    said = read_spelling(split_count(text)[1])
+    if not said.family:  # Then a number before it may be part of the name.
+        said = read_spelling(text)
     if said.name in ("", "UNKNOWN", "NA", "NONE", "CPU"):
         return None
     variant = said.variant or _variant_in(_words(form))
@@ -130,6 +149,11 @@ def _words(text: str) -> str:
     for pattern, longhand in _SHORTHAND:
         words = pattern.sub(longhand, words)
     return words
+
+
+def variant_named_in(text: str) -> str | None:
+    """In an instance's name, such as `gpu_8x_h100_sxm5`."""
+    return _variant_in(_words(text)) if _ANY_VARIANT.search(text.lower()) else None
 
 
 def _variant_in(words: str) -> str | None:

@@ -1,10 +1,9 @@
 """An offer as a scraper reports it, and the identity that follows from that."""
 
-import base64
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
@@ -63,21 +62,32 @@ class Listing:
     listed: bool = True
 
 
+IDENTIFYING = ("instance_name", "gpu_count", "region", "zone", "tier", "spot", "native_key")
+_BASE32 = "abcdefghijklmnopqrstuvwxyz234567"
+_BASE32_PAIRS = [first + second for first in _BASE32 for second in _BASE32]
+
+
 def offer_id(provider: str, listing: Listing) -> str:
     """Part of the stored format: a change here would split every offer's history."""
-    identity = [
-        provider,
-        listing.instance_name,
-        f"{listing.gpu_count:.4f}".rstrip("0").rstrip("."),
-        listing.region or None,
-        listing.zone or None,
-        listing.tier or None,
-        bool(listing.spot),
-        listing.native_key or None,
-    ]
-    digest = hashlib.sha256(json.dumps(identity, separators=(",", ":")).encode()).digest()
-    # Not hexadecimal, which a spreadsheet would now and then take for a number.
-    return base64.b32encode(digest[:10]).decode().lower()[:12]
+    return id_of([json.dumps(provider), *(identity_text(name, getattr(listing, name)) for name in IDENTIFYING)])
+
+
+def identity_text(name: str, value: Any) -> str:
+    """One of the identifying fields, as JSON."""
+    if name == "gpu_count":
+        value = f"{value:.4f}".rstrip("0").rstrip(".")
+    elif name == "spot":
+        value = bool(value)
+    elif name != "instance_name":
+        value = value or None
+    return json.dumps(value)
+
+
+def id_of(texts: Iterable[str]) -> str:
+    """The first 60 bits of their hash. Not in hexadecimal, which a spreadsheet would now and then take for a number."""
+    bits = int.from_bytes(hashlib.sha256(f"[{','.join(texts)}]".encode()).digest()[:8])
+    # The standard library's base32 takes longer than all the rest of an imported row.
+    return "".join([_BASE32_PAIRS[bits >> shift & 1023] for shift in (54, 44, 34, 24, 14, 4)])
 
 
 def stock_of(available: bool) -> Stock:

@@ -73,7 +73,7 @@ class Offer:
 def gpu_label(item: "Offer | Change") -> str:
     """`8x H100 SXM 80GB`."""
     if not item.gpu_count:
-        return f"CPU {item.instance_name}"
+        return _one_line(f"CPU {item.instance_name}")
     count = f"{item.gpu_count:g}x" if item.gpu_count >= 1 else _share(item.gpu_count)
     return " ".join(
         filter(None, [count, item.gpu_name, item.gpu_variant, (item.gpu_memory and f"{item.gpu_memory:g}GB") or None])
@@ -82,7 +82,13 @@ def gpu_label(item: "Offer | Change") -> str:
 
 def place_label(item: "Offer | Change") -> str:
     """`runpod EU-RO-1 secure`."""
-    return " ".join(filter(None, [item.provider, item.zone or item.region, item.tier, "spot" * item.spot]))
+    words = [item.provider, item.zone or item.region, item.tier, "spot" if item.spot else None]
+    return _one_line(" ".join(filter(None, words)))
+
+
+def _one_line(text: str) -> str:
+    """A provider's text may hold line breaks, and a label goes into messages."""
+    return " ".join(text.split())
 
 
 def _share(count: float) -> str:

@@ -58,8 +58,6 @@ def listings_table(provider: str, part: str, listings: Iterable[Listing]) -> pa.
 
 
 def _row(provider: str, part: str, listing: Listing) -> dict[str, Any]:
-    gpu = listing.gpu if listing.gpu_count else None
-    share = min(listing.gpu_count, 1)
     return {
         "id": offer_id(provider, listing),
         "provider": provider,
@@ -74,31 +72,38 @@ def _row(provider: str, part: str, listing: Listing) -> dict[str, Any]:
         "native_price": round(listing.price, 6),
         "currency": listing.currency.upper(),
         "stock": listing.stock,
-        "gpu_name": gpu and gpu.name,
-        "gpu_variant": gpu and gpu.variant,
-        "gpu_vendor": gpu and gpu.vendor,
-        "gpu_memory": round(gpu.memory * share, 2) if gpu and gpu.memory else None,
-        "cpu": _size(listing.cpu),
+        **stored_gpu(listing.gpu, listing.gpu_count),
+        "cpu": stored_size(listing.cpu),
         "cpu_arch": listing.cpu_arch,
-        "memory": _size(listing.memory),
-        "disk_size": _size(listing.disk_size),
+        "memory": stored_size(listing.memory),
+        "disk_size": stored_size(listing.disk_size),
         "country": listing.country.upper() if listing.country else None,
         "cloud": listing.cloud or None,
         "network_volumes": listing.network_volumes,
         "shared_memory": listing.shared_memory,
         "flags": " ".join(sorted(set(listing.flags))),
-        "provider_data": _json(listing.provider_data),
+        "provider_data": stored_json(listing.provider_data),
         **{column.name: getattr(listing, column.name) for column in ADDED},
         "listed": listing.listed,
     }
 
 
-def _size(value: float | None) -> float | None:
+def stored_gpu(gpu: Gpu | None, count: float) -> dict[str, Any]:
+    gpu = gpu if count else None
+    return {
+        "gpu_name": gpu and gpu.name,
+        "gpu_variant": gpu and gpu.variant,
+        "gpu_vendor": gpu and gpu.vendor,
+        "gpu_memory": round(gpu.memory * min(count, 1), 2) if gpu and gpu.memory else None,
+    }
+
+
+def stored_size(value: float | None) -> float | None:
     """An API's 0 or -1 means unknown. What is no number at all stays, for the guards to find."""
     return None if value is None or value <= 0 else round(value, 3)
 
 
-def _json(data: Mapping[str, Any]) -> str:
+def stored_json(data: Mapping[str, Any]) -> str:
     if not data:
         return "{}"
     text = json.dumps(dict(data), sort_keys=True, allow_nan=False)

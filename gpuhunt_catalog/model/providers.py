@@ -8,3 +8,8 @@ _ALIASES = {"lambda": "lambdalabs", "datacrunch": "verda", "vast": "vastai", "do
 def provider_name(text: str) -> str:
     name = text.strip().lower()
     return _ALIASES.get(name, name)
+
+
+def cloud_key(text: str) -> str:
+    """The same for `lambdalabs`, `Lambda` and `Lambda Labs`, as resellers and spreadsheets write it."""
+    return provider_name("".join(filter(str.isalnum, text)))

@@ -1,6 +1,7 @@
 """Removing the files that no kept version names. History is always named by the head, and so stays."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -8,6 +9,7 @@ from ..model.versions import PollRecord
 from ..store.documents import DamagedError, Manifest
 from ..store.history import History
 from ..store.store import Store, key_of
+from .salvage import Salvage
 
 # A commit in progress has written files that no version names yet.
 ORPHANS_SPARED = timedelta(days=1)
@@ -27,12 +29,11 @@ def prunable(store: Store, provider: str, keep: timedelta, now: datetime) -> lis
     if head is None:
         return []
     history = History(store, head.manifest)
-    kept: list[PollRecord] = []
-    with suppress(DamagedError):  # The versions behind a lost file count as orphans.
-        for poll in history.backwards():
-            kept.append(poll)
-            if poll.published_at <= now - keep:
-                break
+    try:
+        kept = _within(history.backwards(), now - keep)
+    except DamagedError:  # The versions behind a lost file are what a repair rebuilds it from.
+        manifests = reversed(Salvage(store, head.manifest).kept.values())
+        kept = _within((manifest.poll for manifest in manifests), now - keep)
     # An earlier run may have kept less.
     left = [poll for poll in kept if key_of(provider, f"versions/{poll.version}.json") in listed]
     oldest = _oldest_readable(store, provider, left)
@@ -51,6 +52,16 @@ def prunable(store: Store, provider: str, keep: timedelta, now: datetime) -> lis
     orphans += [key for key in listed if key.endswith(".tmp")]
     old_orphans = [key for key in orphans if listed[key] < now - ORPHANS_SPARED]
     return sorted([*superseded, *old_orphans], key=lambda key: (not key.endswith(".json"), key))
+
+
+def _within(newest_first: Iterable[PollRecord], since: datetime) -> list[PollRecord]:
+    """Those that have been the head since a time."""
+    kept = []
+    for poll in newest_first:
+        kept.append(poll)
+        if poll.published_at <= since:
+            break
+    return kept
 
 
 def _oldest_readable(store: Store, provider: str, newest_first: list[PollRecord]) -> Manifest | None:

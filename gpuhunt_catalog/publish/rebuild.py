@@ -52,7 +52,7 @@ class Rebuild:
         parent, offers = self._latest_known()
         if parent != self._head.poll:
             first = parent.sequence + 1 if parent else 1
-            if not self._lose(f"versions {first} to {self._head.sequence}, the head's offers among them"):
+            if not self._lose(f"{_versions(first, self._head.sequence)}, with the head's offers"):
                 return None
         else:
             if self._salvage.stored_offers(self._head.sequence) is None:
@@ -86,7 +86,7 @@ class Rebuild:
         for piece in list[Piece]([*segments, *recent]):
             if gap := self._gap_in(piece):
                 gaps.append(gap)
-                if gap not in head.gaps and not self._lose(f"the changes {gap.span} ({', '.join(gap.files)})"):
+                if gap not in head.gaps and not self._lose(f"the history {gap.span} ({', '.join(gap.files)})"):
                     self._unaccepted.append(gap)
         for gap in head.gaps:
             if gap.files and not any(path == file.path for path in gap.files for file in self._damaged):

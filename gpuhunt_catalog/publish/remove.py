@@ -16,7 +16,6 @@ def files_of(store: Store, provider: str) -> list[str]:
 
 def remove(store: Store, provider: str) -> int:
     """Gives the number of files deleted. If it is cut short, the provider is still listed, to be removed again."""
-    keys = files_of(store, provider)
 
     def order(key: str) -> int:
         """The head goes after what vouches for it, and before what it names, so that readers never find it damaged."""
@@ -28,6 +27,9 @@ def remove(store: Store, provider: str) -> int:
         index = index or store.index_of_folders() or Index(())
         return replace(index, providers=tuple(name for name in index.providers if name != provider))
 
-    store.blobs.delete(sorted(keys, key=order))
+    deleted = 0
+    while keys := files_of(store, provider):  # Again, for what a poll has written meanwhile.
+        store.blobs.delete(sorted(keys, key=order))
+        deleted += len(keys)
     store.update_index(without)
-    return len(keys)
+    return deleted

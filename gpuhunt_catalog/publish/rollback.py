@@ -14,7 +14,7 @@ from ..model.staleness import in_the_future
 from ..model.times import CLOCK_SKEW, iso, now
 from ..model.versions import PollRecord
 from ..store.documents import DamagedError, Manifest
-from ..store.history import History
+from ..store.history import GapError, History
 from ..store.rehearsal import Rehearsal
 from ..store.store import Store
 from .commit import Draft, read_base
@@ -39,7 +39,7 @@ def rollback(
     checks = history.checks(target.sequence, offers["part"].unique().to_pylist()) if target else {}
 
     def draft_on(head: Manifest) -> Draft:
-        good = _last_good(History(store, head))
+        good = _last_good(store, History(store, head))
         draft = draft_after(store, head, good, _offers_at(store, head, good.sequence if good else 0), now())
         assert draft.history
         sequence = good.sequence + 1 if good else 1
@@ -53,7 +53,7 @@ def rollback(
 
 
 def _target(store: Store, history: History, to: str | datetime | None) -> PollRecord | None:
-    head, good = history.manifest, _last_good(history)
+    head, good = history.manifest, _last_good(store, history)
     if good != head.poll:
         clock = store.blobs.clock()
         if clock and abs(clock - now()) > CLOCK_SKEW:
@@ -63,27 +63,44 @@ def _target(store: Store, history: History, to: str | datetime | None) -> PollRe
             )
         if not to:
             return good
-    to = to or str(head.sequence - 1)
+    # A repair changes no offer, so there is nothing of it to undo.
+    to = to or str(next((poll.sequence for poll in history.backwards() if poll.source != "repair"), 1) - 1)
     target = None
     if isinstance(to, datetime):
         target = history.at(to)
     elif to != "0":
         target = history.find(to)
     if target is None:
-        raise NotFoundError(f"{head.provider} has no version that early.")
+        raise NotFoundError(
+            f"{head.provider} has no version that early. If even the first is false, put a new poll in its place: "
+            f"`catalog collect {head.provider} --force`."
+        )
     if in_the_future(target.observed_at, now()):
         raise NotFoundError(f"Version {target.version} is dated in the future. Run `catalog rollback {head.provider}`.")
     return target
 
 
-def _last_good(history: History) -> PollRecord | None:
-    """Times along the ancestry must never fall, so nothing can follow a version from the future."""
-    return next((poll for poll in history.backwards() if not in_the_future(poll.observed_at, now())), None)
+def _last_good(store: Store, history: History) -> PollRecord | None:
+    """Times along the ancestry must never fall, so nothing can follow a version from the future.
+
+    Nor can anything follow one whose catalog went with an accepted loss.
+    """
+    salvage = Salvage(store, history.manifest)
+    for poll in history.backwards():
+        if in_the_future(poll.observed_at, now()):
+            continue
+        try:
+            history.check_known(poll.sequence)
+        except GapError:
+            if salvage.stored_offers(poll.sequence) is None:
+                continue
+        return poll
+    return None
 
 
 def _offers_at(store: Store, head: Manifest, sequence: int) -> pa.Table:
     if sequence != head.sequence:
-        with suppress(DamagedError):
+        with suppress(DamagedError, GapError):
             return replay(History(store, head), sequence)
     stored = Salvage(store, head).stored_offers(sequence)
     return replay(History(store, head), sequence) if stored is None else stored

@@ -80,6 +80,8 @@ def submit(
             attempt.drops_before = store.status(poll.provider).held_drops
             base = base or read_base(store, poll.provider)
             record = commit(store, poll.provider, poll.id, attempt.draft, base=base, published_at=published_at or now())
+            if record and record.sequence == 1:  # It may have been removed since it was enrolled.
+                store.enrol(poll.provider, sample=mode.sample)
             if record:
                 attempt.outcome = replace(
                     attempt.outcome, result="published", cause=None, version=record.version, failed=record.failed

@@ -33,6 +33,9 @@ class Text:
     def among(self, values: Container[str]) -> Mask:
         return self.where(values.__contains__)
 
+    def is_null(self) -> Mask:
+        return self.codes < 0
+
     def take(self, rows: Rows) -> list[Any]:
         return list(map(self.values.__getitem__, self.codes[rows].tolist()))
 
@@ -73,7 +76,7 @@ class Columns:
         self._numbers[name] = values
 
     def is_null(self, name: str) -> Mask:
-        return self._texts[name].codes < 0 if name in self._texts else np.isnan(self.number(name))
+        return self._texts[name].is_null() if name in self._texts else np.isnan(self.number(name))
 
     def _chunks(self, name: str) -> list[pa.Array]:
         return [chunk for table in self._tables for chunk in table.column(name).chunks if len(chunk)]

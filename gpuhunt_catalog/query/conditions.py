@@ -2,23 +2,23 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from fnmatch import translate
 from functools import reduce
-from typing import Any, Protocol, get_args
+from typing import Any, Protocol
 
 import numpy as np
 
-from ..model.errors import UnknownNameError, UsageError, did_you_mean, misspelled
+from ..model.errors import UsageError, did_you_mean, misspelled
 from ..model.gpu_table import FAMILIES
-from ..model.listing import CPU_ARCHITECTURES, FLAGS, MACHINE_KINDS, SIZED_AT_LAUNCH, Continent, machine_kind_of
-from ..model.places import COUNTRY_NAMES, GROUPS, countries_in
+from ..model.listing import CPU_ARCHITECTURES, FLAGS, MACHINE_KINDS, SIZED_AT_LAUNCH, machine_kind_of
 from ..model.volumes import Placement
 from .columns import Columns, Mask, Numbers
 from .gpu_spec import ANY_COUNT, GpuChoice
 from .ranges import Range, parse_range, parse_size
-from .values import chance, price, switch, words
+from .values import chance, cuda_version, price, read_version, switch, words
+
+NOT_ARM = "not-arm"  # How dstack and SkyPilot tell x86.
 
 
 class Filterable(Protocol):
@@ -37,9 +37,10 @@ class Condition:
     needs: tuple[str, str] | None = None  # A column whose null fails the test, and what to call it.
     note: str = ""  # Added to the explanation when it removes offers.
     firm: bool = False  # Never relaxed in search of a near miss.
+    remarks: Callable[[Filterable], list[str]] = lambda view: []  # What was assumed, whatever the result.
 
 
-def _any(masks: Iterable[Mask], columns: Columns) -> Mask:
+def any_of(masks: Iterable[Mask], columns: Columns) -> Mask:
     return reduce(np.logical_or, masks, np.zeros(len(columns), np.bool_))
 
 
@@ -47,7 +48,16 @@ def _within(label: str, column: str, bounds: Range, what: str = "") -> Condition
     exact = column in ("cpu", "memory") and bounds.low == bounds.high
     note = f"{label} means exactly that much. For at least, write {label}.." if exact else ""
     needs = (column, what) if what else None
-    return Condition(label, lambda view: bounds.holds(view.columns.number(column)), needs, note)
+
+    def test(view: Filterable) -> Mask:
+        mask = bounds.holds(view.columns.number(column))
+        return mask | _chosen_at_launch(view.columns, column) if column in ("cpu", "memory") else mask
+
+    return Condition(label, test, needs, note)
+
+
+def _chosen_at_launch(columns: Columns, size: str) -> Mask:
+    return columns.text("flags").where(lambda flags: SIZED_AT_LAUNCH in flags.split()) & columns.is_null(size)
 
 
 def gpus(choices: Sequence[GpuChoice], label: str) -> list[Condition]:
@@ -67,7 +77,7 @@ def gpus(choices: Sequence[GpuChoice], label: str) -> list[Condition]:
             mask = reduce(np.logical_and, (aspect(choice, columns) for aspect in aspects))
             return mask | (columns.number("gpu_count") == 0) if choice.takes_cpu_only else mask
 
-        return lambda view: _any((passes(choice, view.columns) for choice in choices), view.columns)
+        return lambda view: any_of((passes(choice, view.columns) for choice in choices), view.columns)
 
     if len({(choice.memory, choice.count) for choice in choices}) != 1:
         return [Condition(label, test(model, memory, count), firm=True)]
@@ -79,42 +89,6 @@ def gpus(choices: Sequence[GpuChoice], label: str) -> list[Condition]:
         *([Condition(f"the memory in {label}", test(memory), ("gpu_memory", "GPU memory"))] if first.memory else []),
         *([Condition(f"the count in {label}", test(count))] if first.count else []),
     ]
-
-
-def region(value: Any, label: str) -> list[Condition]:
-    places = words(value, "region")
-    countries = frozenset().union(*(countries_in(place) for place in places if not _is_glob(place)))
-    continents = {name for name in get_args(Continent) if GROUPS[name] <= countries}
-    names = {place.lower() for place in places}
-    globs = re.compile("|".join(translate(name) for name in names if _is_glob(name)))
-    fits = (lambda name: name in names or globs.match(name)) if globs.pattern else names.__contains__
-
-    def test(view: Filterable) -> Mask:
-        named = (view.columns.text(column).lowered.where(fits) for column in ("region", "zone"))
-        located = [view.columns.text("country").among(countries)]
-        if continents:
-            located.append(view.columns.text("continent").among(continents))
-        return _any([*located, *named], view.columns)
-
-    return [Condition(label, test, ("country", "country") if countries else ("region", "region"))]
-
-
-def check_places(value: Any, in_catalog: Collection[str]) -> None:
-    for place in words(value, "region"):
-        if countries_in(place) or _is_glob(place) or place in in_catalog:
-            continue
-        if place.lower() not in map(str.lower, in_catalog):
-            hint = did_you_mean(place, [*in_catalog, *GROUPS, *COUNTRY_NAMES.values()])
-            raise UnknownNameError(
-                f'No country, continent or region in the catalog is called "{place}".'
-                + (hint or " `catalog regions` lists the regions."),
-                "region",
-                place,
-            )
-
-
-def _is_glob(place: str) -> bool:
-    return any(sign in place for sign in "*?[")
 
 
 def cpu(value: Any, label: str) -> list[Condition]:
@@ -131,18 +105,27 @@ def cpu(value: Any, label: str) -> list[Condition]:
 
 
 def cpu_arch(value: Any, label: str) -> list[Condition]:
-    architecture = CPU_ARCHITECTURES.get(str(value).strip().lower())
+    word = str(value).strip().lower()
+    if word == NOT_ARM:
+        return [Condition(label, lambda view: ~view.columns.text("cpu_arch").among({"arm"}))]
+    architecture = CPU_ARCHITECTURES.get(word)
     if architecture is None:
-        raise UsageError(f'No CPU architecture is called "{value}". Write x86 or arm.')
-    return [Condition(label, lambda view: view.columns.text("cpu_arch").among({architecture}), ("cpu_arch", "CPU"))]
+        raise UsageError(f'No CPU architecture is called "{value}". Write x86, arm or {NOT_ARM}.')
+    note = f"--cpu-arch {NOT_ARM} also takes those whose CPU is unknown." if architecture == "x86" else ""
+    return [
+        Condition(label, lambda view: view.columns.text("cpu_arch").among({architecture}), ("cpu_arch", "CPU"), note)
+    ]
 
 
 def memory(value: Any, label: str) -> list[Condition]:
     if ratio := re.fullmatch(r"(\d+(?:\.\d+)?)x", str(value).strip().lower()):  # SkyPilot's GB for each vCPU.
         least = float(ratio[1])
-        return [
-            Condition(label, lambda v: v.columns.number("memory") >= least * v.columns.number("cpu"), ("memory", "RAM"))
-        ]
+
+        def test(view: Filterable) -> Mask:
+            columns = view.columns
+            return (columns.number("memory") >= least * columns.number("cpu")) | _chosen_at_launch(columns, "memory")
+
+        return [Condition(label, test, ("memory", "RAM"))]
     return [_within(label, "memory", parse_range(value, "range of memory", size=True), "RAM")]
 
 
@@ -169,6 +152,30 @@ def compute_capability(value: Any, label: str) -> list[Condition]:
     names = {name for name, gpu in FAMILIES.items() if bounds.low <= (gpu.compute_capability or math.nan) <= high}
     note = "Only NVIDIA's GPUs have a compute capability."
     return [Condition(label, lambda view: view.columns.text("gpu_name").among(names), note=note)]
+
+
+def cuda(value: Any, label: str) -> list[Condition]:
+    least = cuda_version(value)
+
+    def runs_it(version: str) -> bool:
+        known = read_version(version)
+        return known is not None and known >= least
+
+    def test(view: Filterable) -> Mask:
+        text = view.columns.text
+        own_driver = text("machine_kind").among({"vm", "bare_metal"}) & text("cuda_version").is_null()
+        return text("gpu_vendor").among({"nvidia"}) & (text("cuda_version").where(runs_it) | own_driver)
+
+    def remarks(view: Filterable) -> list[str]:
+        passing = test(view)
+        said = []
+        if (passing & view.columns.text("cuda_version").is_null()).any():
+            said.append(f"{label} lets in VMs and bare metal, where the driver comes with the image that you choose.")
+        if (passing & view.columns.text("provider").among({"runpod"})).any():
+            said.append("RunPod tells CUDA by GPU type, not by data center. `render --cuda` holds a pod to it.")
+        return said
+
+    return [Condition(label, test, ("cuda_version", "CUDA version"), remarks=remarks)]
 
 
 def min_price(value: Any, label: str) -> list[Condition]:
@@ -231,7 +238,7 @@ def shm_size(value: Any, label: str) -> list[Condition]:
 
     def test(view: Filterable) -> Mask:
         columns = view.columns
-        chosen = columns.text("flags").where(lambda flags: SIZED_AT_LAUNCH in flags.split()) & columns.is_null("memory")
+        chosen = _chosen_at_launch(columns, "memory")
         settable: Mask = columns.number("shared_memory") == 1
         return settable & (chosen | (columns.number("memory") >= size))
 

@@ -30,7 +30,7 @@ def explain(
         if removed.any() or not left.any():
             lines += _step(view, condition, removed, int(left.sum()))
         if not left.any():
-            return [*lines, *_misses(question.conditions, masks, order, offers_at)]
+            return [*lines, *_namesakes(view, question), *_misses(question.conditions, masks, order, offers_at)]
     best = likeliest(view, np.flatnonzero(left), offers_at)
     return [*lines, none_in_stock(best)] if best else lines
 
@@ -59,6 +59,18 @@ def _step(view: Filterable, condition: Condition, removed: Mask, left: int) -> l
     if condition.needs and (unknown := int((removed & view.columns.is_null(condition.needs[0])).sum())):
         line += f" For {unknown:,} of them the {condition.needs[1]} is unknown, which fails a filter."
     return [line, condition.note] if condition.note else [line]
+
+
+def _namesakes(view: Filterable, question: Question) -> list[str]:
+    """Where the offers have no card of a name, those whose name is a letter longer or shorter: A10 and A10G."""
+    present = view.columns.text("gpu_name").values[:-1]
+    lines = []
+    for wanted in dict.fromkeys(choice.name for choice in question.gpus if choice.name):
+        for name in sorted(present) if wanted not in present else ():
+            shorter, longer = sorted((name, wanted), key=len)
+            if longer[:-1] == shorter and longer[-1].isalpha():
+                lines.append(f"There is no {wanted} here, but there is the {name}, another card: --gpu {name}.")
+    return lines
 
 
 def _misses(

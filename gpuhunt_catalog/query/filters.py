@@ -8,8 +8,10 @@ from typing import Annotated, Any, Literal, TypedDict
 from ..model.errors import UsageError, did_you_mean
 from ..model.providers import provider_name
 from ..model.volumes import Volume, placements
-from . import conditions
-from .conditions import Condition
+from . import conditions, names
+from .columns import Mask
+from .conditions import Condition, Filterable
+from .engine import passing
 from .gpu_spec import ANY_COUNT, GpuChoice, check_names, parse_gpu_spec
 from .values import price, words
 
@@ -19,7 +21,7 @@ class Option:
     metavar: str
     help: str
     build: Callable[[Any, str], list[Condition]] | None = None  # None: `Question` reads it.
-    form: Literal["value", "repeated", "switch"] = "value"
+    form: Literal["value", "repeated", "switch", "library only"] = "value"
 
 
 Several = str | Sequence[str] | None
@@ -36,11 +38,18 @@ class Filters(TypedDict, total=False):
         ),
     ]
     region: Annotated[
-        Several, Option("PLACE", "A region, zone, glob, country, continent, or eu.", conditions.region, "repeated")
+        Several, Option("PLACE", "A region, zone, glob, country, continent, or eu.", names.region, "repeated")
     ]
     provider: Annotated[Several, Option("NAME", "Only these providers; the rest are not read.", form="repeated")]
+    cloud: Annotated[
+        Several, Option("NAME", "Only this cloud's machines, from it or a reseller.", names.cloud, "repeated")
+    ]
+    instance: Annotated[Several, Option("NAME", "An instance name or glob: 'p5*'.", names.instance, "repeated")]
+    exclude: Annotated[
+        Several, Option("NAME", "Leave out a provider, cloud, place, GPU, instance or id.", names.exclude, "repeated")
+    ]
     cpu: Annotated[Bound, Option("RANGE", "vCPUs: 8 (exactly), 8.., 8+, ..8 or 4..16.", conditions.cpu)]
-    cpu_arch: Annotated[str | None, Option("ARCH", "x86 or arm.", conditions.cpu_arch)]
+    cpu_arch: Annotated[str | None, Option("ARCH", "x86, arm, or not-arm for x86 and unknown.", conditions.cpu_arch)]
     memory: Annotated[Bound, Option("RANGE", "RAM: 64GB.., or 4x for GB to a vCPU.", conditions.memory)]
     disk: Annotated[Bound, Option("RANGE", "Disk: 500GB.. or ..1TB. One chosen at launch passes.", conditions.disk)]
     total_gpu_memory: Annotated[
@@ -49,9 +58,12 @@ class Filters(TypedDict, total=False):
     compute_capability: Annotated[
         Bound | tuple[int, int], Option("RANGE", "8.0 (at least) or 8.0..8.9.", conditions.compute_capability)
     ]
+    cuda: Annotated[Bound, Option("VERSION", "Only where the driver runs at least this CUDA: 12.8.", conditions.cuda)]
     min_price: Annotated[Bound, Option("USD", "At least this an hour, for the whole instance.", conditions.min_price)]
     max_price: Annotated[Bound, Option("USD", "At most this an hour, for the whole instance.", conditions.max_price)]
-    spot: Annotated[bool | None, Option("--on-demand", "Only the one or the other.", conditions.spot, "switch")]
+    spot: Annotated[
+        bool | None, Option("--on-demand", "Only what the provider may take back.", conditions.spot, "switch")
+    ]
     tier: Annotated[Several, Option("TIER", "secure or community.", conditions.tier, "repeated")]
     machine_kind: Annotated[
         Several, Option("KIND", "vm, container or bare_metal.", conditions.machine_kind, "repeated")
@@ -74,6 +86,9 @@ class Filters(TypedDict, total=False):
     ]
     min_chance: Annotated[Bound, Option("CHANCE", "Of being in stock now: 0.8 or 80%.", conditions.min_chance)]
     include_retired: Annotated[bool | None, Option("", "Also offers that are long gone.", form="switch")]
+    any_of: Annotated[
+        Sequence[Mapping[str, Any]] | None, Option("", "Sets of filters, of which one must pass.", form="library only")
+    ]
 
 
 OPTIONS: dict[str, Option] = {name: hint.__metadata__[0] for name, hint in Filters.__annotations__.items()}
@@ -94,7 +109,10 @@ class Question:
         for name in filters.keys() - OPTIONS.keys():
             raise UsageError(f'No filter is called "{name}".{did_you_mean(name, OPTIONS)}')
         self.given = given = {name: value for name, value in filters.items() if value is not None}
-        self.gpus = [GpuChoice()]
+        self._alternatives = [Question(each, find_volume) for each in _alternatives(given)]
+        self.gpus: list[GpuChoice] = list(dict.fromkeys(gpu for each in self._alternatives for gpu in each.gpus)) or [
+            GpuChoice()
+        ]
         if "gpu" in given:
             self.gpus = [choice for spec in words(given["gpu"], "GPU", None) for choice in parse_gpu_spec(spec)]
         self.providers = None
@@ -103,7 +121,8 @@ class Question:
         if price(given.get("min_price", 0)) > price(given.get("max_price", math.inf)):
             raise UsageError("--min-price is above --max-price. Did you mean them the other way round?")
 
-        self.conditions = conditions.gpus(self.gpus, self._label("gpu") if "gpu" in given else "having a GPU")
+        unnamed = "the GPUs under any_of" if self._alternatives else "having a GPU"
+        self.conditions = conditions.gpus(self.gpus, self._label("gpu") if "gpu" in given else unnamed)
         if given.get("volume"):
             mounts = placements(volume_needs(given["volume"], find_volume))
             self.conditions += conditions.volumes(mounts, self._label("volume"))
@@ -111,6 +130,8 @@ class Question:
         for name, option in OPTIONS.items():
             if option.build and name in given:
                 self.conditions += option.build(given[name], self._label(name))
+        if self._alternatives:
+            self.conditions.append(_any_passes(self._alternatives))
         if not given.get("include_retired"):
             self.conditions.append(_NOT_RETIRED)
 
@@ -130,11 +151,42 @@ class Question:
         """Refuse a name that neither our tables nor the catalog know: it is a typo, not an empty result."""
         check_names(self.gpus, gpus)
         if "region" in self.given:
-            conditions.check_places(self.given["region"], regions)
+            names.check_places(self.given["region"], regions)
+
+    def describe(self) -> str:
+        return " ".join(self._label(name) for name in self.given if name not in ("include_retired", "any_of"))
 
     def _label(self, name: str) -> str:
         value = self.given[name]
+        if name == "spot" and not value:
+            return "--on-demand"
         return flag(name) if isinstance(value, bool) else f"{flag(name)} {_shown(value)}"
+
+
+def _alternatives(given: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Each takes the GPUs of the whole unless it names its own, and leaves retired offers to the whole."""
+    sets = given.get("any_of", ())
+    if not isinstance(sets, list | tuple) or not all(isinstance(each, Mapping) for each in sets):
+        raise UsageError(
+            'any_of takes a list of sets of filters, such as [{"gpu": "L4"}, {"gpu": "A10", "spot": True}].'
+        )
+    return [{"gpu": given.get("gpu"), **each, "include_retired": True} for each in sets]
+
+
+def _any_passes(alternatives: Sequence[Question]) -> Condition:
+    def passes(question: Question, view: Filterable) -> Mask:
+        mask = passing(view, question.conditions)
+        return mask if question.providers is None else mask & view.columns.text("provider").among(question.providers)
+
+    def test(view: Filterable) -> Mask:
+        return conditions.any_of((passes(each, view) for each in alternatives), view.columns)
+
+    def remarks(view: Filterable) -> list[str]:
+        return [
+            f"No offer fits the alternative {each.describe()}." for each in alternatives if not passes(each, view).any()
+        ]
+
+    return Condition("any_of", test, remarks=remarks)
 
 
 def _shown(value: Any) -> str:

@@ -1,13 +1,12 @@
 """What `--gpu` takes: dstack's syntax, SkyPilot's, and plain speech."""
 
 import math
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ..model.errors import UnknownNameError, UsageError, did_you_mean
 from ..model.gpu_table import FAMILIES, VENDORS
-from ..model.gpus import parse_gpu, read_spelling, tpu_chips
+from ..model.gpus import parse_gpu, read_spelling, split_count, tpu_chips
 from .ranges import Range, match_range
 
 ANY_COUNT = Range(1e-9)
@@ -15,8 +14,6 @@ _MOST_GPUS = 512
 _VENDOR_WORDS = {vendor: vendor for vendor in VENDORS} | {"tpu": "google", "tt": "tenstorrent"}
 # Words in providers' own names for a card. Any other that the parser passed over is likely a typo.
 _HARMLESS = {"blackwell", "hopper", "ampere", "tensor", "core", "ext", "max", "pro", "gpus", "spot"}
-_COUNT_FIRST = re.compile(r"(?P<count>\d{1,3}(?:\.\d+)?\+?)(?:\s*[x\N{MULTIPLICATION SIGN}*]\s*|\s+)(?P<name>.+)", re.I)
-_COUNT_LAST = re.compile(r"(?P<name>.+?)\s*[x\N{MULTIPLICATION SIGN}*]\s*(?P<count>\d{1,3}\+?)", re.I)
 
 
 @dataclass(frozen=True)
@@ -105,11 +102,10 @@ def _count(text: str, count: Range) -> GpuChoice:
 
 def _model(text: str) -> GpuChoice:
     count = Range(chips, chips) if (chips := tpu_chips(text)) else None
+    counted, model = split_count(text)
+    if counted and (ranged := match_range(counted)):
+        text, count = model, ranged[0]
     said = read_spelling(text)
-    if not said.family and (counted := _COUNT_FIRST.fullmatch(text) or _COUNT_LAST.fullmatch(text)):
-        inner = read_spelling(counted["name"])
-        if (inner.family or counted.re is _COUNT_FIRST) and (ranged := match_range(counted["count"])):
-            text, said, count = counted["name"], inner, ranged[0]
     memory = (said.memory and Range(said.memory, math.inf if text.endswith("+") else said.memory)) or None
     if ".." in text or set(text) & set("<>=") or not (said.name or memory):
         raise UsageError(f'"{text}" is no GPU model, size or count. Write it like H100:8, 24GB.. or A100:40GB..80GB.')

@@ -1,6 +1,7 @@
-"""The plain values that filters take: words, switches, prices and chances."""
+"""The plain values that filters take: words, switches, prices, chances and versions."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -46,3 +47,17 @@ def price(value: Any) -> float:
 
 def chance(value: Any) -> float:
     return _number(value, "chance", "0.8 or 80%", high=1)
+
+
+def read_version(text: str) -> tuple[int, int] | None:
+    """As two numbers, since 12.10 comes after 12.9."""
+    found = re.fullmatch(r"([0-9]{1,2})(?:\.([0-9]{1,2})(?:\.[0-9]{1,3})?)?", text)
+    return (int(found[1]), int(found[2] or 0)) if found else None
+
+
+def cuda_version(value: Any) -> tuple[int, int]:
+    """The least that will do, however that is said: `12.8`, `12.8+`, `12.8..` or `>=12.8`."""
+    version = read_version(str(value).strip().removeprefix(">=").removesuffix("+").removesuffix(".."))
+    if version is None:
+        raise UsageError(f'"{value}" is no CUDA version. Write the least that your image needs, such as 12.8.')
+    return version

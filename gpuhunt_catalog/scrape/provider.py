@@ -58,7 +58,9 @@ class Provider:
     deadline: float = 300  # Seconds, for the whole poll.
     drifts: tuple[str, ...] = ()  # Columns that wander from poll to poll: logged, but not shown as changes.
     country_of: Callable[[str], str | None] = lambda region: None  # For imported files, which give no country.
-    facts_of: Callable[[Listing], Facts] = lambda offer: {}  # For what else an imported row leaves unknown.
+    # For what else an imported row leaves unknown. It is asked for the continent with the place alone, and for the
+    # other facts with the machine alone.
+    facts_of: Callable[[Listing], Facts] = lambda offer: {}
     # A network volume's region and type, by its id. None if that takes a key that is not set.
     find_volume: Callable[["Scrape", str], tuple[str, str | None] | None] | None = None
     private_fields: tuple[str, ...] = ()  # Keys in its JSON replies whose values no recording may hold.

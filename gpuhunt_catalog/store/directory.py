@@ -80,17 +80,21 @@ class DirectoryBlobs:
             return sorted(path.name for path in folder.iterdir() if path.is_dir()) if folder.exists() else []
 
     def check_writes(self) -> str:
-        self.clock()
+        self._probe(os.urandom(1 << 20))  # A few bytes would fit on a disk that is too full for a version.
         return "under a lock"
 
     def clock(self) -> datetime | None:
-        """A file server stamps a new file by its own clock."""
+        return self._probe(b"probe")
+
+    def _probe(self, data: bytes) -> datetime:
+        """Gives the time that a file server stamps a new file with, by its own clock."""
         import tempfile
 
         with self._failing("write", ""):
             nearest = next(folder for folder in (self._root, *self._root.parents) if folder.exists())
-            with tempfile.TemporaryFile(dir=nearest, buffering=0) as file:
-                file.write(b"probe")
+            with tempfile.TemporaryFile(dir=nearest) as file:
+                file.write(data)
+                file.flush()
                 os.fsync(file.fileno())
                 return datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
 

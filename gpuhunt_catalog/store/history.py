@@ -137,8 +137,8 @@ class History:
             pending.difference_update(poll.parts)
             if not pending:
                 break
-        if pending and self.manifest.gaps:  # Their polls' records were lost.
-            checks |= dict.fromkeys(pending, PartCheck(self.manifest.gaps[0].start))
+        if gaps := self.gaps(0, sequence):  # Their polls' records may have been lost.
+            checks |= dict.fromkeys(pending, PartCheck(gaps[0].start))
         return checks
 
     def _segments(self, after: int, until: int) -> list[Segment]:
