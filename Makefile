@@ -56,7 +56,7 @@ $(BIN)/python:
 # Each client has an environment of its own, since their dependencies clash with ours and with each other's.
 $(CLIENTS): .tools/%:
 	$(PYTHON) -m venv --clear $(if $(UV),--without-pip) $@
-	$(call install,$@) $(subst -,==,$*) || { rm -rf $@; exit 1; }
+	$(call install,$@) "$(subst dstack,dstack[server],$(subst -,==,$*))" || { rm -rf $@; exit 1; }
 
 .tools/conda:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge minio-server actionlint

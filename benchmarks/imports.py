@@ -72,7 +72,7 @@ def run(folder: Path) -> None:
             "import",
             path,
             "--provider",
-            "azure",
+            "lab" if header.endswith("stock") else "azure",
             "--store",
             folder / str(index),
         ]

@@ -132,7 +132,7 @@ def kubernetes(job: Job) -> str:
         ports=[present(containerPort=port.inside, protocol="UDP" if port.udp else None) for port in work.ports],
         resources=present(
             requests={
-                _REQUESTS[name]: size if name == "cpu" else size_text(size, "Gi", "Mi")
+                _REQUESTS[name]: f"{size:g}" if name == "cpu" else size_text(size, "Gi", "Mi")
                 for name, size in job.least.items()
             },
             limits=dict.fromkeys(gpu_flags(job, "kubernetes"), math.ceil(job.offer.gpu_count)),

@@ -10,6 +10,12 @@ from .job import Job, present, to_yaml
 
 # It names these clouds' instance types and places as they do themselves.
 _SAME_NAMES = ("aws", "gcp", "oci")
+# What SkyPilot 0.14.1 refuses on some of them.
+_LACKS = {
+    "a container image": ("oci", "verda"),
+    "open ports": ("verda",),
+    "several nodes": ("runpod", "vastai", "verda"),
+}
 
 
 def skypilot(job: Job) -> str:
@@ -18,6 +24,9 @@ def skypilot(job: Job) -> str:
     job.check_name("SkyPilot", r"[a-zA-Z0-9]+(?:[._-]{1,2}[a-zA-Z0-9]+)*")
     if job.mounts:
         raise UsageError("SkyPilot mounts only the volumes that `sky volumes apply` has made. Add them to its task.")
+    for feature, wanted in zip(_LACKS, (job.image, work.ports, job.nodes > 1), strict=True):
+        if wanted and offer.provider in _LACKS[feature]:
+            raise UsageError(f"SkyPilot cannot give a task {feature} on {offer.provider}. Pick another cloud's offer.")
     if job.shm_size:
         job.warn("SkyPilot has no setting for shared memory, so it is left out.")
     if job.work.by_name:

@@ -7,6 +7,7 @@ from secrets import token_hex
 from typing import Literal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..model.schema import CHANGES, empty
 from ..model.versions import PollRecord
@@ -55,8 +56,8 @@ class Writer:
 
     def changes(self, table: pa.Table) -> File | None:
         # The sort is stable, so one offer's changes in one version keep their order.
-        order = [("id", "ascending"), ("sequence", "ascending")]
-        return self._write("changes", table.sort_by(order)) if len(table) else None
+        order = pc.sort_indices(table, [("id", "ascending"), ("sequence", "ascending")])
+        return self._write("changes", table, order) if len(table) else None
 
     def polls(self, polls: Sequence[PollRecord]) -> File:
         return self._write("polls", polls_table(polls))
@@ -72,8 +73,8 @@ class Writer:
         added = Checkpoint(sequence, at, self._write("checkpoints", offers.sort_by("id")))
         return replace(past, checkpoints=tuple(sorted((*past.checkpoints, added), key=lambda each: each.sequence)))
 
-    def _write(self, folder: str, table: pa.Table) -> File:
-        return self.store.write_table(self.provider, f"history/{folder}", self.version, table)
+    def _write(self, folder: str, table: pa.Table, order: pa.Array | None = None) -> File:
+        return self.store.write_table(self.provider, f"history/{folder}", self.version, table, order)
 
 
 def sequences(piece: Piece) -> tuple[int, int]:

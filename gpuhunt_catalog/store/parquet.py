@@ -14,15 +14,17 @@ _GROUP_ROWS = 1 << 20
 _THREADS_FROM_BYTES = 1 << 18
 
 
-def to_parquet(table: pa.Table, *, history: bool = False) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(
-        table,
-        sink,
-        compression="zstd",
-        row_group_size=HISTORY_GROUP_ROWS if history else _GROUP_ROWS,
-        write_statistics=[name for name in ("id", "sequence") if name in table.column_names],
-    )
+def to_parquet(table: pa.Table, *, history: bool = False, order: pa.Array | None = None) -> bytes:
+    """With `order`, the rows at those indices. They are taken a group at a time, since a sorted copy may be large."""
+    sink, size = pa.BufferOutputStream(), HISTORY_GROUP_ROWS if history else _GROUP_ROWS
+    statistics = [name for name in ("id", "sequence") if name in table.column_names]
+    with pq.ParquetWriter(sink, table.schema, compression="zstd", write_statistics=statistics) as writer:
+        if order is None:
+            writer.write_table(table, size)
+        else:
+            table = table.combine_chunks()  # Or each `take` would.
+            for start in range(0, len(order), size):
+                writer.write_table(table.take(order[start : start + size]))
     data: bytes = sink.getvalue().to_pybytes()
     return data
 

@@ -195,8 +195,10 @@ class Store:
             )
         return offers
 
-    def write_table(self, provider: str, folder: str, version: str, table: pa.Table) -> File:
-        data = to_parquet(table, history=folder.startswith("history"))
+    def write_table(
+        self, provider: str, folder: str, version: str, table: pa.Table, order: pa.Array | None = None
+    ) -> File:
+        data = to_parquet(table, history=folder.startswith("history"), order=order)
         digest = hashlib.sha256(data).hexdigest()
         file = File(f"{folder}/{version}-{digest[:12]}.parquet", digest, len(data), len(table))
         self.blobs.write(key_of(provider, file.path), data)
@@ -204,9 +206,15 @@ class Store:
 
     def publish(self, manifest: Manifest, parent: Head | None) -> None:
         """The head comes last, so that whatever it names already exists."""
-        data = encode(manifest)
-        self.blobs.write(key_of(manifest.provider, f"versions/{manifest.version}.json"), data)
-        self.blobs.swap(key_of(manifest.provider, "latest.json"), data, parent.blob.etag if parent else None)
+        data, head = encode(manifest), key_of(manifest.provider, "latest.json")
+        copy = key_of(manifest.provider, f"versions/{manifest.version}.json")
+        self.blobs.write(copy, data)
+        try:
+            self.blobs.swap(head, data, parent.blob.etag if parent else None)
+        except ConflictError:
+            if self.blobs.read(head) is None:  # The provider was removed, and the copy would pass for its lost head.
+                self.blobs.delete([copy])
+            raise
 
     def enrol(self, provider: str, *, sample: bool) -> None:
         """Make sure that the index has the provider, and that sample and real data never share a store."""

@@ -1,10 +1,12 @@
 import gzip
+import json
 import re
 import zipfile
 from datetime import UTC, datetime
 
 import pytest
 
+from gpuhunt_catalog.model.listing import offer_id
 from tests.support.catalogs import listing
 from tests.support.programs import catalog, catalog_json
 
@@ -73,7 +75,9 @@ REFUSED = {
     'line 3, price: "0,75" is not a number with "."': OWN.replace("0.75", '"0,75"'),
     'line 2, price: "1.234" may have decimals or thousands': "instance_name;price;gpu_name;gpu_count\na;1.234;L4;1",
     'line 3, price: "€0.75" is not a plain number': OWN.replace("0.75", "€0.75"),
-    'line 3, price: "" is no price': OWN.replace("0.75", ""),
+    'line 3, price: "........': OWN.replace("0.75", "." * 30_000),
+    'line 2, gpu_name: "4x H100 SXM" counts 4 GPUs, and gpu_count 8': OWN.replace("H100", "4x H100"),
+    'gpu_variant: "640GB" is not the memory': "instance_name,price,gpu_name,gpu_variant,gpu_count\na,9,A100,640GB,8",
     'line 3, stock: "maybe"': OWN.replace("sold_out", "maybe"),
     'line 2, country: "Prussia"': OWN.replace("DE", "Prussia"),
     'line 2, gpu_memory: "2048" is not the memory of one H100': OWN.replace("memory", "gpu_memory"),
@@ -253,3 +257,126 @@ def test_the_added_columns_are_read_in_any_spelling_or_filled_in_as_the_scraper_
     ]
     path.write_text(header + "a,H100,1,2,pod,,\n")
     assert "line 2, machine_kind" in catalog("import", path, "--provider", "other", status=2).stderr
+
+
+def test_rows_with_no_price_and_totals_are_counted_and_stop_nothing(bring):
+    said = bring(OWN + "soon,N/A,B300,lots,,,,\nA heading,,,,,,,\nTotal,1235.25,,9,,,,\nGrand total:,1235.25\n")
+    assert "6 rows, 2 imported" in said
+    assert "Left out 2 with no price, first in line 4" in said
+    assert "Left out 2 holding a total, first in line 6" in said
+
+
+def test_every_fault_of_every_file_is_told_in_one_run(bring, tmp_path):
+    (other := tmp_path / "other.csv").write_text(OWN.replace("0.75", "cheap"))
+    text = OWN.replace("DE,in_stock", "Prussia,maybe") + "short,1\n" + "".join(f"n{n},1,L4,one,,,,\n" for n in range(3))
+    said = bring(text, other, status=2)
+    assert re.findall(r"(\w+).csv, line (\d+)[:,] (\w+)", said) == [
+        ("list", "2", "country"),
+        ("list", "2", "stock"),
+        ("list", "4", "2"),
+        ("list", "5", "gpu_count"),
+        ("other", "3", "price"),
+    ]
+    assert "So too in 2 more" in said
+    many = bring(OWN + "".join(f"n{n},ask {n},L4,1,,,,\n" for n in range(50)), status=2)
+    assert (many.count("is not a plain number"), "has 30 more" in many) == (20, True)
+
+
+def info(name, mib, dumps=repr):
+    return '"' + dumps({"Gpus": [{"Name": name, "MemoryInfo": {"SizeInMiB": mib}}]}).replace('"', '""') + '"'
+
+
+def compact(value):
+    return json.dumps(value, separators=(",", ":"))
+
+
+# The provider, the file, what its first offer must be, and what must be said.
+PEERS = {
+    "total size, compact JSON and a price that means none": (
+        "primeintellect",
+        SKYPILOT + f"acme__2xA100__8__64,8,64,A100,2,{info('A100', 81920, compact)},NO - OSL-2,,2.5,99999999",
+        {"gpu_memory": 40, "country": "NO", "region": "OSL-2", "cloud": "acme", "spot": False},
+        "1 imported",
+    ),
+    "the size of all the cards, from a cloud that we do not know": (
+        "lab",
+        SKYPILOT + f"big,8,64,A100,4,{info('NVIDIA A100-SXM4', 327680, compact)},hall,,6,",
+        {"gpu_memory": 80, "gpu_variant": "SXM"},
+        "1 imported",
+    ),
+    "nebius's rtx6000": (
+        "nebius",
+        SKYPILOT + "gpu-rtx6000_8gpu-192vcpu-1744gb,192,1744,RTX6000,8,,us-central1,,14,",
+        {"gpu_name": "RTXPRO6000", "gpu_memory": 96, "country": "US"},
+        "1 imported",
+    ),
+    "seeweb's euros, in gpuhunt's layout": (
+        "seeweb",
+        GPUHUNT + "ECS1GPU6,it-mi2,0.5,4,32,1,L4,24,False,",
+        {"price": 0.6, "currency": "EUR", "country": "IT"},
+        "read as EUR",
+    ),
+    "a currency column": (
+        "lab",
+        SKYPILOT.replace("\n", ",Currency,Rack\n") + "a,4,32,L4,1,,hall,,0.5,,eur,7",
+        {"price": 0.6, "currency": "EUR"},
+        "are ignored: rack",
+    ),
+    "vast's older names": (
+        "vastai",
+        SKYPILOT + f'4x-RTX_4090-64,64,96,RTX 4090,4,{info("RTX 4090", 98256)},"Quebec, CA",,1.4,0',
+        {"instance_name": "RTX 4090", "gpu_memory": 24, "country": "CA", "memory": None},
+        "1 imported",
+    ),
+    "what the scraper knows": (
+        "aws",
+        GPUHUNT + "g5g.xlarge,ap-south-1,0.5,4,8,1,T4G,16,False,",
+        {"cpu_arch": "arm", "shared_memory": True, "country": "IN", "machine_kind": "vm"},
+        "1 imported",
+    ),
+    "the memory of all the cards": (
+        "lab",
+        GPUHUNT + "a,hall,5,4,8,4,A100,160,False,",
+        {"gpu_memory": 40},
+        "read as that of all their GPUs",
+    ),
+    "a memory that fits nothing": (
+        "lab",
+        GPUHUNT + "a,hall,5,4,8,2,A100,500,False,",
+        {"gpu_memory": None},
+        "the card does not come with",
+    ),
+    "a provider as people write it": (
+        "vast",
+        "provider,instance_name,price,gpu_name,gpu_count\nVast.ai,a,1,L4,1\nOther,b,1,L4,1",
+        {"instance_name": "a", "cloud": None},
+        "Left out 1 of another provider",
+    ),
+    "a count in the name, and a size in the variant": (
+        "lab",
+        "instance_name,price,gpu_name,gpu_variant,gpu_count\na,5,A100 x4,SXM4 40 GB,",
+        {"gpu_name": "A100", "gpu_count": 4, "gpu_variant": "SXM", "gpu_memory": 40},
+        "1 imported",
+    ),
+    "a variant that the card lacks": (
+        "lab",
+        "instance_name,price,gpu_name,gpu_variant,gpu_count\na,1,L4,SXM,1",
+        {"gpu_variant": None},
+        "with a gpu_variant that we do not know",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", PEERS)
+def test_a_value_is_read_rightly_or_the_import_says_so(bring, configure, case):
+    provider, text, expected, message = PEERS[case]
+    configure("rates.EUR = 1.2")
+    assert message in bring(text, provider=provider)
+    [offer] = catalog_json("query")
+    assert {name: offer[name] for name in expected} == expected
+
+
+def test_an_imported_offer_has_the_id_that_a_poll_would_give_it(bring):
+    bring('instance_name,price,gpu_name,gpu_count,region,tier,spot\n"é ""x""",0.1,L4,0.125,Łódź,Secure,yes')
+    polled = listing('é "x"', gpu_count=0.125, region="Łódź", tier="secure", spot=True)
+    assert facts(names=["id"]) == [(offer_id("lab", polled),)]

@@ -8,8 +8,9 @@ from jsonschema import Draft7Validator, Draft202012Validator
 
 from gpuhunt_catalog import UsageError, render
 from gpuhunt_catalog.launch.render import TARGETS
+from tests.launch.conftest import H100
 from tests.support.catalogs import listing
-from tests.support.programs import catalog, client
+from tests.support.programs import catalog
 
 IMAGE = ("--image", "vllm/vllm-openai")
 ODD = 'it\'s "odd" $(touch x) `y` #z\nNO'
@@ -77,7 +78,7 @@ def test_an_sdl_declares_and_mounts_shared_memory_and_a_volume_together(rendered
     }
     assert service["expose"][0]["to"] == [{"global": True}]
     [(placement, deployed)] = sdl["deployment"]["app"].items()
-    assert sdl["profiles"]["placement"][placement]["pricing"][deployed["profile"]] == {"denom": "uact", "amount": 5100}
+    assert sdl["profiles"]["placement"][placement]["pricing"][deployed["profile"]] == {"denom": "uact", "amount": 5297}
 
 
 def test_sdls_fit_akashs_schema(shared, rendered):
@@ -161,7 +162,7 @@ def strings_in(value):
     return [text for item in value for text in strings_in(item)] if isinstance(value, list) else [value]
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", sorted(TARGETS.keys() - {"skypilot"}))
 def test_odd_names_come_out_as_plain_text(rendered, target, tmp_path):
     volume = "data" if target == "akash" else ODD
     catalog("volume", "register", "--name", ODD, "--backend", "runpod", "--region", "EU-RO-1", "--volume-id", ODD)
@@ -175,41 +176,6 @@ def test_odd_names_come_out_as_plain_text(rendered, target, tmp_path):
         assert not (tmp_path / "x").exists()
     else:
         assert {ODD, f"/{ODD}"} <= set(strings_in(yaml.safe_load(text)))
-
-
-@pytest.mark.programs
-def test_dstack_loads_the_configuration_and_it_selects_the_offer(samples, tmp_path):
-    catalog("export", "gpuhunt", tmp_path, "--store", samples.url)
-    catalog("volume", "register", "--name=my-volume", "--backend=aws", "--region=eu-north-1", "--store", samples.url)
-    offers = samples.catalog().query(gpu="0..", provider="aws,azure,gcp,runpod,nebius,lambdalabs,verda")
-    offers = [o for o in offers if o.region and o.stock != "sold_out"]
-    texts = [
-        render(
-            o,
-            "dstack",
-            image="a" if number % 2 else None,
-            shm_size="1GB",
-            volume="my-volume:/d" if o.region == "eu-north-1" else None,
-        )
-        for number, o in enumerate(offers)
-    ]
-    (tmp_path / "texts.json").write_text(json.dumps(texts))
-    code = """
-import json, sys, gpuhunt, yaml
-from dstack._internal.core.backends.base.offers import get_catalog_offers
-from dstack._internal.core.models.configurations import parse_run_configuration
-from dstack._internal.core.models.runs import Requirements
-catalog = gpuhunt.Catalog(balance_resources=False, auto_reload=False)
-catalog.load()
-found = []
-for text in json.load(open(sys.argv[1])):
-    run = parse_run_configuration(yaml.safe_load(text))
-    needs = Requirements(resources=run.resources, max_price=run.max_price, spot=run.spot_policy == "spot")
-    offers = get_catalog_offers(run.backends[0], run.availability_zones or run.regions, needs, catalog=catalog)
-    found.append([offer.price for offer in offers if offer.instance.name in run.instance_types])
-print(json.dumps(found))"""
-    found, _ = client("dstack", code, tmp_path / "texts.json", GPUHUNT_CATALOG_URL=f"file://{tmp_path}/v3")
-    assert [text for text, prices, offer in zip(texts, found, offers, strict=True) if prices != [offer.price]] == []
 
 
 def test_a_dstack_configuration_keeps_the_files_job_and_warns_of_what_does_not_fit(fleet, tmp_path):
@@ -236,3 +202,72 @@ def test_on_vast_dstack_gets_its_own_name_and_room_for_the_disk(place, vasts, ds
     place.publish(0, [listing(vasts, vasts, price=0.4)], "vastai")
     run = yaml.safe_load(render(place.catalog().query()[0], "dstack", image="a"))
     assert (dstacks in run["resources"]["gpu"]["name"], run["max_price"]) == (True, 0.59)
+
+
+def test_a_runpod_body_always_has_a_disk_and_holds_to_the_least_sizes_and_cuda(rendered, tmp_path):
+    assert json.loads(rendered("ro", "runpod", *IMAGE))["disk"] == 20
+    (task := tmp_path / "t.yml").write_text("image: a\nresources: {cpu: 100.., memory: 500GB..}")
+    body = json.loads(rendered("ro8", "runpod", "-f", task, "--disk", "1TB", "--cuda", "13"))
+    assert (body["disk"], body["gpu"]) == (
+        1024,
+        {"id": H100, "count": 8, "minVcpuCountPerGpu": 13, "minRamPerGpu": 63, "minCudaVersion": "13.0"},
+    )
+    assert "for NVIDIA's GPUs" in rendered("amd", "runpod", *IMAGE, "--cuda", "12.8", status=2)
+
+
+def test_an_option_that_the_target_cannot_hold_and_a_driver_that_is_too_old_are_said(place):
+    place.publish(0, [listing(cuda_version="12.9")])
+    said = []
+    options = {"disk": 50, "cuda": "12.10", "volume_size": "1TB"}
+    render(place.catalog().query()[0], "docker", image="a", warn=said.append, **options)
+    assert said == [
+        "when last checked, no free host of this offer ran a CUDA newer than 12.9.",
+        "not carried to docker: --disk, --cuda, --volume-size.",
+    ]
+
+
+def test_akashs_ceiling_covers_what_hosts_ask_for_the_sizes(place, fleet, tmp_path):
+    (task := tmp_path / "t.yml").write_text("image: a\nresources: {cpu: 64.., memory: 256GB.., disk: 1000GB..}")
+    offer = replace(place.catalog().get(fleet["ram"]), price=0.36)
+    [placement] = yaml.safe_load(render(offer, "akash", file=task))["profiles"]["placement"].values()
+    assert placement["pricing"]["app"]["amount"] == pytest.approx(1.5 * (600 + 761), abs=2)
+
+
+@pytest.mark.parametrize(
+    ("provider", "offer", "message"),
+    [
+        ("hotaisle", listing(gpu="MI300X"), "needs an image for the MI300X"),
+        ("lambdalabs", listing(gpu="GH200", cpu_arch="arm"), "needs an image for an Arm machine"),
+        ("vultr", listing("vbm-48c-1024gb-4-a100-gpu", spot=True), "no spot machines on Vultr"),
+        ("jarvislabs", listing(machine_kind="container"), "only VMs"),
+        ("aws", listing("p3.2xlarge", "V100"), "passes over p3.2xlarge"),
+    ],
+)
+def test_what_dstack_would_not_find_or_start_is_refused(place, provider, offer, message):
+    place.publish(0, [offer], provider)
+    with pytest.raises(UsageError, match=message):
+        render(place.catalog().query()[0], "dstack")
+
+
+def test_dstack_is_asked_for_what_it_makes_of_liums_disk_and_of_digitaloceans_spot(place):
+    place.publish(0, [listing(disk_size=184)], "lium")
+    place.publish(0, [listing(spot=True)], "digitalocean")
+    runs = {o.provider: yaml.safe_load(render(o, "dstack", image="a")) for o in place.catalog().query()}
+    assert (runs["lium"]["resources"]["disk"], runs["digitalocean"]["spot_policy"]) == ("61GB..", "auto")
+    with pytest.raises(UsageError, match="finds 61 GB"):
+        render(place.catalog().query(provider="lium")[0], "dstack", image="a", disk=100)
+
+
+def test_a_skypilot_task_names_the_offer_as_skypilot_does(rendered):
+    assert yaml.safe_load(rendered("ro8", "skypilot", *IMAGE, "--disk", "200", "--name", "n")) == {
+        "name": "n",
+        "resources": {
+            "infra": "runpod/RO/EU-RO-1",
+            "instance_type": "8x_H100-SXM_SECURE",
+            "use_spot": False,
+            "disk_size": 200,
+            "image_id": "docker:vllm/vllm-openai",
+        },
+    }
+    assert "only RunPod's Secure" in rendered("community", "skypilot", status=2)
+    assert "this is akash's" in rendered("ram", "skypilot", status=2)

@@ -219,3 +219,11 @@ def recorded_listing(row, prices, per_gpu):
         spot=bool(row["spot"]),
         stock="in_stock" if row["stock"] else "sold_out",
     )
+
+
+def test_prices_that_were_forced_in_are_no_licence_for_the_next_jump(place):
+    def rows(cpu_price):
+        return [*fleet(2, price=200), *(listing(f"cpu{n}", None, price=cpu_price) for n in range(5))]
+
+    place.publish(0, rows(0.1), force=True)
+    assert place.publish(1, rows(10)).result == "held"

@@ -60,6 +60,7 @@ def test_each_trouble_has_its_verdict(keyed, status, verdict):
     keyed.server.answer = lambda request: httpx.Response(status, html="<html>")
     [_, finding] = catalog_json("doctor", "runpod", status=1)
     assert (finding["verdict"], bool(finding["advice"])) == (verdict, True)
+    assert ("raise `interval`" in finding["advice"]) == (verdict == "throttled")
 
 
 def test_a_missing_key_is_a_fault_only_for_a_provider_that_is_named(runpod, monkeypatch):

@@ -2,8 +2,11 @@
 
 import json
 import re
+import resource
 import shlex
 import shutil
+import signal
+import subprocess
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -12,9 +15,11 @@ import pytest
 
 from gpuhunt_catalog import NotFoundError, StoreError
 from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.publish.prune import prunable
+from gpuhunt_catalog.publish.remove import remove
 from gpuhunt_catalog.store.documents import encode
 from tests.support.catalogs import Place, hour, listing
-from tests.support.programs import catalog, catalog_json
+from tests.support.programs import CATALOG, catalog, catalog_json
 
 HOURS = (0, 1, 24, 25, 48, 49, 72, 73, 74)  # January ends at 48.
 HEAD, STATUS = "v2/acme/latest.json", "v2/acme/status.json"
@@ -146,7 +151,7 @@ def test_a_loss_that_cannot_be_rebuilt_is_accepted_only_on_request_as_a_gap(full
     refused = catalog("verify", "--repair", status=1).stderr
     assert full.head().gaps == ()
     assert (
-        "accepted the loss of the changes from 2026-02-01T00:00:00Z to 2026-02-01T01:00:00Z" in way_out(refused).stdout
+        "accepted the loss of the history from 2026-02-01T00:00:00Z to 2026-02-01T01:00:00Z" in way_out(refused).stdout
     )
 
     assert full.publish(800, rows(5)).error is None
@@ -337,3 +342,112 @@ def test_manifests_stay_small_however_often_polls_come(place, monkeypatch):
     assert [(each.first, each.last) for each in place.head().segments] == [(1, 50)]
     assert place.offers(at=hour(0.5))["a"].price == 2.03
     catalog("verify")
+
+
+def test_prune_keeps_what_a_lost_file_can_be_rebuilt_from(full):
+    before = past(full)
+    full.store.blobs.delete([files(full)["day's polls"]])
+    assert prunable(full.store, "acme", timedelta(days=7), now() + timedelta(days=2)) == []
+    catalog("verify", "--repair")
+    assert past(full) == before
+
+
+def test_a_head_from_the_future_is_withdrawn_even_behind_an_accepted_loss(place):
+    for at in (0, 24, 25, now() + timedelta(days=3)):
+        place.publish(at, [listing(price=2 if at == 0 else 3)])
+    catalog("prune", "--keep", "0")
+    head = place.head()
+    place.store.blobs.delete(
+        f"v2/acme/{file.path}" for file in (head.segments[-1].changes, head.checkpoints[-1].offers)
+    )
+    catalog("verify", "--repair", "--accept-loss", status=None)
+    assert "or whose catalog was lost" in catalog("rollback", "acme").stderr
+    assert place.publish(now() + timedelta(seconds=1), [listing()]).error is None
+    catalog("verify")
+
+
+def test_rollback_passes_over_a_repair_and_names_the_way_further_back(full):
+    full.store.blobs.delete([files(full)["offers"]])
+    catalog("verify", "--repair")
+    assert "`catalog rollback acme TIME`" in catalog("rollback", "acme").stderr
+    assert full.offers()["a"].price == 2.73
+    assert "`catalog collect acme --force`" in catalog("rollback", "acme", "2001-01-01", status=1).stderr
+
+
+def test_a_feed_is_told_when_what_it_had_read_is_taken_back(place):
+    place.publish(0, [listing("b")], "other")
+    for ago, price in ((2, 2), (-24, 3)):
+        place.publish(now() - timedelta(hours=ago), [listing(price=price)])
+    cursor = place.catalog().changes().cursor
+    catalog("rollback", "acme")
+    changes = place.catalog().changes(since=cursor)
+    assert (list(changes.gaps), "query again" in changes.gaps["acme"]) == (["acme"], True)
+    assert place.catalog().changes(since=changes.cursor).gaps == {}
+
+    catalog("remove", "acme", "--yes")
+    place.publish(now(), [listing("anew")])
+    place.publish(1, [listing("b", price=2.5)], "other")
+    changes = place.catalog().changes(since=changes.cursor)
+    assert ([change.instance_name for change in changes], list(changes.gaps)) == (["b", "anew"], ["acme"])
+    assert place.catalog().changes(since=changes.cursor).gaps == {}
+
+
+def test_with_every_table_lost_one_repair_is_enough_and_the_history_tells_of_the_loss(full):
+    full.store.blobs.delete([key for key in full.store.blobs.list("v2") if key.endswith(".parquet")])
+    catalog("verify", "--repair", "--accept-loss")
+    catalog("verify")
+    assert "were lost" in full.catalog().changes().gaps["acme"]
+
+
+def test_status_tells_of_a_provider_that_lost_its_head_and_its_status(full):
+    full.store.blobs.delete([HEAD, STATUS])
+    assert "`catalog verify acme --repair`" in catalog("status", status=3).stderr
+
+
+def test_a_poll_that_lands_during_or_after_a_removal_leaves_a_sound_store(place, monkeypatch):
+    place.publish(0, [listing()])
+    delete, polls = type(place.store.blobs).delete, [1]
+
+    def delete_after_a_poll(blobs, keys):
+        if polls:
+            place.publish(polls.pop(), [listing(price=3)])
+        delete(blobs, keys)
+
+    monkeypatch.setattr(type(place.store.blobs), "delete", delete_after_a_poll)
+    remove(place.store, "acme")
+    assert place.store.blobs.list("v2/acme") == {}
+
+    publish, removals = place.store.publish, []
+
+    def publish_after_a_removal(*arguments):
+        if not removals:
+            removals.append(remove(place.store, "acme"))
+        publish(*arguments)
+
+    place.publish(2, [listing()])
+    monkeypatch.setattr(place.store, "publish", publish_after_a_removal)
+    place.publish(3, [listing()])
+    assert place.catalog().providers() == ["acme"]
+    catalog("verify")
+
+
+def test_doctor_finds_a_disk_that_has_room_for_a_few_bytes_and_no_more(place):
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    done = subprocess.run([CATALOG, "doctor", "hyperstack"], preexec_fn=limit, capture_output=True, text=True)
+    assert "File too large" in done.stdout + done.stderr
+
+
+def test_a_commit_so_slow_that_prune_may_have_taken_its_files_begins_again(place, monkeypatch):
+    times = iter([0, 10**6])
+    monkeypatch.setattr("gpuhunt_catalog.publish.commit.monotonic", lambda: next(times, 0))
+    assert place.publish(0, [listing()]).error is None
+    assert len(place.store.blobs.list("v2/acme/offers")) == 2
+
+
+def test_a_deleted_status_is_rebuilt_and_that_is_said(full):
+    full.store.blobs.delete([STATUS])
+    assert "the status" in catalog("verify", "--repair").stdout
+    assert full.store.status("acme").version == full.head().version

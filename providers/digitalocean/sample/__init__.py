@@ -44,6 +44,7 @@ def _size(slug: str, at: datetime) -> dict[str, Any]:
         "vcpus": cpu,
         "memory": ram * 1024,
         "disk": 720 if count else 80,
+        "disk_info": [{"type": "local", "size": {"amount": 720 if count else 80, "unit": "gib"}}],
         "transfer": 10.0,
         "price_hourly": price,
         "price_monthly": round(price * 744, 2),

@@ -1,0 +1,90 @@
+"""How dstack 0.22.5 sees each of our providers. One table."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..model.offer import Offer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backend:
+    """How dstack sees one of our providers."""
+
+    name: str | None = None  # If not ours.
+    same_names: bool = True  # Whether it spells regions and instance names as we do.
+    gpu_names: Callable[[Offer], list[str]] = lambda offer: []  # Besides ours.
+    refusal: Callable[[Offer], str | None] = lambda offer: None  # Why it cannot rent this offer.
+    launches: str = ".*"  # The instance names that dstack 0.22.5 does not pass over.
+    lists_spot_as_on_demand: bool = False
+    caps_spot: bool = True  # False where it holds max_price against a spot machine's on-demand price.
+    sized_by_request: bool = False  # A machine has the least vCPUs and RAM that the run asks for.
+    disk: Callable[[float], float] = lambda size: size  # What it makes of an offer's disk.
+
+
+def _runpod_refusal(offer: Offer) -> str | None:
+    if not offer.region:
+        return "dstack places RunPod's Community pods by country, which this offer lacks. Use --for runpod."
+    return None
+
+
+def _vast_names(offer: Offer) -> list[str]:
+    """What dstack makes of Vast's own name."""
+    return [re.sub(r"^Tesla |^RTX (?=A\d)| (SXM\d?|PCIE)$", "", offer.instance_name).replace(" ", "")]
+
+
+def _jarvislabs_refusal(offer: Offer) -> str | None:
+    return (
+        "dstack rents only VMs on JarvisLabs, and this is a container." if offer.machine_kind == "container" else None
+    )
+
+
+def _hotaisle_refusal(offer: Offer) -> str | None:
+    return None if offer.gpu_name == "MI300X" else "dstack rents only the MI300X on Hot Aisle."
+
+
+def _seeweb_refusal(offer: Offer) -> str | None:
+    return None if offer.gpu_vendor == "nvidia" else "dstack rents only NVIDIA's GPUs on Seeweb."
+
+
+def _gcp_refusal(offer: Offer) -> str | None:
+    if offer.gpu_vendor == "google":
+        if not re.fullmatch(r"(v[23]|v5p|v5litepod|v6e)-[1-8]", offer.provider_data.get("tpu_type", "")):
+            return "dstack starts only the TPUs of one host that the TPU API names, from v2 to v6e but for v4."
+    elif offer.gpu_name in ("K80", "P4", "P100"):
+        return f"dstack passes over the {offer.gpu_name} on GCP."
+    elif not offer.gpu_count and not re.match(r"([cmn]4|h3|n2|m1)-|e2-(medium|standard|high)", offer.instance_name):
+        return f"dstack passes over {offer.instance_name}: it launches only some of gcp's types."
+    return None
+
+
+BACKENDS = {
+    **dict.fromkeys(("cloudrift", "verda"), Backend()),
+    "aws": Backend(launches=r"t2\.small|(t3|[cm]5|[cmr]7i|p6-b[23]00|p5|p5en?|p4de?|g[67]e?|gr6|g5|g4dn)\..+"),
+    "azure": Backend(
+        launches=r"Standard_(D\d+s_v6|E\d+i?s_v6|F\d+s_v2|NC\d+(s_v3|as_T4_v3|ads_A100_v4|adi?s_H100_v5)"
+        r"|ND\d+(rs_v2|asr_v4|amsr_A100_v4|isr_H200_v5)|NV\d+adm?s_A10_v5)"
+    ),
+    "daytona": Backend(same_names=False, sized_by_request=True),
+    "digitalocean": Backend(lists_spot_as_on_demand=True),
+    "gcp": Backend(refusal=_gcp_refusal),
+    "hotaisle": Backend(same_names=False, refusal=_hotaisle_refusal),
+    "jarvislabs": Backend(same_names=False, refusal=_jarvislabs_refusal),
+    "lambdalabs": Backend(name="lambda"),
+    # Lium gives a job's own files a third of the pod's disk, and its feed rounds to the nearest GB.
+    "lium": Backend(same_names=False, disk=lambda size: int((size - 0.5) / 3)),
+    "nebius": Backend(launches=r"(gpu-([hb][12]00-sxm|b200-sxm-a|l40s-[ad]|rtx6000)|cpu-(d3|e2)) .+"),
+    "oci": Backend(
+        launches=r"(?!.*Flex)([BV]M\.(Standard2|GPU3|GPU\.A10)|BM\.(Standard3|Standard\.E[345]|Optimized3|GPU4))\..+"
+    ),
+    "runpod": Backend(refusal=_runpod_refusal),
+    "seeweb": Backend(refusal=_seeweb_refusal),
+    "vastai": Backend(same_names=False, gpu_names=_vast_names, caps_spot=False),
+    "vultr": Backend(
+        refusal=lambda offer: "dstack has no spot machines on Vultr." if offer.spot else None,
+        launches=r"vbm-(?!4c-32gb$)\d+c-\d+gb(-v\d+|-amd|-\d+-(a100|h100|l40|mi300x)-gpu)?"
+        r"|vcg-(a16|a40|l40s|a100)-.+vram|(vc2|vhf|vhp|voc)-.+",
+    ),
+}
+# Where it can join these very offers into one task. On RunPod it rents others for that.
+WITH_CLUSTERS = ("aws", "azure", "gcp", "jarvislabs", "nebius", "oci", "seeweb", "vultr")

@@ -1,0 +1,135 @@
+"""Launch settings for every GPU offer of every sample, put to the real dstack and SkyPilot."""
+
+import json
+import shutil
+from functools import partial
+from pathlib import Path
+
+import httpx
+import pytest
+
+from gpuhunt_catalog import UsageError, render
+from gpuhunt_catalog.launch.dstack_backends import BACKENDS
+from gpuhunt_catalog.model.skypilot import CLOUDS
+from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.publish.collect import collect_one
+from gpuhunt_catalog.scrape.run import Origin
+from gpuhunt_catalog.scrape.sample import load_sample
+from gpuhunt_catalog.settings import Settings
+from tests.launch.test_work import FILES
+from tests.support.programs import catalog, client
+from tests.support.scraping import OURS
+
+pytestmark = pytest.mark.programs
+
+# Those that dstack asks itself, by a part of their hosts' names. The rest it reads from our feed.
+ASKED_LIVE = {
+    **{name: name for name in ("lium", "daytona", "vultr", "jarvislabs", "digitalocean", "seeweb", "hotaisle")},
+    "vast.ai": "vastai",
+}
+
+
+def rendered_or_refused(offers, target, **options):
+    texts, refusals = {}, {}
+    # A Lambda type that is sold out everywhere has no region, so our feeds, which stand in for the peers', lack it.
+    for offer in (offer for offer in offers if offer.region or offer.provider != "lambdalabs"):
+        try:
+            texts[offer] = render(offer, target, **options)
+        except UsageError as error:
+            refusals[offer] = str(error)
+    return texts, refusals
+
+
+def is_it(found, offer):
+    if BACKENDS[offer.provider].same_names:
+        return found["name"] == offer.provider_data.get("tpu_type", offer.instance_name)
+    # It names machines in its own way there, and adds the price of the disk.
+    return found["gpus"] == offer.gpu_count and found["price"] == pytest.approx(offer.native_price, rel=0.1, abs=0.15)
+
+
+def cloud_reply(samples, at, request):
+    name = next(name for part, name in ASKED_LIVE.items() if part in request.url.host)
+    if name != "vastai":
+        return samples[name].reply(request, at)
+    # dstack searches by fields that our scraper does not read, and so the sample lacks. It filters the reply itself.
+    rows = samples[name].reply(httpx.Request("POST", request.url, json={"limit": 1000}), at).json()["offers"]
+    more = {"disk_space": 1000, "storage_cost": 0.2}
+    return httpx.Response(
+        200, json={"offers": [row | more | {"cpu_cores": row["cpu_cores_effective"]} for row in rows]}
+    )
+
+
+def test_dstack_accepts_and_finds_every_offer_that_is_not_refused(place, serve, tmp_path):
+    at, samples = now(), {name: load_sample(name) for name in OURS}
+    for name, sample in samples.items():
+        collect_one(place.store, Settings(), name, at, origin=Origin(sample.transport(at), sample.environment))
+    server = serve(partial(cloud_reply, samples, at))
+    catalog("export", "gpuhunt", tmp_path, "--min-chance", "0")
+    offers = list(place.catalog().query())
+    texts, refusals = rendered_or_refused(offers, "dstack", image="a")
+    assert all("dstack" in reason for reason in refusals.values())
+    assert {offer.provider for offer in texts} == BACKENDS.keys()
+    more = list(rendered_or_refused(offers, "dstack")[0].values())[::10]  # With its own image.
+    for name, text in FILES.items():
+        (path := tmp_path / name).write_text(text)
+        more.append(render(next(offer for offer in texts if offer.provider == "aws"), "dstack", file=path))
+
+    (tmp_path / "texts.json").write_text(json.dumps([*texts.values(), *more]))
+    code = Path(__file__).with_name("ask_dstack.py").read_text()
+    arguments = tmp_path / "texts.json", server.url, "made-up-team"
+    answers, _ = client("dstack", code, *arguments, GPUHUNT_CATALOG_URL=f"file://{tmp_path}/v3")
+    missed = [
+        (offer.provider, offer.instance_name, offer.gpu_count, offer.region, offer.spot, offer.price, found)
+        for offer, found in zip(texts, answers, strict=False)
+        if not any(is_it(each, offer) for each in found)
+        and not (offer.stock == "sold_out" and offer.provider in ASKED_LIVE.values())  # The cloud no longer lists it.
+    ]
+    assert not missed, "\n".join(map(str, missed))
+
+
+def test_skypilot_accepts_every_task_and_prices_it_as_we_do(samples, tmp_path):
+    catalog("export", "skypilot", tmp_path / "feed", "--store", samples.url)
+    (tmp_path / "feed/common").mkdir()
+    (tmp_path / "feed/common/accelerators.csv").write_text(
+        "AcceleratorName,Clouds\nH100,[]\n"
+    )  # Or it would fetch one.
+    shutil.copytree(tmp_path / "feed", Path.home() / ".sky/catalogs/v8")
+    offers = list(samples.catalog().query())
+    texts, refusals = rendered_or_refused(offers, "skypilot", disk=80)
+    texts |= rendered_or_refused(offers[::2], "skypilot", image="a")[0]
+    assert all("skypilot" in reason.lower() for reason in refusals.values())
+    exported = {cloud.provider for cloud in CLOUDS.values()}
+    assert {offer.provider for offer in texts} == exported | {"aws", "gcp", "oci"}
+    more = []
+    for name, text in FILES.items():
+        (path := tmp_path / name).write_text(text)
+        more.append(render(next(offer for offer in texts if offer.provider == "runpod"), "skypilot", file=path))
+    (tmp_path / "texts.json").write_text(json.dumps([*texts.values(), *more]))
+    code = """
+import json, sys, yaml, sky
+from sky.catalog import nebius_catalog
+from sky.utils import common_utils, schemas
+nebius_catalog._get_df = lambda: nebius_catalog._static_df  # It would otherwise ask Nebius for the account's prices.
+found = []
+for text in json.load(open(sys.argv[1])):
+    config = yaml.safe_load(text)
+    common_utils.validate_schema(config["resources"], schemas.get_resources_schema(), "")
+    if config["resources"]["infra"].partition("/")[0] in ("aws", "gcp", "oci"):  # It has no catalog of these here.
+        found.append(None)
+        continue
+    for key in ("envs", "secrets"):
+        config[key] = {name: value or "given" for name, value in config.get(key, {}).items()}
+    [wanted] = sky.Task.from_yaml_config(config).resources
+    wanted.validate()
+    choices = [wanted]
+    if not wanted.instance_type:
+        choices = wanted.cloud._get_feasible_launchable_resources(wanted).resources_list
+    found.append([each.get_cost(3600) for each in choices])
+print(json.dumps(found))"""
+    answers, _ = client("skypilot", code, tmp_path / "texts.json", SKYPILOT_DISABLE_USAGE_COLLECTION="1")
+    missed = [
+        (offer.provider, offer.instance_name, offer.region, offer.spot, offer.price, found)
+        for offer, found in zip(texts, answers, strict=False)
+        if offer.provider in exported and not (found and min(found) <= offer.price * 1.1 + 0.01)
+    ]
+    assert not missed, "\n".join(map(str, missed))

@@ -1,0 +1,157 @@
+"""A job's commands, variables and ports reach every target that can hold them, from every kind of file."""
+
+import json
+import os
+import shlex
+import subprocess
+from itertools import pairwise
+
+import pytest
+import yaml
+
+from tests.support.programs import catalog
+
+GREETING = 'it\'s $(not run), "nor" $$'
+SCRIPT = 'echo "$GREETING|$TOKEN|$(echo run)"'
+FILES = {
+    "dstack.yml": yaml.safe_dump(
+        {
+            "type": "task",
+            "image": "example/trainer",
+            "commands": ["true # a remark", "true &", SCRIPT],
+            "env": [f"GREETING={GREETING}", "TOKEN"],
+            "ports": [8000],
+            "resources": {"gpu": 1},
+        }
+    ),
+    "sky.yaml": yaml.safe_dump(
+        {
+            "resources": {"accelerators": "H100", "image_id": "docker:example/trainer", "ports": 8000},
+            "setup": "TOKEN=changed",
+            "run": SCRIPT,
+            "envs": {"GREETING": GREETING},
+            "secrets": {"TOKEN": None},
+        }
+    ),
+    "sdl.yaml": yaml.safe_dump(
+        {
+            "services": {
+                "train": {
+                    "image": "example/trainer",
+                    "command": ["sh", "-c"],
+                    "args": [SCRIPT],
+                    "env": [f"GREETING={GREETING}", "TOKEN"],
+                    "expose": [{"port": 8000, "to": [{"global": True}]}, {"port": 9, "to": [{"service": "db"}]}],
+                }
+            },
+            "profiles": {"compute": {"p": {"resources": {"gpu": {"units": 1}}}}},
+            "deployment": {"train": {"here": {"profile": "p", "count": 1}}},
+        }
+    ),
+}
+
+
+def variables(entries):
+    return {name: value if equals else None for name, equals, value in (each.partition("=") for each in entries)}
+
+
+def of_runpod(text):
+    body = json.loads(text)
+    assert body["env"].pop("TOKEN") == "{{ RUNPOD_SECRET_TOKEN }}"
+    return shlex.split(body["args"]), body["env"], body["ports"] == ["8000/http"]
+
+
+def of_docker(text):
+    words = shlex.split(text)
+    options = list(pairwise(words))
+    env = variables(value for name, value in options if name == "--env")
+    assert env.pop("TOKEN") is None
+    command = [dict(options)["--entrypoint"], *words[words.index("example/trainer") + 1 :]]
+    return command, env, dict(options)["--publish"] == "8000:8000"
+
+
+def of_apptainer(text):
+    words = shlex.split(text)
+    env = variables(word.removeprefix("APPTAINERENV_") for word in words[1 : words.index("apptainer")])
+    return words[words.index("docker://example/trainer") + 1 :], env, {"exec", "--no-eval"} <= set(words)
+
+
+def of_kubernetes(text):
+    def expanded(value):
+        assert "$(" not in value.replace("$$", "")
+        return value.replace("$$", "$")
+
+    [container] = yaml.safe_load(text)["spec"]["containers"]
+    env = {each["name"]: each for each in container["env"]}
+    assert env.pop("TOKEN")["valueFrom"]["secretKeyRef"]["key"] == "TOKEN"
+    command = list(map(expanded, container["command"] + container["args"]))
+    return command, {"GREETING": expanded(env["GREETING"]["value"])}, container["ports"] == [{"containerPort": 8000}]
+
+
+def of_akash(text):
+    service = yaml.safe_load(text)["services"]["app"]
+    env = variables(service["env"])
+    assert env.pop("TOKEN") == ""
+    return service["command"] + service["args"], env, [each["port"] for each in service["expose"]] == [8000]
+
+
+def of_dstack(text):
+    run = yaml.safe_load(text)
+    env = variables(run["env"])
+    assert env.pop("TOKEN") is None
+    return ["sh", "-c", "\n".join(run["commands"])], env, run["ports"] == [8000]
+
+
+def of_skypilot(text):
+    task = yaml.safe_load(text)
+    assert task["secrets"] == {"TOKEN": None}
+    return ["bash", "-c", task["run"]], task["envs"], task["resources"]["ports"] == [8000]
+
+
+READERS = {
+    "runpod": of_runpod,
+    "docker": of_docker,
+    "podman": of_docker,
+    "apptainer": of_apptainer,
+    "kubernetes": of_kubernetes,
+    "akash": of_akash,
+    "dstack": of_dstack,
+    "skypilot": of_skypilot,
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_the_job_runs_the_same_on_every_target_and_no_value_comes_from_the_environment(
+    fleet, tmp_path, monkeypatch, name
+):
+    (path := tmp_path / name).write_text(FILES[name])
+    monkeypatch.setenv("TOKEN", "of-this-shell")
+    for target, read in READERS.items():
+        result = catalog("render", fleet["ram" if target == "akash" else "ro"], "--for", target, "-f", path)
+        assert "of-this-shell" not in result.output
+        command, env, has_the_port = read(result.stdout)
+        done = subprocess.run(
+            command, env={"PATH": os.environ["PATH"], "TOKEN": "given", **env}, capture_output=True, text=True
+        )
+        assert (target, done.stdout, has_the_port) == (target, f"{GREETING}|given|run\n", True)
+
+
+@pytest.mark.parametrize("text", ["commands: ['false', 'true; echo ran']", "setup: 'false'\nrun: echo ran"])
+def test_a_step_that_fails_stops_the_job(fleet, tmp_path, text):
+    (path := tmp_path / "t.yml").write_text(text)
+    body = json.loads(catalog("render", fleet["ro"], "--for", "runpod", "--image", "a", "-f", path).stdout)
+    done = subprocess.run(shlex.split(body["args"]), capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+
+
+def test_what_only_the_files_own_tool_can_do_is_named(fleet, tmp_path):
+    (path := tmp_path / "t.yml").write_text(
+        "type: task\nimage: a\nnodes: 4\nrepos: [.]\nmax_duration: 1h\nenv: ['KEY=${{ secrets.key }}']\n"
+        "commands: ['torchrun --node-rank $DSTACK_NODE_RANK']"
+    )
+    result = catalog("render", fleet["ro"], "--for", "docker", "-f", path)
+    assert "--env KEY " in result.stdout
+    for text in ("not carried to docker: repos, max_duration.", "asks for 4 machines", "use DSTACK_NODE_RANK"):
+        assert text in result.stderr
+    assert catalog("render", fleet["ro"], "--for", "dstack", "-f", path).stdout.count("repos") == 1
+    assert "several nodes on runpod" in catalog("render", fleet["ro"], "--for", "skypilot", "-f", path, status=2).stderr
