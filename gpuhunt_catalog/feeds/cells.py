@@ -14,6 +14,7 @@ _NOTHING = {"", "-", "\N{EN DASH}", "\N{EM DASH}", "n/a", "#n/a", "n.a.", "na", 
 _YES, _NO = {"true", "yes", "y", "1"}, {"false", "no", "n", "0"}
 _LONGEST_AMOUNT = 60
 _AMOUNT = re.compile(r"(?P<before>\D*?) ?(?P<number>[-+]?[\d.,]*\d[.,]?(?:e[-+]?\d+)?) ?(?P<after>\D*)", re.I)
+_SPACE_IN_NUMBER = re.compile(r"\s(?<=\d\s)(?=\d{3}\b)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
 
 
@@ -90,7 +91,7 @@ def is_blank(cell: str) -> bool:
 
 def _amount(cell: str) -> re.Match[str] | None:
     """The pattern takes the square of a cell's length to refuse it."""
-    return _AMOUNT.fullmatch(cell) if len(cell) <= _LONGEST_AMOUNT else None
+    return _AMOUNT.fullmatch(_SPACE_IN_NUMBER.sub("", cell)) if len(cell) <= _LONGEST_AMOUNT else None
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

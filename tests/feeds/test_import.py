@@ -48,6 +48,7 @@ SAME = {
     "bare cr": OWN.replace("\n", "\r"),
     "semicolons and decimal commas": SEMICOLONS,
     "grouped thousands": SEMICOLONS.replace("1234,5", "1.234,50").replace("2048", "2.048"),
+    "spaced thousands": SEMICOLONS.replace("1234", "1 234").replace("2048", "2\u202f048"),
     "sep line": "sep=;\n" + SEMICOLONS,
     "tabs": SEMICOLONS.replace(";", "\t"),
     "header case": OWN.replace("instance_name", " Instance Name").replace("gpu_name", '"GPU-Name"'),
