@@ -68,9 +68,10 @@ class Row:
         if not amount or (unit and unit not in units):
             raise self.error(column, "is not a plain number.")
         text, mark = amount["number"], self.notation.decimal_marks.get(column)
-        # Another column's word is taken, except where it would make a price a thousand times larger.
+        # Another column's word is taken, except where it would make a price, or terabytes, a thousand times more.
         elsewhere = next(iter(self.notation.decimal_marks.values()), None)
-        mark = mark or (elsewhere if elsewhere and (elsewhere in text or "price" not in column) else None)
+        is_small = "price" in column or units.get(unit, 1) > 1
+        mark = mark or (elsewhere if elsewhere and (elsewhere in text or not is_small) else None)
         if mark is None and _GROUPED.fullmatch(text) and ("," in text or self.notation.delimiter != ","):
             raise self.error(column, "may have decimals or thousands. Write it with another number of decimal places.")
         mark = mark or "."

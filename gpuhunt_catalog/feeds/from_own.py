@@ -15,6 +15,7 @@ from ..model.offer import Offer
 from ..model.places import country_code
 from ..model.providers import cloud_key
 from ..model.schema import ADDED, Added
+from ..query.values import read_version
 from .cells import Row, is_blank
 from .rows import Fields, Rows
 from .shared_columns import cpu_arch_in, currency_in, model_and_count, price_in, provider_data_in, size_in, stock_in
@@ -51,6 +52,7 @@ def read_own(rows: Rows, provider: str) -> None:
         "flags": lambda row, column: " ".join(sorted(set((row.text(column) or "").split()))),
         "provider_data": provider_data_in,
         **{each.name: partial(_added, each) for each in ADDED},
+        "cuda_version": _cuda_version,
     }
     for name, read in readers.items():
         rows.cell(name, name, read)
@@ -108,6 +110,14 @@ def _country(row: Row, column: str) -> str | None:
     if not code and not row.is_blank(column):
         raise row.error(column, "is no country's code or English name.")
     return code
+
+
+def _cuda_version(row: Row, column: str) -> str | None:
+    if row.is_blank(column):
+        return None
+    if not (version := read_version(row.cells[column].lower().removeprefix("cuda").strip().replace(",", "."))):
+        raise row.error(column, "is no version such as 12.8.")
+    return "{}.{}".format(*version)
 
 
 def _added(added: Added, row: Row, column: str) -> Any:

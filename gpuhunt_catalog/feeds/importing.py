@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..ledger.arrays import Mask, distinct, mask, numbers, positions
 from ..ledger.changes import differs
 from ..model.errors import CatalogError, UsageError
+from ..model.gpus import read_spelling, split_count
 from ..model.listing import Listing
 from ..model.poll import IMPORT_PART, Poll, Skip
 from ..model.providers import provider_name
@@ -88,8 +89,10 @@ def _read(path: Path, provider: str) -> _File:
     rows = Rows(sheet, account := Account(path, layout, len(sheet.lines) + len(sheet.short_totals), ignored))
     for line in sheet.short_totals:
         account.leave_out(_A_TOTAL, 1, line)
+    gpu_column = "acceleratorname" if layout == "skypilot" else "gpu_name"
+    names_a_gpu = rows.having(gpu_column, lambda cell: read_spelling(split_count(cell[:200])[1]).family)
     for column in {next(iter(sheet.columns)), _LAYOUTS[layout][0]}:  # The first, and the instance's name.
-        rows.leave_out(rows.having(column, TOTAL.fullmatch), _A_TOTAL)
+        rows.leave_out(rows.having(column, TOTAL.fullmatch) & ~names_a_gpu, _A_TOTAL)
     if layout == "own":
         from_own.read_own(rows, provider)
     elif layout == "gpuhunt":

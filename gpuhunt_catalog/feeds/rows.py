@@ -21,7 +21,18 @@ from .sheets import Column, Sheet, numbering
 Fields = Mapping[str, Any]
 Indices = NDArray[np.intp]
 
-_NUMERIC = ("price", "spotprice", "gpu_count", "acceleratorcount", "memory", "memorygib", "gpu_memory", "cpu", "vcpus")
+_NUMERIC = (
+    "price",
+    "spotprice",
+    "gpu_count",
+    "acceleratorcount",
+    "memory",
+    "memorygib",
+    "gpu_memory",
+    "cpu",
+    "vcpus",
+    "disk_size",
+)
 _BATCH = 1 << 16
 
 

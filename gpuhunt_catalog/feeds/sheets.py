@@ -18,7 +18,7 @@ from ..model.errors import UsageError
 
 Codes = NDArray[np.int32]
 
-TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?( .*|:)?|(sum|average):?", re.I)  # What a total row is called.
+TOTAL = re.compile(r"(((grand|sub)[ -]?)?totals?|sum|average)([ :/(].*)?", re.I)  # What a total row is called.
 _HEADER_WITHIN = 30  # Lines.
 _ROWS_AT_ONCE = 4096
 MOST_FAULTS = 20  # That are told in full.

@@ -30,9 +30,17 @@ def dstack(job: Job) -> str:
         job.warn(f"dstack joins several such machines into one task only on {', '.join(WITH_CLUSTERS)}.")
     exact = backend.same_names
     volumes = [{"name": volume.name, "path": path} for volume, path in job.network_volumes()]
-    volumes += [{"instance_path": str(each.sources[0]), "path": each.path or ""} for each in job.mounts if each.on_host]
+    volumes += [
+        present(instance_path=str(each.sources[0]), path=each.path, optional=each.optional or None)
+        for each in job.mounts
+        if each.on_host
+    ]
     rest = dict(job.rest) or _work(job)
     kind = rest.pop("type", None) or ("task" if job.image or rest.get("commands") else "dev-environment")
+    if kind == "fleet" and (job.image or volumes):
+        raise UsageError("A fleet has no image and mounts nothing. Leave those out, or give a run's file.")
+    if job.image and (replaced := [key for key in ("python", "nvcc", "docker") if rest.pop(key, None)]):
+        job.warn(f"the image takes the place of {', '.join(replaced)}, since dstack refuses the two together.")
     spot_policy = "auto" if backend.lists_spot_as_on_demand else "spot"
     resources = _resources(job, backend)
     document = present(

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, cast
 
-from ..model.errors import UsageError
+from ..model.errors import UsageError, misspelled
 from ..model.listing import CPU_ARCHITECTURES
 from ..model.volumes import Volume
 from ..query.conditions import NOT_ARM
@@ -35,8 +35,13 @@ _OTHERS = """nodes replicas user privileged working_dir home_dir registry_auth p
     startup_order stop_criteria schedule tags ide version init inactivity_duration gateway strip_prefix model https auth
     scaling rate_limits probes router"""
 _KEYS = (*_PLACEMENT, *_WORK, *_NOT_APPLIED, *_OTHERS.split())
-# One of these makes a file with no `type` dstack's.
-TELLING_KEYS = {*_PLACEMENT, *_NOT_APPLIED, "commands"} - {"name"}
+
+
+def is_configuration(document: Document) -> bool:
+    """For a file with no `type`. Many other tools' files have an `image`, among keys of their own."""
+    meant = {misspelled(str(key).replace("-", "_"), _KEYS) for key in document}
+    telling = meant & {*_PLACEMENT, *_NOT_APPLIED, "commands"} - {"name"}
+    return bool(telling - {"image"} or (telling and None not in meant))
 
 
 def read(reading: Reading, document: Document, typed: Document) -> RunFile:
@@ -105,12 +110,15 @@ def _job(reading: Reading, document: Document, typed: Document) -> RunFile:
     reading.not_applied([key for key in _NOT_APPLIED if key in document])
     with reading.key("privileged"):
         if in_docker or is_true(document.get("privileged")) or any(mount.on_host for mount in mounts):
-            reading.note("docker, privileged and a host's path need a whole machine. Add --machine-kind vm,bare_metal.")
+            reading.note(
+                "docker, privileged and a host's path need a whole machine (query --machine-kind vm,bare_metal)."
+            )
     nodes = 1
     for key in ("nodes", "replicas"):
         with reading.key(key):
             size = document.get(key)
             nodes *= machines(text(size.get("target") or size.get("min")) if isinstance(size, dict) else text(size))
+    work = _work(reading, document)
     return RunFile(
         filters=cast(Filters, filters),
         name=words["name"],
@@ -118,10 +126,13 @@ def _job(reading: Reading, document: Document, typed: Document) -> RunFile:
         template_id=words["template_id"],
         mounts=tuple(mounts),
         job=_rest(typed),
-        work=_work(reading, document),
+        work=work,
         notes=reading.notes,
         nodes=nodes,
-        native_keys=tuple(key for key in _rest(typed) if key not in _WORK),
+        native_keys=(
+            *(key for key in _rest(typed) if key not in _WORK),
+            *(f"the value of {name}" for name in work.by_name if read_env(document["env"])[name] is not None),
+        ),
     )
 
 
@@ -135,7 +146,8 @@ def _work(reading: Reading, document: Document) -> Work:
             raise UsageError("a quote is left open.") from None
     if commands and not entrypoint:
         with reading.key("shell"):
-            entrypoint = [text(document.get("shell")) or "/bin/sh", "-c"]
+            default = "/bin/sh" if document.get("image") else "/bin/bash"
+            entrypoint = [text(document.get("shell")) or default, "-c"]
         # In braces, a command may hold `;`, a comment or several lines, and may end with `&`.
         plain = re.compile(r"[^;#\n|]*[^;#\n|&]")
         commands = [" && ".join(each if plain.fullmatch(each) else f"{{ {each}\n}}" for each in commands)]
@@ -230,7 +242,7 @@ def _mount(entry: Any) -> Mount:
     sources, path = texts(entry.get("name") or entry.get("instance_path")), text(entry.get("path"))
     if not sources or not path or not path.startswith("/"):
         raise UsageError("a volume needs a name and an absolute path, as in {name: my-volume, path: /data}.")
-    return Mount(tuple(sources), path)
+    return Mount(tuple(sources), path, is_true(entry.get("optional")))
 
 
 def _range(value: Any) -> str | None:

@@ -102,6 +102,7 @@ def _filters(reading: Reading, resources: Document) -> dict[str, Any]:
         reading.note(f"the CPU's architecture is not applied. Give --cpu-arch {architecture}.")
     if size := _under(resources, "memory").get("size"):
         reading.put(filters, "memory", f"{_gigabytes(size)}..")
+    disk = 0.0
     for volume in map(mapping, items(resources.get("storage"))):
         size, attributes = _gigabytes(volume.get("size")), mapping(volume.get("attributes"))
         if attributes.get("class") == "ram":
@@ -110,7 +111,8 @@ def _filters(reading: Reading, resources: Document) -> dict[str, Any]:
             name = text(volume.get("name")) or "default"
             reading.note(f"the persistent volume {name} is not applied. `render` takes --volume {name}:/PATH.")
         else:
-            reading.put(filters, "disk", f"{size}..")
+            disk += float(size.removesuffix("GB"))
+    reading.put(filters, "disk", f"{disk:f}".rstrip("0").rstrip(".") + "GB.." if disk else None)
     return filters
 
 

@@ -29,7 +29,19 @@ _OTHERS = (
 )
 _KEYS = ("name", "resources", *_WORK, *_NOT_APPLIED, *_OTHERS)
 _APPLIED = (
-    *("infra", "cloud", "region", "zone", "accelerators", "cpus", "memory", "instance_type", "use_spot", "disk_size"),
+    *(
+        "infra",
+        "cloud",
+        "region",
+        "zone",
+        "accelerators",
+        "gpus",
+        "cpus",
+        "memory",
+        "instance_type",
+        "use_spot",
+        "disk_size",
+    ),
     *("max_hourly_cost", "image_id", "ports", "any_of", "ordered"),
 )
 _KEPT = (
@@ -42,7 +54,10 @@ _NOT_COVERED = (*_OWN_HARDWARE, "cudo", "fluidstack", "hyperbolic", "ibm", "mith
 
 def is_task(document: Document) -> bool:
     resources = document.get("resources")
-    own = resources.keys() & {*_APPLIED, *_KEPT} - {"memory"} if isinstance(resources, dict) else ()
+    keys = resources.keys() if isinstance(resources, dict) else set()
+    if keys & {"gpu", "cpu", "disk", "shm_size"} and not document.keys() & {"run", "setup"}:  # These are dstack's.
+        return False
+    own = keys & {*_APPLIED, *_KEPT} - {"memory"}
     return bool(own or document.keys() & {"run", "setup", "envs", "num_nodes", "file_mounts", "workdir"})
 
 
@@ -56,7 +71,9 @@ def read(reading: Reading, document: Document, typed: Document) -> RunFile:
         choices = [_merged(base, mapping(each, (*_APPLIED, *_KEPT))) for each in listed] or [base]
     if "ordered" in base or isinstance(base.get("accelerators"), list):
         reading.note("the order of preference is not applied: offers are listed by price.")
-    reading.not_applied([f"resources.{key}" for key in _KEPT if any(key in each for each in choices)])
+    reading.not_applied([f"resources.{key}" for key in _KEPT if key in base])
+    if dropped := [key for key in _KEPT if any(key in each for each in listed if each)]:
+        reading.note(f"these keys of single alternatives are ignored: {', '.join(dropped)}.")
     with reading.key("num_nodes"):
         nodes = machines(text(document.get("num_nodes")))
     with reading.key("name"):
@@ -93,7 +110,10 @@ def _either(choices: list[dict[str, Any]]) -> dict[str, Any]:
 def _filters(reading: Reading, resources: Document) -> dict[str, Any]:
     filters = _place(reading, resources)
     with reading.key("resources.accelerators"):
-        specs = [_accelerator(reading, each) for each in _accelerators(resources.get("accelerators"))]
+        specs = [
+            _accelerator(reading, each)
+            for each in _accelerators(resources.get("accelerators") or resources.get("gpus"))
+        ]
         reading.put(filters, "gpu", specs or ("0.." if resources.get("instance_type") else "0"))
     for key, name in (
         ("cpus", "cpu"),

@@ -10,6 +10,7 @@ from ..model.volumes import Volume
 class Mount:
     sources: tuple[str | Volume, ...]  # Any one of these volumes, or one path on the host.
     path: str | None
+    optional: bool = False  # To dstack, a host's path that a machine need not have.
 
     @property
     def on_host(self) -> bool:

@@ -48,7 +48,7 @@ class Reading:
 
     def not_applied(self, keys: Sequence[str]) -> None:
         if keys:
-            self.note(f"{', '.join(keys)} {'is' if len(keys) == 1 else 'are'} not applied.")
+            self.note(f"{', '.join(keys)} {'is' if len(keys) == 1 else 'are'} not applied in choosing offers.")
 
     def unknown(self, document: Mapping[Any, Any], known: Collection[str], under_resources: Collection[str]) -> None:
         for key in document:

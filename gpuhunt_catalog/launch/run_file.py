@@ -43,6 +43,6 @@ def _reader_of(document: Document, path: Path) -> Callable[[Reading, Document, D
         return from_dstack.read
     if from_skypilot.is_task(document):
         return from_skypilot.read
-    if document.keys() & from_dstack.TELLING_KEYS:
+    if from_dstack.is_configuration(document):
         return from_dstack.read
     raise UsageError(f"{path} is no run configuration: it has no key such as type, resources or run. {TAKES}")

@@ -54,6 +54,7 @@ _SHORTHAND = (
 )
 _COUNT_FIRST = re.compile(r"(?P<count>\d{1,3}(?:\.\d+)?\+?)(?:\s*[x\N{MULTIPLICATION SIGN}*]\s*|\s+)(?P<name>.+)", re.I)
 _COUNT_LAST = re.compile(r"(?P<name>.+?)\s?[x\N{MULTIPLICATION SIGN}*]\s*(?P<count>\d{1,3}\+?)", re.I)
+_COUNT_IN_BRACKETS = re.compile(r"(?P<name>[^(]+)\(x?(?P<count>\d{1,3})x?\)", re.I)
 # Reported sizes stray from nominal: 22.4 for 24, 262 for 288, 192 for 180.
 _SNAP = 0.11
 
@@ -102,7 +103,8 @@ def split_count(text: str) -> tuple[str | None, str]:
     if not read_spelling(text).family:
         if counted := _COUNT_FIRST.fullmatch(text.strip()):
             return counted["count"], counted["name"]
-        if (counted := _COUNT_LAST.fullmatch(text.strip())) and read_spelling(counted["name"]).family:
+        counted = _COUNT_LAST.fullmatch(text.strip()) or _COUNT_IN_BRACKETS.fullmatch(text.strip())
+        if counted and read_spelling(counted["name"]).family:
             return counted["count"], counted["name"].strip()
     return None, text
 

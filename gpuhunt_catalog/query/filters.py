@@ -191,7 +191,7 @@ def _any_passes(alternatives: Sequence[Question]) -> Condition:
 
 def _shown(value: Any) -> str:
     if isinstance(value, list | tuple | set):
-        return ",".join(map(_shown, value))
+        return ",".join(map(_shown, value)) or "(none)"
     return value.name if isinstance(value, Volume) else str(value)
 
 

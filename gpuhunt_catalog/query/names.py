@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Sequence
 from fnmatch import translate
 from typing import Any, get_args
 
-from ..model.errors import UnknownNameError, did_you_mean
-from ..model.gpus import read_spelling
+from ..model.errors import UnknownNameError, UsageError, did_you_mean
+from ..model.gpu_table import FAMILIES
 from ..model.listing import Continent
 from ..model.places import COUNTRY_NAMES, GROUPS, countries_in
 from ..model.providers import cloud_key
@@ -123,13 +123,21 @@ def instance(value: Any, label: str) -> list[Condition]:
     return [Condition(label, lambda view: view.columns.text("instance_name").lowered.where(fits), remarks=remarks)]
 
 
+def _as_gpus(name: str, label: str) -> list[Condition]:
+    """As `--gpu` would read it, if that names a model that we know."""
+    try:
+        choices = parse_gpu_spec(name)
+    except UsageError:
+        return []
+    return gpus(choices, label) if all(choice.name in FAMILIES for choice in choices) else []
+
+
 def exclude(value: Any, label: str) -> list[Condition]:
     names = words(value, "name to exclude")
 
     def called(name: str) -> Callable[[Filterable], Mask]:
         located, fits = _located_in([name]), _fits([name])
-        said = read_spelling(name)
-        model = gpus(parse_gpu_spec(name), label) if said.family and not said.ignored else []
+        model = _as_gpus(name, label)
 
         def test(view: Filterable) -> Mask:
             columns = view.columns

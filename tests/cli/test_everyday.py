@@ -50,6 +50,7 @@ def names(*arguments):
         ("--instance P5* --instance old", "old p5.4xlarge"),
         ("--exclude vast,lambda --exclude l4", "g5.2xlarge other p5.4xlarge"),
         ("--exclude china,h100 --exclude g5.*", "amd chosen"),
+        ("--exclude H100:1,1xL4,A10G:2", "amd g5.2xlarge"),
         ("--cuda 12.10", "g5.2xlarge gpu_1x_h100 new"),
         ("--cuda 12.9+ --provider vastai", "new old"),
         ("--cpu 8.. --memory 4x", "chosen g5.2xlarge"),

@@ -48,7 +48,7 @@ def test_one_ctrl_c_stops_a_command_that_waits_for_a_cloud(acme, serve, command)
         ("query --allowed-flags rack-only", 0, "--allowed-flags rack-only removed the last 1 offer"),
         ("query --pin acme=1 --pin ACME=2", 2, "names a provider twice"),
         ("query --limit 0", 0, "Showing 0 of 1 offer."),
-        ("query --live --provider acme", 3, "cannot be asked live: it has no scraper. The catalog's offers"),
+        ("query --live --provider acme", 3, "acme cannot be asked live: it "),
         ("gpus --gpu 0", 0, "`catalog query` lists them"),
         ("export configured", 0, "Nothing to write"),
         ("render ID --for docker", 0, "Give --image"),

@@ -85,6 +85,8 @@ REFUSED = {
     'line 2, price: "2,125" may have': "instance_name;price;gpu_name;gpu_count;memory\na;2,125;L4;1;1.5 TB",
     "line 2: 5 cells, where the header has 4": "instance_name,gpu_name,gpu_count,price,\na,L4,1,2,50",
     'line 2, gpu_count: "0" is no count': OWN.replace("SXM,8", "SXM,0"),
+    'disk_size: "1.920 TB" may have': "instance_name;price;gpu_name;gpu_count;disk_size\na;2,50;L4;1;1.920 TB",
+    'cuda_version: "new" is no version': "instance_name,price,gpu_name,gpu_count,cuda_version\na,1,L4,1,new",
     "the header in line 1 lacks price": OWN.replace("price", "cost"),
     "two columns called price": OWN.replace("memory", "Price"),
     "line 2: this is not UTF-8": OWN.replace("east", "öst").encode("cp1252"),
@@ -358,6 +360,12 @@ PEERS = {
         "instance_name,price,gpu_name,gpu_variant,gpu_count\na,5,A100 x4,SXM4 40 GB,",
         {"gpu_name": "A100", "gpu_count": 4, "gpu_variant": "SXM", "gpu_memory": 40},
         "1 imported",
+    ),
+    "a name like a total's, a count in brackets, and CUDA as people write it": (
+        "lab",
+        "instance_name;price;gpu_name;gpu_count;cuda_version\nTotal Compute;2,5;L4 (4x);4;CUDA 12,4\nTOTAL/hr;2,5;;;",
+        {"instance_name": "Total Compute", "gpu_name": "L4", "cuda_version": "12.4"},
+        "Left out 1 holding a total",
     ),
     "a variant that the card lacks": (
         "lab",

@@ -53,7 +53,7 @@ def test_options_override_the_file_and_the_library_reads_it_too(found, task, pla
     [
         ("resources: {memory: lots}", 'resources.memory: "lots" is no range'),
         ("resources: {gpu: H10O}", 'resources.gpu: No GPU is called "H10O"'),
-        ("resources: {gpus: H100}", 'resources: unknown key "gpus". Did you mean gpu?'),
+        ("resources: {gpuu: H100}", 'resources: unknown key "gpuu". Did you mean gpu?'),
         ("resources: H100", "resources: keys are expected"),
         ("regions: [eurpoe]", "regions: No country"),
         ("backends: [runpd]", "backends: No provider"),
@@ -82,8 +82,8 @@ def test_a_key_that_bears_on_placement_is_applied_or_warned_of(found, task):
         "region is ignored. It would be read as regions.",
         "gpu is ignored. It would be read under resources.",
         "foo is ignored: it is no key that we know.",
-        "reservation, fleets are not applied.",
-        "docker, privileged and a host's path need a whole machine. Add --machine-kind vm,bare_metal.",
+        "reservation, fleets are not applied in choosing offers.",
+        "docker, privileged and a host's path need a whole machine (query --machine-kind vm,bare_metal).",
     ]
 
 
@@ -118,6 +118,7 @@ NO_JOBS = {
     "a fleet of your own hosts": "type: fleet\nssh_config: {hosts: [a]}",
     "Did you mean task?": "type: tsak",
     "has no key such as": "name: checks\non: push\njobs: {}",
+    "is no run configuration": "image: python\ntest: {script: [pytest]}",
     "holds 2 documents": "name: a\n---\nrun: b",
 }
 
@@ -156,6 +157,8 @@ GROUPS = "type: task\nimage: a\ngroups:\n- {name: head, resources: {gpu: %s}}\n-
         ("resources: {accelerators: {L4:1, MI300X:1}}", "amd small", 1),
         ("resources: {accelerators: '80GB+:8'}", "no8 ro8", 1),
         ("run: echo", "cpu", 1),
+        ("resources: {gpus: L4}", "small", 1),
+        ("workdir: .\nresources: {gpu: L4}", "small", 1),
         ("resources: {instance_type: p5.4xlarge, use_spot: true, infra: aws/eu-west-1/eu-west-1c}", "spot", 1),
         ("resources: {accelerators: H100, cpus: 16, memory: 8x, max_hourly_cost: 2.02}", "large", 1),
         (
@@ -237,3 +240,9 @@ def test_dstacks_volume_file_is_registered(found, task):
     catalog("volume", "register", "-f", path, "--volume-id", "v9")
     assert (found("--volume", "weights"), catalog_json("volume", "list")[-1]["volume_id"]) == ("no8", "v9")
     assert "no volume file" in catalog("volume", "register", "-f", task("type: task"), status=2).stderr
+
+
+def test_an_sdls_disk_is_all_of_its_volumes_that_do_not_persist(task):
+    assert (
+        read_run_file(task(sdl(AMD, storage="[{size: 100Gi}, {name: b, size: 512Mi}]"))).filters["disk"] == "100.5GB.."
+    )

@@ -151,7 +151,24 @@ def test_what_only_the_files_own_tool_can_do_is_named(fleet, tmp_path):
     )
     result = catalog("render", fleet["ro"], "--for", "docker", "-f", path)
     assert "--env KEY " in result.stdout
-    for text in ("not carried to docker: repos, max_duration.", "asks for 4 machines", "use DSTACK_NODE_RANK"):
+    for text in (
+        "not carried to docker: repos, max_duration, the value of KEY.",
+        "asks for 4 machines",
+        "use DSTACK_NODE_RANK",
+    ):
         assert text in result.stderr
     assert catalog("render", fleet["ro"], "--for", "dstack", "-f", path).stdout.count("repos") == 1
     assert "several nodes on runpod" in catalog("render", fleet["ro"], "--for", "skypilot", "-f", path, status=2).stderr
+
+
+def test_a_job_written_for_dstacks_own_image_keeps_its_shell_and_takes_another_image(fleet, tmp_path):
+    (path := tmp_path / "t.yml").write_text(
+        "type: task\npython: '3.12'\ncommands: [source env]\nvolumes: [{instance_path: /a, path: /b, optional: true}]"
+    )
+    command = "render", fleet["large"], "-f", path, "--image", "a", "--for"
+    assert "--entrypoint /bin/bash" in catalog(*command, "docker").stdout
+    result = catalog(*command, "dstack")
+    run = yaml.safe_load(result.stdout)
+    assert ("python" in run, run["volumes"][0]["optional"], "place of python" in result.stderr) == (False, True, True)
+    path.write_text("type: fleet\nnodes: 1")
+    assert "A fleet has no image" in catalog(*command, "dstack", status=2).stderr
