@@ -7,11 +7,14 @@ import re
 import shlex
 import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import zip_longest
 from typing import Any
 
 import click
+from rich.cells import cell_len, chop_cells
 
 from ..model.cells import as_text
 from ..model.redaction import secrets_in, without_secrets
@@ -19,6 +22,7 @@ from ..model.times import iso
 
 PARTIAL = 3  # The exit status of "done in part".
 
+_STYLES: dict[str, dict[str, Any]] = {"bold": {"bold": True}, "dim": {"dim": True}}  # Any other is a colour.
 _GAP = 2  # Between columns.
 _LEAST_WIDTH = 72  # Any narrower, and an id would be folded.
 # Escape codes, and the marks that reverse the direction of text.
@@ -83,18 +87,39 @@ def minute(time: datetime) -> str:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, wrap: Sequence[int] = ()) -> None:
     """A header that begins with ">" is aligned right. Only the columns in `wrap` give way to a narrow terminal."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     rows = list(rows)
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for header, size in zip(headers, _narrowed(_texts(headers, rows), wrap), strict=True):
-        justify: Any = "right" if header.startswith(">") else "left"
-        table.add_column(Text(header.lstrip(">")), justify=justify, width=size, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text("\n").join(Text(one_line(line), style) for line, style in _lines(cell)) for cell in row))
-    Console(width=max(width(), _LEAST_WIDTH)).print(table)
+    widths = _narrowed(_texts(headers, rows), wrap)
+    titles = [header.lstrip(">").split("\n") for header in headers]
+    heading = [[(line, "bold") for line in [""] * (max(map(len, titles)) - len(title)) + title] for title in titles]
+    # Not rich's own tables, which take a fifth of a query's time to import and lay out.
+    printed = []
+    for row in (heading, *rows):
+        cells = [
+            _padded(cell, size, header.startswith(">")) for cell, size, header in zip(row, widths, headers, strict=True)
+        ]
+        for parts in zip_longest(*cells):
+            printed.append((" " * _GAP).join(part or " " * size for part, size in zip(parts, widths, strict=True)))
+    click.echo("\n".join(printed), color=_wants_colour())
+
+
+def _padded(cell: Cell, size: int, right: bool) -> list[str]:
+    """Its lines, wrapped, styled and filled out to the width."""
+    padded = []
+    for text, style in _lines(cell):
+        text = one_line(text)
+        parts = [text] if cell_len(text) <= size else textwrap.wrap(text, size, break_on_hyphens=False)
+        for line in (line for part in parts for line in chop_cells(part, size) or [""]):  # Some letters are two wide.
+            filling = " " * (size - cell_len(line))
+            styled = click.style(line, **_STYLES.get(style, {"fg": style})) if style else line
+            padded.append(filling + styled if right else styled + filling)
+    return padded
+
+
+def _wants_colour() -> bool | None:
+    """None leaves it to whether the output is a terminal."""
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return True if os.environ.get("FORCE_COLOR") else None
 
 
 def table_fits(headers: Sequence[str], rows: Sequence[Sequence[Cell]]) -> bool:
@@ -115,8 +140,6 @@ def _texts(headers: Sequence[str], rows: Sequence[Sequence[Cell]]) -> list[list[
 
 
 def _widest(texts: Iterable[str]) -> int:
-    from rich.cells import cell_len
-
     return max(map(cell_len, texts), default=0)
 
 

@@ -4,7 +4,9 @@ import os
 import subprocess
 from datetime import timedelta
 
+import click
 import pytest
+from rich.cells import cell_len
 
 from gpuhunt_catalog.cli import main
 from gpuhunt_catalog.model.times import now
@@ -121,3 +123,14 @@ def test_a_plot_of_several_providers_does_not_follow_their_polling_times(place):
         place.publish(at, [listing(price=2)], "zeta")
     lines = [line.strip() for line in catalog("history", "--gpu", "H100").stdout.splitlines()]
     assert lines[:2] == ["$2.00 │••••", "in stock │████"]
+
+
+def test_a_table_is_aligned_with_wide_letters_and_coloured_only_where_that_is_wanted(place, monkeypatch):
+    place.publish(0, [listing(region="東京"), listing(region="oslo", price=12)])
+    plain = catalog("regions").stdout
+    assert len({cell_len(line) for line in plain.splitlines()}) == 1
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    coloured = catalog("regions").stdout
+    assert click.unstyle(coloured) == plain != coloured
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert catalog("regions").stdout == plain
