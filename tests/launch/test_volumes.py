@@ -52,6 +52,7 @@ def test_with_a_key_the_region_is_looked_up(runpod, monkeypatch):
     assert "Registered v, in runpod US-CA-2" in register("v", "--volume-id", "abc")
 
 
+@pytest.mark.slow
 def test_the_registry_is_safe_under_concurrent_use(place):
     command = [CATALOG, "volume", "register", "--backend", "aws", "--region", "eu-west-1", "--name"]
     writers = [subprocess.Popen([*command, f"v{number}"], stderr=subprocess.DEVNULL) for number in range(6)]

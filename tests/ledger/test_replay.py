@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pyarrow as pa
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -52,6 +53,7 @@ def histories(draw, longest):
 
 @settings(max_examples=40)
 @given(histories(12))
+@pytest.mark.slow
 def test_replaying_the_history_in_one_go_gives_every_head(polls):
     heads, checks, changes, steps = [empty(OFFERS)], {}, [], []
     for sequence, each in enumerate(polls, 1):

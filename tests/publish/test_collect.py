@@ -136,6 +136,7 @@ def test_the_job_summary_shows_changes_and_keeps_outside_text_as_text(runpod, mo
 
 
 @pytest.mark.parametrize("anywhere", ["directory", MINIO], indirect=True)
+@pytest.mark.slow
 def test_planted_keys_appear_in_no_log_error_status_recording_or_object(anywhere, clouds, monkeypatch, tmp_path):
     planted = {
         key.name: f"planted{number}value"

@@ -146,6 +146,7 @@ def race(place, jobs):
     return outcomes
 
 
+@pytest.mark.slow
 def test_eight_publishers_racing_on_one_provider_leave_one_line(anywhere):
     outcomes = race(anywhere, [("acme", range(first, 24, 8)) for first in range(8)])
     published = sorted((number, version) for _, number, result, version, _ in outcomes if result == "published")

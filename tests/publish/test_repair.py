@@ -77,7 +77,7 @@ def snapshot(place):
     return {key: place.store.blobs.read(key).data for key in place.store.blobs.list("v2")}
 
 
-@pytest.mark.parametrize("damage", ["deleted", "overwritten"])
+@pytest.mark.parametrize("damage", ["deleted", pytest.param("overwritten", marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     "name",
     [
@@ -286,7 +286,9 @@ def test_status_tells_of_a_provider_that_lost_its_head_and_its_status(full):
     assert "`catalog verify acme --repair`" in catalog("status", status=3).stderr
 
 
-def test_doctor_finds_a_disk_that_has_room_for_a_few_bytes_and_no_more(place):
+def test_doctor_finds_a_disk_that_has_room_for_a_few_bytes_and_no_more(place, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Or the limit would cut short the compiled modules too.
+
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))

@@ -165,6 +165,7 @@ def test_the_workflow_skips_without_a_bucket_and_keeps_a_prefix_as_text(tmp_path
     assert run_step("plan", "store", tmp_path, STORE="s3://b/c", PREFIX="x\nstore=s3://other")[::2] == (1, "")
 
 
+@pytest.mark.slow
 def test_the_matrix_is_a_list_of_names_with_no_brace_that_a_secret_could_mask(tmp_path):
     def matrix(**inputs):
         return run_step("plan", "providers", tmp_path, CATALOG_CONFIG=WORKFLOW["env"]["CATALOG_CONFIG"], **inputs)
@@ -193,6 +194,7 @@ def test_a_manual_run_reaches_the_store_by_a_checkbox():
 
 
 @pytest.mark.parametrize(("factor", "force", "status"), [(1.1, "", 0), (100, "", 3), (100, "yes", 0)])
+@pytest.mark.slow
 def test_the_workflows_job_uses_its_secret_and_turns_red_when_held(runpod, tmp_path, factor, force, status):
     catalog("collect", "runpod")
     for gpu in runpod.gpus.values():

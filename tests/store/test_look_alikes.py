@@ -83,6 +83,7 @@ def test_a_server_without_conditions_is_sent_none_once_the_operator_opts_out(s3)
     assert list(place.store.index().providers) == names
 
 
+@pytest.mark.slow
 def test_publishers_sit_out_a_limit_on_the_writes_to_one_key(s3, monkeypatch):
     written, waits = set(), []
 
