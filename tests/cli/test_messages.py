@@ -48,7 +48,6 @@ def test_one_ctrl_c_stops_a_command_that_waits_for_a_cloud(acme, serve, command)
         ("query --allowed-flags rack-only", 0, "--allowed-flags rack-only removed the last 1 offer"),
         ("query --pin acme=1 --pin ACME=2", 2, "names a provider twice"),
         ("query --limit 0", 0, "Showing 0 of 1 offer."),
-        ("query --live --provider acme", 3, "acme cannot be asked live: it "),
         ("gpus --gpu 0", 0, "`catalog query` lists them"),
         ("export configured", 0, "Nothing to write"),
         ("render ID --for docker", 0, "Give --image"),
@@ -111,3 +110,9 @@ def test_a_full_disk_is_one_line(acme, form):
         "Error: Cannot write the output: No space left on device.",
     )
     assert "Traceback" not in done.stderr
+
+
+def test_a_provider_with_no_scraper_cannot_be_asked_live(place):
+    place.publish(0, [listing()], "lab")  # Not acme, which has one where the example is installed.
+    said = catalog("query", "--live", "--provider", "lab", status=3).stderr
+    assert "cannot be asked live: it has no scraper. The catalog's offers" in said
