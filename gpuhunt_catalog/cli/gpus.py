@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from ..catalog.overviews import gpus
+from .groups import model_label
 from .options import filter_options, format_option, reader_options
 from .output import Cell, money
 from .overview import Row, in_stock, print_overview
@@ -22,13 +23,7 @@ def command(form: str, **options: Any) -> None:
 
 
 def _cells(row: Row) -> list[Cell]:
-    model = [
-        row["gpu_name"],
-        row["gpu_variant"],
-        row["gpu_memory"] and f"{row['gpu_memory']:g}GB",
-        "share" * row["share"],
-    ]
-    where = [row["provider"], row["region"], row["tier"], "spot" * row["spot"]]
-    model_text, where_text = (" ".join(filter(None, words)) for words in (model, where))
+    model_text = model_label(row["gpu_name"], row["gpu_variant"], row["gpu_memory"], row["share"])
+    where_text = " ".join(filter(None, [row["provider"], row["region"], row["tier"], "spot" if row["spot"] else None]))
     stock = row["stock"].replace("_", " ")
     return [model_text, money(row["price_per_gpu"]), where_text, stock, f"{row['offers']:,}", in_stock(row)]

@@ -8,11 +8,15 @@ from ..model.offer import Offer
 from ..query.values import words
 
 
+def model_label(name: str | None, variant: str | None, memory: float | None, share: bool) -> str:
+    """`H100 SXM 80GB`."""
+    return " ".join(filter(None, [name, variant, f"{memory:g}GB" if memory else None, "share" if share else None]))
+
+
 def _model(offer: Offer) -> str:
     if not offer.gpu_count:
         return "no GPU"
-    memory = f"{offer.gpu_memory:g}GB" if offer.gpu_memory else None
-    return " ".join(filter(None, [offer.gpu_name, offer.gpu_variant, memory, "share" if offer.gpu_count < 1 else None]))
+    return model_label(offer.gpu_name, offer.gpu_variant, offer.gpu_memory, offer.gpu_count < 1)
 
 
 KEYS: dict[str, Callable[[Offer], str]] = {
