@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from ..ledger.feed_week import unlisted_hours, with_sold_out
 from ..ledger.forecast import chance
-from ..model.offer import FrozenDict, Offer
+from ..model.offer import FrozenDict, Offer, details_in_usd, terms_in_usd
 from ..model.schema import ADDED, COUNTERS, WEEK_HOURS
 from ..model.staleness import PRICES_STALE_AFTER
 from ..model.times import CLOCK_SKEW, HOUR_MS, from_ms, to_ms
@@ -24,12 +24,13 @@ FIELDS = tuple(field.name for field in fields(Offer))
 TEXTS = (
     *("id", "provider", "cloud", "instance_name", "native_key", "region", "zone", "country", "tier", "currency"),
     *("gpu_name", "gpu_variant", "gpu_vendor", "cpu_arch", "stock"),
-    *(column.name for column in ADDED if column.type == pa.string()),
+    *(column.name for column in ADDED if column.type == pa.string() and not column.mapping),
 )
 AMOUNTS = (
     *("gpu_count", "gpu_memory", "cpu", "memory", "disk_size"),
-    *(column.name for column in ADDED if column.type != pa.string()),
+    *(column.name for column in ADDED if column.type != pa.string() and not column.money),
 )
+FEES = tuple(column.name for column in ADDED if column.money)
 PRICES = ("price", "price_per_gpu", "native_price")
 BOOLEANS = ("spot", "network_volumes", "shared_memory", "retired")
 TIMES = ("first_seen", "last_in_stock", "checked_at")
@@ -51,6 +52,7 @@ class Frame:
         self._orders: dict[str, Rows] = {}
 
         rates = self._by_value("currency", [{"USD": 1.0, **snapshot.rates} for snapshot in self.snapshots])
+        columns.derive("rate", rates)
         price, count = columns.number("native_price") * rates, columns.number("gpu_count")
         columns.derive("price", price.round(6))
         columns.derive("price_per_gpu", (price / np.where(count > 0, count, np.nan)).round(6))
@@ -162,6 +164,13 @@ class View:
         values |= {name: [v if v == v else None for v in numbers(name)] for name in PRICES}
         values |= {name: [None if v != v else v if v % 1 else int(v) for v in numbers(name)] for name in AMOUNTS}
         values |= {name: [v == 1 if v == v else None for v in numbers(name)] for name in BOOLEANS}
+        rates = numbers("rate")
+        for name in FEES:
+            values[name] = [
+                round(v * rate, 9) if v == v else None for v, rate in zip(numbers(name), rates, strict=True)
+            ]
+        values["terms"] = list(map(terms_in_usd, text("terms").take(rows), rates))
+        values["fee_details"] = list(map(details_in_usd, text("fee_details").take(rows), rates))
         for name in TIMES:
             times = {ms: from_ms(ms) for ms in set(numbers(name)) if ms == ms}
             values[name] = list(map(times.get, numbers(name)))

@@ -13,14 +13,14 @@ from ..model.schema import COUNTERS, TIME
 from ..query.columns import Rows
 from ..query.explain import explain, likeliest, reading
 from ..query.filters import Question
-from .frame import AMOUNTS, BOOLEANS, FIELDS, PRICES, TIMES, View
+from .frame import AMOUNTS, BOOLEANS, FEES, FIELDS, PRICES, TIMES, View
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _BATCH = 1024
 _TYPES = {
-    **dict.fromkeys((*AMOUNTS, *PRICES, "chance"), pa.float64()),
+    **dict.fromkeys((*AMOUNTS, *FEES, *PRICES, "chance"), pa.float64()),
     **dict.fromkeys((*BOOLEANS, "stale", "live"), pa.bool_()),
     **dict.fromkeys(TIMES, TIME),
     **dict.fromkeys(("hours_in_stock", "hours_observed"), pa.int64()),
@@ -91,13 +91,14 @@ class Offers(Sequence[Offer]):
         return {name: source.version for name, source in self.sources.items() if source.version}
 
     def to_arrow(self, *, forecast: bool = False) -> pa.Table:
-        """`provider_data` is JSON text.
+        """`provider_data`, `terms` and `fee_details` are JSON text.
 
         `forecast` adds what it takes to work out `stale` and `chance` for a later time: `stale_at`,
         `stock_checked_at` and the four counters.
         """
         values = self._view.values(self._rows)
-        values["provider_data"] = list(map(json.dumps, values["provider_data"]))
+        for name in ("provider_data", "terms", "fee_details"):
+            values[name] = [None if each is None else json.dumps(each) for each in values[name]]
         columns = {name: pa.array(values[name], _TYPES.get(name, pa.string())) for name in FIELDS}
         if forecast:
             number = self._view.columns.number

@@ -93,9 +93,12 @@ def _updated(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll) ->
     sold_out = absent & feed
     last_checked = np.where(doubted | abandoned | (absent & ~feed), confirmed_at, last_checked)
     last_checked = np.where(listed | sold_out, np.where(retiring, now, NEVER), last_checked)
+    stock = pc.if_else(sold_out, "sold_out", state["stock"])
+    none_free = among(stock, ["sold_out"]) & mask(state["stock_count"].is_valid())
     return with_columns(
         state,
-        stock=pc.if_else(sold_out, "sold_out", state["stock"]),
+        stock=stock,
+        stock_count=pc.if_else(none_free, 0.0, state["stock_count"]),
         missing_since=times(missing_since),
         missing_polls=pa.array(missing_polls),
         last_checked=times(last_checked),

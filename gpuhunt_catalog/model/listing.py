@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
+from .fees import FeeDetail
 from .gpus import Gpu
 
 Stock = Literal["in_stock", "sold_out", "unknown"]
@@ -58,6 +59,18 @@ class Listing:
     machine_kind: MachineKind | None = None
     continent: Continent | None = None  # Where the provider names that and no country.
     cuda_version: str | None = None  # The newest that a free host's driver runs, as "12.10".
+    stock_count: int | None = None  # How many of this offer are free.
+    # Fees are in `currency`, and 0 is free. What is None here is taken from the provider's table of fees.
+    disk_price: float | None = None  # A GB beyond `disk_size`, for 730 hours.
+    volume_price: float | None = None  # A GB of network volume, for 730 hours.
+    egress_price: float | None = None  # A GB, in the first paid tier.
+    ingress_price: float | None = None
+    billing_step: float | None = None  # Seconds.
+    fabric: str | None = None  # Between machines, in lower case, and only where it comes at this price.
+    fabric_gbps: float | None = None
+    terms: Mapping[int, float] | None = None  # Months of commitment -> an hour of the whole instance.
+    interruption: str | None = None  # The provider's own band, such as "5-10%".
+    fee_details: Mapping[str, FeeDetail] | None = None
     # False for an offer that the reply did not name: it updates a known offer, and never adds one.
     listed: bool = True
 

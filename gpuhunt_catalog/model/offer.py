@@ -1,15 +1,19 @@
 """An offer, as a reader is given it."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
+
+from .fees import FeeDetail
 
 if TYPE_CHECKING:
     from .change import Change
 
 
-class FrozenDict(dict[str, Any]):
+class FrozenDict(dict[Any, Any]):
     """A dict, so that it goes into JSON and pickles, which refuses to be changed."""
 
     def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
@@ -68,6 +72,35 @@ class Offer:
     machine_kind: str | None = None  # "vm", "container" or "bare_metal".
     continent: str | None = None  # Where the provider names that and no country.
     cuda_version: str | None = None  # The newest that a free host's driver runs. "12.10" is after "12.9".
+    stock_count: int | None = None  # How many are free.
+    disk_price: float | None = None  # USD for a GB beyond `disk_size`, for 730 hours.
+    volume_price: float | None = None  # USD for a GB of network volume, for 730 hours.
+    egress_price: float | None = None  # USD for a GB out, in the first paid tier.
+    ingress_price: float | None = None
+    billing_step: float | None = None  # Seconds.
+    fabric: str | None = None  # The network between machines: "infiniband", "efa", "roce", ...
+    fabric_gbps: float | None = None
+    terms: Mapping[int, float] | None = field(default=None, hash=False)  # Months of commitment -> USD an hour.
+    interruption: str | None = None  # The provider's own band for how often a spot machine is taken back.
+    fee_details: Mapping[str, FeeDetail] | None = field(default=None, hash=False)
+
+
+@lru_cache(4096)
+def terms_in_usd(stored: str | None, rate: float) -> FrozenDict | None:
+    if stored is None:
+        return None
+    return FrozenDict({int(months): round(price * rate, 6) for months, price in json.loads(stored).items()})
+
+
+@lru_cache(4096)
+def details_in_usd(stored: str | None, rate: float) -> FrozenDict | None:
+    if stored is None:
+        return None
+    details = json.loads(stored)
+    for detail in details.values():
+        if "tiers" in detail:
+            detail["tiers"] = tuple((start, round(price * rate, 9)) for start, price in detail["tiers"])
+    return FrozenDict({fee: FrozenDict(detail) for fee, detail in details.items()})
 
 
 def gpu_label(item: "Offer | Change") -> str:

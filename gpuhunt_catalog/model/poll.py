@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from .gpus import Gpu
 from .listing import Listing, offer_id
-from .schema import ADDED, LISTINGS
+from .schema import ADDED, LISTINGS, Added
 from .versions import MadeBy
 
 IMPORT_PART = "import"
@@ -83,7 +83,7 @@ def _row(provider: str, part: str, listing: Listing) -> dict[str, Any]:
         "shared_memory": listing.shared_memory,
         "flags": " ".join(sorted(set(listing.flags))),
         "provider_data": stored_json(listing.provider_data),
-        **{column.name: getattr(listing, column.name) for column in ADDED},
+        **{column.name: stored_added(column, getattr(listing, column.name)) for column in ADDED},
         "listed": listing.listed,
     }
 
@@ -103,6 +103,18 @@ def stored_size(value: float | None) -> float | None:
     return None if value is None or value <= 0 else round(value, 3)
 
 
+def stored_added(column: Added, value: Any) -> Any:
+    if value is None:
+        return None
+    if column.name == "terms":
+        if not all(months == int(months) > 0 and price > 0 for months, price in value.items()):
+            raise ValueError("a term has whole months and a price")
+        value = {int(months): round(price, 6) for months, price in value.items()}
+    if column.mapping:
+        return json.dumps(value, sort_keys=True, allow_nan=False, separators=(",", ":")) if value else None
+    return round(value, 9) if column.money else value
+
+
 def stored_json(data: Mapping[str, Any]) -> str:
     if not data:
         return "{}"
@@ -115,9 +127,12 @@ def stored_json(data: Mapping[str, Any]) -> str:
 _VERBATIM = (
     *("instance_name", "gpu_count", "region", "zone", "tier", "spot", "native_key", "currency", "stock"),
     *("cpu", "cpu_arch", "memory", "disk_size", "country", "cloud", "network_volumes", "shared_memory"),
-    *(column.name for column in ADDED),
+    *(column.name for column in ADDED if not column.mapping),
 )
-_CONVERTED = ("native_price", "gpu_name", "gpu_variant", "gpu_vendor", "gpu_memory", "flags", "provider_data")
+_CONVERTED = (
+    *("native_price", "gpu_name", "gpu_variant", "gpu_vendor", "gpu_memory", "flags", "provider_data"),
+    *("terms", "fee_details"),
+)
 
 
 def listings_of(table: pa.Table, wanted: pa.ChunkedArray) -> list[Listing]:
@@ -129,6 +144,8 @@ def listings_of(table: pa.Table, wanted: pa.ChunkedArray) -> list[Listing]:
             gpu=_whole_gpu(row),
             flags=tuple(row["flags"].split()),
             provider_data=json.loads(row["provider_data"]),
+            terms=row["terms"] and {int(months): price for months, price in json.loads(row["terms"]).items()},
+            fee_details=row["fee_details"] and json.loads(row["fee_details"]),
         )
         for row in table.select([*_VERBATIM, *_CONVERTED]).filter(wanted).to_pylist()
     ]

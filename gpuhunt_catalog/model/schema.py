@@ -27,6 +27,8 @@ class Added:
     unit: str = ""
     shown: bool = True  # Whether a change from one value to another is news. If not, it is drift.
     choices: tuple[str, ...] = ()
+    money: bool = False  # Stored in the offer's currency, and shown in USD.
+    mapping: bool = False  # Stored as a JSON object.
 
     @property
     def field(self) -> pa.Field:
@@ -38,6 +40,17 @@ ADDED = (
     Added("machine_kind", pa.string(), "`vm`, `container` or `bare_metal`.", choices=get_args(MachineKind)),
     Added("continent", pa.string(), "Where a provider names that and no country.", choices=get_args(Continent)),
     Added("cuda_version", pa.string(), "The newest CUDA that a free host's driver runs, such as `12.10`.", shown=False),
+    Added("stock_count", pa.float64(), "How many of this offer are free.", shown=False),
+    Added("disk_price", pa.float64(), "A GB of disk beyond `disk_size`, for 730 hours.", "`currency`", money=True),
+    Added("volume_price", pa.float64(), "A GB of network volume, for 730 hours.", "`currency`", money=True),
+    Added("egress_price", pa.float64(), "A GB out to the internet, in the first paid tier.", "`currency`", money=True),
+    Added("ingress_price", pa.float64(), "A GB in from the internet.", "`currency`", money=True),
+    Added("billing_step", pa.float64(), "What the time billed is rounded up to.", "seconds"),
+    Added("fabric", pa.string(), "The network between machines that comes at this price, such as `infiniband`."),
+    Added("fabric_gbps", pa.float64(), "One machine's share of that network.", "Gbit/s"),
+    Added("terms", pa.string(), "Months of commitment, to the price of an hour.", "`currency`", mapping=True),
+    Added("interruption", pa.string(), "The provider's own band for how often a spot machine is taken back."),
+    Added("fee_details", pa.string(), "Each fee's source, tiers and allowances.", shown=False, mapping=True),
 )
 # How much of the format this release can write without losing any: a manifest's `min_writer`. It rises with each
 # added column. Raise the 1 for a new key of the manifest that an earlier publisher must not drop.

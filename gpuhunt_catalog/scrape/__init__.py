@@ -1,5 +1,6 @@
 """What a scraper is written against, and all that it may import. docs/adding-a-provider.md shows it in use."""
 
+from ..model.fees import MONTH_HOURS, FeeDetail
 from ..model.gpus import Gpu, parse_gpu
 from ..model.listing import (
     CPU_ARCHITECTURES,
@@ -18,6 +19,7 @@ from ..model.listing import (
 )
 from ..model.places import countries_by_region, country_code
 from ..model.words import some
+from .fees import FeeTable
 from .http import Api
 from .parts import OpenPart
 from .provider import Facts, Key, Provider, read_key_file
@@ -32,6 +34,7 @@ __all__ = [
     "CPU_ARCHITECTURES",
     "ESTIMATED_PRICE",
     "EXTRAS_MAY_APPLY",
+    "MONTH_HOURS",
     "NOT_OFFERED",
     "SIZED_AT_LAUNCH",
     "TYPICAL_SPECS",
@@ -41,6 +44,8 @@ __all__ = [
     "CpuArch",
     "Detail",
     "Facts",
+    "FeeDetail",
+    "FeeTable",
     "Gpu",
     "HttpError",
     "Key",

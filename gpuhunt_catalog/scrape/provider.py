@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 from ..model.listing import Continent, CpuArch, Listing, MachineKind
 
 if TYPE_CHECKING:
+    from .fees import FeeTable
     from .session import Scrape
 
 MAX_KEY_BYTES = 64 << 10
@@ -61,6 +62,7 @@ class Provider:
     # For what else an imported row leaves unknown. It is asked for the continent with the place alone, and for the
     # other facts with the machine alone.
     facts_of: Callable[[Listing], Facts] = lambda offer: {}
+    fees: "FeeTable | None" = None  # For the fees and fabrics that a listing, or an imported row, leaves unknown.
     # A network volume's region and type, by its id. None if that takes a key that is not set.
     find_volume: Callable[["Scrape", str], tuple[str, str | None] | None] | None = None
     private_fields: tuple[str, ...] = ()  # Keys in its JSON replies whose values no recording may hold.

@@ -4,7 +4,7 @@ import copy
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,11 +13,16 @@ from functools import partial
 from typing import Any, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import ValidationError
 
 from ..model.errors import CatalogError
+from ..model.listing import Listing
 from ..model.poll import ANY_PART, IMPORT_PART, Part
 from ..model.redaction import REDACTED
+from ..model.times import iso
+from .extras import Kept, carried, is_due
+from .fees import with_sources
 from .http import Api, Client
 from .parts import Filling, Memory, OpenPart, RecordReader, check_skips, storable_rows
 from .provider import Provider
@@ -112,6 +117,7 @@ class Scrape(RecordReader):
         self._memory = memory
         self._opened: set[str] = set()
         self._opening = threading.Lock()
+        self._kept: list[Kept] = []
 
     def key(self, name: str) -> str:
         """The value of a declared key, or "" for an optional one that is not set."""
@@ -163,7 +169,8 @@ class Scrape(RecordReader):
         part = OpenPart(name, self._tape, self._memory, filling, seal)
         try:
             yield part
-            rows = self._secrets.without_echoes(part, storable_rows(self._provider_name, part, filling.listings))
+            listings = self._completed(part, filling.listings)
+            rows = self._secrets.without_echoes(part, storable_rows(self._provider_name, part, listings))
             check_skips(part, rows)
         except Exception as error:
             self._findings.fail(name, error, self._tape)
@@ -172,6 +179,45 @@ class Scrape(RecordReader):
             stamp = None if part.stamp is None else seal(part.stamp)
             self._findings.complete[name] = Part(feed, filling.unchanged, stamp), rows
             self.skipped += part.skipped
+
+    def extra(
+        self, what: str, fetch: Callable[[], T], *, columns: Sequence[str], part: str | None = None, daily: bool = False
+    ) -> T | None:
+        """Fetch what fills these columns, such as terms or fees, for one part or for all that end after this call.
+
+        A failure is a note. Then, and while a `daily` fetch is not due, this gives None: leave the columns None,
+        and known offers keep their values.
+        """
+        fetched, name = self.state.setdefault("extras fetched", {}), f"{what} of {part}" if part else what
+        failing_since = None
+        if not daily or is_due(fetched.get(name), self.at) or self._lacks(columns, part):
+            reading = self._tape.last
+            try:
+                found = fetch()
+            except Exception as error:
+                self.note(f"could not fetch the {name}, and kept what was known ({Failure(error).cause})")
+                failing_since = fetched.get(name, "")[:10] or None
+            else:
+                fetched[name] = iso(self.at)
+                return found
+            finally:
+                self._tape.last = reading  # A later fault is not this reply's.
+        self._kept.append(Kept(columns, part, failing_since))
+        return None
+
+    def _lacks(self, columns: Sequence[str], part: str | None) -> bool:
+        """Whether no known offer has them, as after a poll by a release that did not know them."""
+        offers = self._memory.offers.select(["part", *columns])
+        if part:
+            offers = offers.filter(pc.equal(offers["part"], part))
+        return all(offers[column].null_count == len(offers) for column in columns)
+
+    def _completed(self, part: OpenPart, listings: list[Listing]) -> list[Listing]:
+        """The API's own figures come first, then those that it gave before, then the table's."""
+        listings = list(map(with_sources, listings))
+        if listings and (kept := [each for each in self._kept if each.part in (None, part.name)]):
+            listings = carried(listings, part.known, kept)
+        return list(map(self._provider.fees.filled, listings)) if self._provider.fees else listings
 
     def _open(self, name: str) -> None:
         """Whichever block came last would pass for the whole part, and sell out the other's offers."""

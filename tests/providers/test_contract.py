@@ -8,6 +8,7 @@ from typing import get_args
 import httpx
 import pytest
 
+from gpuhunt_catalog.model.fees import FEE_COLUMNS
 from gpuhunt_catalog.model.gpu_table import FAMILIES
 from gpuhunt_catalog.model.listing import MachineKind
 from gpuhunt_catalog.model.places import COUNTRY_NAMES, GROUPS
@@ -38,6 +39,12 @@ clean_run = cache(sample_run)
 
 def identity(request):
     return request.method, str(request.url), request.content
+
+
+def without_extras(rows):
+    """A first poll lacks these if their own request fails."""
+    extras = {*FEE_COLUMNS.values(), "fee_details", "interruption"}
+    return sorted(str({name: row[name] for name in row if name not in extras}) for row in rows)
 
 
 def test_sample_gives_gpu_offers_and_no_failure(name):
@@ -71,6 +78,20 @@ def test_every_offer_says_what_kind_of_machine_it_is_and_no_other_continent_than
     assert kinds - {None} and kinds <= {None, *get_args(MachineKind)}
     for row in (row for row in rows if row["continent"]):
         assert row["country"] is None or row["country"] in GROUPS[row["continent"]], row
+
+
+def test_fees_are_in_our_units_and_each_names_its_source(name):
+    run = clean_run(name)
+    for row in run.rows():
+        rate, details = {"USD": 1, **run.poll.rates}[row["currency"]], json.loads(row["fee_details"] or "{}")
+        for column, most in (("disk_price", 1), ("volume_price", 1), ("egress_price", 0.2), ("ingress_price", 0.2)):
+            assert row[column] is None or 0 <= row[column] * rate <= most, row
+        assert row["billing_step"] is None or 1 <= row["billing_step"] <= 3600, row
+        assert all(details[fee]["source"] for fee, column in FEE_COLUMNS.items() if row[column] is not None), row
+        for price in json.loads(row["terms"] or "{}").values():
+            assert not row["spot"] and 0.2 < price / row["native_price"] < 1.1, row
+        assert row["spot"] or row["interruption"] is None, row
+        assert row["stock_count"] is None or (row["stock_count"] > 0) == (row["stock"] == "in_stock"), row
 
 
 def test_stock_is_reported_as_declared(name):
@@ -108,7 +129,7 @@ def test_each_failed_request_fails_its_part_or_changes_nothing(name, fault):
         assert run.poll.failed or run.poll.notes, f"{broken} failed in silence"
         assert not any("in the scraper" in cause for cause in run.poll.failed.values()), run.poll.failed
         for part in run.poll.parts:
-            assert sorted(map(str, run.rows(part=part))) == sorted(map(str, clean.rows(part=part))), broken
+            assert without_extras(run.rows(part=part)) == without_extras(clean.rows(part=part)), broken
 
 
 def test_recording_holds_no_key_and_replays_to_the_same_poll(name, tmp_path):

@@ -26,7 +26,7 @@ from tests.support.scraping import AT, scrape
 
 LATER = AT + timedelta(days=2)  # So that every part is due again.
 ABSENCES = ("dropped", "null", "renamed")
-_DETAILS = ("part", "flags", "provider_data")
+_DETAILS = ("part", "flags", "provider_data", "fee_details")
 _SPECS = ("cpu", "memory", "disk_size")
 
 
