@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .catalog.api import Catalog, Version
     from .catalog.changes import Changes
     from .catalog.health import Health
+    from .catalog.plans import Plan
     from .catalog.results import Offers, Source
     from .launch.reading import RunFile
     from .launch.render import render
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from .ledger.timeline import Sighting
     from .model.change import Change
     from .model.offer import Offer
+    from .model.quote import Quote
     from .model.volumes import Volume
 else:
     # Imported on first use, so that a program pays only for what it calls.
@@ -33,6 +35,8 @@ else:
         "Health": "catalog.health",
         "Offer": "model.offer",
         "Offers": "catalog.results",
+        "Plan": "catalog.plans",
+        "Quote": "model.quote",
         "RunFile": "launch.reading",
         "Sighting": "ledger.timeline",
         "Source": "catalog.results",
@@ -57,6 +61,8 @@ __all__ = [
     "NotFoundError",
     "Offer",
     "Offers",
+    "Plan",
+    "Quote",
     "RunFile",
     "Sighting",
     "Source",

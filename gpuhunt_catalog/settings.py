@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -94,6 +95,7 @@ class Settings(_Section):
     s3: S3 = S3()
     export: Exports = Exports()
     rates: dict[str, float] = field(default_factory=dict)  # USD for one unit, in place of the ECB's rate.
+    discounts: dict[str, float] = field(default_factory=dict)  # Provider -> the share off its compute, in a plan.
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     launch: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # Engine -> GPU vendor -> flags.
 
@@ -101,6 +103,8 @@ class Settings(_Section):
         _require(min(self.interval, self.timeout) > timedelta(0), "interval and timeout must be above 0")
         for currency, rate in self.rates.items():
             _require(bool(re.fullmatch("[A-Z]{3}", currency)) and rate > 0, "write a rate as EUR = 1.08")
+        for name, share in self.discounts.items():
+            _require(0 <= share <= 1, f"discounts.{name} is {share:g}. Write a share from 0 to 1: 0.2 for 20% off")
 
     def provider(self, name: str) -> ProviderSettings:
         return self.providers.get(name) or ProviderSettings()
@@ -138,6 +142,12 @@ def data_path(name: str) -> Path:
     from platformdirs import user_data_path
 
     return user_data_path(APP) / name
+
+
+def store_digest(url: str) -> str:
+    """Names a file that a user keeps about one store, however the path to it is spelled."""
+    url = url if "://" in url else os.path.realpath(url)
+    return f"{zlib.crc32(url.encode(errors='replace')):08x}"
 
 
 def load_settings(

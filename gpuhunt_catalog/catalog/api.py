@@ -12,18 +12,22 @@ import numpy as np
 from ..model.errors import NotFoundError, NotPublishedError, UsageError
 from ..model.offer import Offer
 from ..model.providers import provider_name
-from ..model.times import now, parse_duration
+from ..model.times import now, parse_duration, to_ms
 from ..query.conditions import Condition
 from ..query.engine import Sort, parse_sort, passing
 from ..query.filters import MOVING, Filters, Question, flag
-from ..settings import load_settings
+from ..query.values import switch
+from ..settings import data_path, load_settings, store_digest
 from ..store.deadline import deadline
+from ..store.reports import Reports
 from ..store.store import no_catalog
 from ..store.volumes import Registry
+from ..threads import lazy
 from .answers import Share, asked_live, check_provider, consult, in_the_past, load
 from .frame import Frame, Frames, View
 from .loader import Loaded, Loader
 from .points import Point, resolve
+from .reported import with_reports
 from .results import Offers, Source
 from .snapshot import Published
 
@@ -34,8 +38,10 @@ if TYPE_CHECKING:
     from .changes import Changes
     from .health import Health
     from .past import Scope
+    from .plans import Plan
 
 Duration = str | float | timedelta
+Size = str | float | None
 
 # Seconds between two looks while waiting for stock.
 WAIT_STEPS = {"directory": 1.0, "remote": 15.0, "live": 30.0}
@@ -60,6 +66,7 @@ class Catalog:
 
     Providers are loaded when first asked for, and then refreshed in the background every `refresh`
     (None: only by `refresh()`). With `pin`, a map of provider to version, it holds those versions and no others.
+    With `reports=False`, it leaves aside this user's reports of failed launches, as what is shown to others must.
     """
 
     def __init__(
@@ -73,6 +80,7 @@ class Catalog:
         pin: Mapping[str, str] | None = None,
         refresh: Duration | None = "1m",
         timeout: Duration | None = None,
+        reports: bool = True,
     ) -> None:
         if pin is not None and not (isinstance(pin, Mapping) and all(pin.values())):
             raise UsageError("A pin maps each provider to a version, as `Offers.pin` does.")
@@ -92,6 +100,8 @@ class Catalog:
             pin=None if pin is None else {provider_name(name): str(version) for name, version in pin.items()},
             refresh=parse_duration(refresh).total_seconds() if refresh else None,
         )
+        self._reports = Reports(data_path("reports") / f"{store_digest(self.url)}.json")
+        self._heeds_reports = reports and pin is None
 
     @property
     def url(self) -> str:
@@ -118,9 +128,8 @@ class Catalog:
             question.conditions.append(Condition("leaving out old news", lambda view: view.fresh(live)))
         order = parse_sort(sort)
         _check_limit(limit)
-        frozen = at is not None or self._loader.pin is not None or self._offline
-        if frozen and (live or wait is not None):
-            raise UsageError("--live and --wait are about the present, and do not go with --at, --pin or --offline.")
+        if live or wait is not None:
+            self._check_present(at)
         give_up = time.monotonic() + parse_duration(wait or 0).total_seconds()
         place = "remote" if self._loader.store.blobs.remote else "directory"
         while True:
@@ -130,7 +139,71 @@ class Catalog:
             time.sleep(min(WAIT_STEPS["live" if live else place], left))
             self._loader.refresh(question.providers)
 
+    def _check_present(self, at: Point | None) -> None:
+        if at is not None or self._loader.pin is not None or self._offline:
+            raise UsageError("--live and --wait are about the present, and do not go with --at, --pin or --offline.")
+
     def _answer(self, question: Question, sort: Sort, at: Point | None, live: bool) -> Offers:
+        view, sources = self._seen(question, at, live)
+        order = view.frame.order(sort.column)
+        rows = order[passing(view, question.conditions)[order]]
+        return Offers(view, sort.then(view, rows), rows, question, sources)
+
+    def plan(
+        self,
+        *,
+        hours: float | str | timedelta,
+        nodes: int | str = 1,
+        volume_size: Size = None,
+        egress: Size = None,
+        ingress: Size = None,
+        term: str | None = None,
+        measured_on: str | None = None,
+        work: str | None = None,
+        fallbacks: int | str | None = None,
+        limit: int | None = None,
+        at: Point | None = None,
+        live: bool = False,
+        **filters: Unpack[Filters],
+    ) -> "Plan":
+        """What a job costs in all on each offer that passes the filters. Sizes are GB, or text such as "2TB".
+
+        `disk` is what each node needs. The volume and the traffic are for the whole job.
+        """
+        from .jobs import read_job, read_timing, whole_number
+        from .plans import Plan
+        from .pricing import Pricing
+
+        job, timing = read_job(hours, nodes, volume_size, egress, ingress, term), read_timing(measured_on, work)
+        clouds = None if fallbacks is None else whole_number(fallbacks, "number of --fallbacks")
+        question = self._question({**filters, "network_volume": True} if job.volume else filters, job=True)
+        _check_limit(limit)
+        if live:
+            self._check_present(at)
+        view, sources = self._seen(question, at, live)
+        pricing = Pricing(view, job, question.disk_needed(view), timing, self._discounts)
+        return Plan(pricing, question, sources, clouds)[:limit]
+
+    @lazy
+    def _discounts(self) -> dict[str, float]:
+        discounts = {provider_name(name): share for name, share in self._settings.discounts.items()}
+        for name in discounts:
+            try:
+                with deadline(self._loader.timeout):
+                    check_provider(self._loader, name)
+            except UsageError as error:
+                raise UsageError(f"The configuration has a discount for {name}. {error}") from None
+        return discounts
+
+    def report(self, id: str, *, launched: bool) -> None:
+        """A launch that failed counts as a sighting of "sold out", for this user alone, until a newer poll.
+
+        On a price list it lasts an hour. One that worked takes an earlier report back.
+        """
+        failed = not switch(launched, "launched")
+        self._reports.put(self.get(id).id, to_ms(now()) if failed else None)
+
+    def _seen(self, question: Question, at: Point | None, live: bool) -> tuple[View, dict[str, Source]]:
         with deadline(self._loader.timeout):
             providers = load(self._loader, question.providers, question.kinds, needed=not live)
             point = None if at is None else resolve(at, self._loader, providers)
@@ -141,27 +214,28 @@ class Catalog:
         if live:
             shares = asked_live(self._settings, question, shares)
         moment = min(point, now()) if isinstance(point, datetime) else now()
-        view = self._view(shares, question, moment, once=live or at is not None)
-        order = view.frame.order(sort.column)
-        rows = order[passing(view, question.conditions)[order]]
-        sources = {share.provider: share.source(moment) for share in shares}
-        return Offers(view, sort.then(view, rows), rows, question, sources)
+        view = self._view(shares, question, moment, once=live, past=at is not None)
+        return view, {share.provider: share.source(moment) for share in shares}
 
-    def _view(self, shares: list[Share], question: Question, moment: datetime, *, once: bool = False) -> View:
-        """With `once`, no other query will see these snapshots, so their frame is not kept."""
+    def _view(
+        self, shares: list[Share], question: Question, moment: datetime, *, once: bool = False, past: bool = False
+    ) -> View:
+        """With `once`, and in the past, no other query will see these snapshots, so their frame is not kept."""
         snapshots = tuple(share.snapshot for share in shares if share.snapshot)
-        frame = Frame(snapshots, question.kinds) if once else self._frames.of(snapshots, question.kinds)
+        frame = Frame(snapshots, question.kinds) if once or past else self._frames.of(snapshots, question.kinds)
         # A name that none of them knows may be that of a provider that could not be read.
         if snapshots and all(share.snapshot or share.unpublished for share in shares):
             question.check_names(frame.gpus, frame.regions)
+        if self._heeds_reports and not past:
+            frame = with_reports(frame, self._reports.all(), moment)
         return View(frame, moment)
 
     def _present(self, question: Question) -> tuple[list[Loaded], View]:
         providers = load(self._loader, question.providers, question.kinds)
         return providers, self._view([Share.of(each, question.kinds) for each in providers], question, now())
 
-    def _question(self, filters: Mapping[str, Any]) -> Question:
-        return Question(filters, lambda name: Registry(self._settings.volumes_path()).get(name))
+    def _question(self, filters: Mapping[str, Any], *, job: bool = False) -> Question:
+        return Question(filters, lambda name: Registry(self._settings.volumes_path()).get(name), job=job)
 
     def get(self, id: str) -> Offer:
         """The offer with this id, or the only one whose id begins so. Retired offers too."""

@@ -1,10 +1,11 @@
 """Snapshots as one set of columns, and their rows as offers seen at a given time."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import fields
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,11 @@ from ..query.columns import Columns, Mask, Numbers, Rows
 from ..query.engine import order_by
 from ..threads import lazy
 from .snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from .fees import Fees
+
+Made = TypeVar("Made", bound=Offer)
 
 FIELDS = tuple(field.name for field in fields(Offer))
 TEXTS = (
@@ -61,6 +67,23 @@ class Frame:
         columns.derive("checked_at", np.where(np.isnan(own), self._by_value("part", checks), own))
         columns.derive("stock_known", np.where(columns.text("stock").among({"unknown"}), np.nan, 1))
         self.in_stock = columns.text("stock").among({"in_stock"})
+        self.reported: Rows = np.empty(0, np.intp)  # Those that are sold out by this user's word.
+        self.last_reported: tuple[object, Frame | None] | None = None  # Their last reports, and the frame with them.
+
+    def seen_as(self, columns: Columns, reported: Rows) -> "Frame":
+        """With other stock in these rows."""
+        self.fresh_until  # noqa: B018 (Worked out now: a report does not make a price any fresher.)
+        frame = copy(self)
+        frame.columns, frame.reported, frame.last_reported = columns, reported, None
+        frame.in_stock = columns.text("stock").among({"in_stock"})
+        frame._orders = {}  # noqa: SLF001
+        return frame
+
+    @lazy
+    def fees(self) -> "Fees":
+        from .fees import Fees
+
+        return Fees(self.columns)
 
     def order(self, column: str) -> Rows:
         if column not in self._orders:
@@ -146,11 +169,7 @@ class View:
         return chances.round(4)
 
     def offers(self, rows: Rows) -> list[Offer]:
-        # Filled a field at a time, since a frozen class's own __init__ takes as long as the query.
-        offers = [object.__new__(Offer) for _ in range(len(rows))]
-        for name, values in self.values(rows).items():
-            list(map(getattr(Offer, name).__set__, offers, values))
-        return offers
+        return made(Offer, self.values(rows))
 
     def values(self, rows: Rows) -> dict[str, list[Any]]:
         """Each of an offer's fields, for these rows."""
@@ -209,6 +228,14 @@ class View:
                 if hours:
                     weeks[row] = with_sold_out(weeks[row], hours << since if since >= 0 else hours >> -since)
         return weeks
+
+
+def made(kind: type[Made], values: Mapping[str, list[Any]]) -> list[Made]:
+    # Filled a field at a time, since a frozen class's own __init__ takes as long as the query.
+    offers = [object.__new__(kind) for _ in values["id"]]
+    for name, column in values.items():
+        list(map(getattr(kind, name).__set__, offers, column))
+    return offers
 
 
 def _moved(week: str, hours: int) -> str:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ..model.gpu_speed import Speed, speeds_of
 from .results import Offers
 
 MODEL = ["gpu_name", "gpu_variant", "gpu_memory", "share"]
@@ -34,7 +35,17 @@ def gpus(offers: Offers) -> pd.DataFrame:
     summary = _summary(offers.to_pandas(), MODEL)[
         [*MODEL, "gpu_vendor", *cheapest, "offers", "in_stock", "stock_unknown"]
     ]
+    cards = [_slowest(*model) for model in summary[MODEL].astype(object).where(summary.notna(), None).to_numpy()]
+    summary = summary.assign(
+        tflops=pd.Series([card and card.tflops for card in cards], summary.index, "float64"),
+        bandwidth=pd.Series([card and card.bandwidth for card in cards], summary.index, "float64"),
+    )
     return _finished(summary, MODEL, offers)
+
+
+def _slowest(name: str, variant: str | None, memory: float | None, share: bool) -> Speed | None:
+    """Of the whole cards that a model may be."""
+    return None if share else next(iter(speeds_of(name, variant, memory)), None)
 
 
 def regions(offers: Offers) -> pd.DataFrame:

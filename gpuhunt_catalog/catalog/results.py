@@ -1,19 +1,23 @@
 """The answer to a query."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import pyarrow as pa
 
 from ..model.offer import Offer
+from ..model.quote import COSTS
 from ..model.schema import COUNTERS, TIME
+from ..model.words import count
 from ..query.columns import Rows
+from ..query.engine import passing
 from ..query.explain import explain, likeliest, reading
 from ..query.filters import Question
-from .frame import AMOUNTS, BOOLEANS, FEES, FIELDS, PRICES, TIMES, View
+from .frame import AMOUNTS, BOOLEANS, FEES, FIELDS, PRICES, TIMES, Made, View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +28,8 @@ _TYPES = {
     **dict.fromkeys((*BOOLEANS, "stale", "live"), pa.bool_()),
     **dict.fromkeys(TIMES, TIME),
     **dict.fromkeys(("hours_in_stock", "hours_observed"), pa.int64()),
-    "flags": pa.list_(pa.string()),
+    **dict.fromkeys(("hours", "total", *(f"cost_{name}" for name in COSTS)), pa.float64()),
+    **dict.fromkeys(("flags", "unknown_costs", "estimated"), pa.list_(pa.string())),
 }
 
 
@@ -67,15 +72,27 @@ class Offers(Sequence[Offer]):
     @overload
     def __getitem__(self, index: int) -> Offer: ...
     @overload
-    def __getitem__(self, index: slice) -> "Offers": ...
-    def __getitem__(self, index: int | slice) -> "Offer | Offers":
+    def __getitem__(self, index: slice) -> Self: ...
+    def __getitem__(self, index: int | slice) -> Offer | Self:
         if isinstance(index, slice):
-            return Offers(self._view, self._rows[index], self._matches, self._question, self.sources)
-        return self._view.offers(self._rows[[index]])[0]
+            part = copy(self)
+            part._rows = self._rows[index]  # noqa: SLF001
+            return part
+        return self._made(self._rows[[index]])[0]
 
     def __iter__(self) -> Iterator[Offer]:
-        for start in range(0, len(self._rows), _BATCH):
-            yield from self._view.offers(self._rows[start : start + _BATCH])
+        return self._in_batches(self._rows, self._made)
+
+    def _values(self, rows: Rows) -> dict[str, list[Any]]:
+        return self._view.values(rows)
+
+    def _made(self, rows: Rows) -> Sequence[Offer]:
+        return self._view.offers(rows)
+
+    @staticmethod
+    def _in_batches(rows: Rows, make: Callable[[Rows], Sequence[Made]], size: int = _BATCH) -> Iterator[Made]:
+        for start in range(0, len(rows), size):
+            yield from make(rows[start : start + size])
 
     def __repr__(self) -> str:
         return f"<{len(self)} offers from {', '.join(self.sources) or 'no provider'}>"
@@ -96,10 +113,11 @@ class Offers(Sequence[Offer]):
         `forecast` adds what it takes to work out `stale` and `chance` for a later time: `stale_at`,
         `stock_checked_at` and the four counters.
         """
-        values = self._view.values(self._rows)
+        values = self._values(self._rows)
         for name in ("provider_data", "terms", "fee_details"):
             values[name] = [None if each is None else json.dumps(each) for each in values[name]]
-        columns = {name: pa.array(values[name], _TYPES.get(name, pa.string())) for name in FIELDS}
+        names = [*FIELDS, *(name for name in values if name not in FIELDS)]
+        columns = {name: pa.array(values[name], _TYPES.get(name, pa.string())) for name in names}
         if forecast:
             number = self._view.columns.number
             for name, ms in (
@@ -127,7 +145,18 @@ class Offers(Sequence[Offer]):
 
     def notes(self) -> list[str]:
         """What the filters assumed, and the names in them that stand for nothing here."""
-        return [note for condition in self._question.conditions for note in condition.remarks(self._view)]
+        notes = [note for condition in self._question.conditions for note in condition.remarks(self._view)]
+        if reported := self._reported():
+            notes.append(f"You reported a failed launch of {count(reported, 'offer')} here, now counted as sold out.")
+        return notes
+
+    def _reported(self) -> int:
+        """Of those that would match, had they not been reported."""
+        frame = self._view.frame
+        if not len(frame.reported):
+            return 0
+        conditions = [each for each in self._question.conditions if not (each.needs and each.needs[1] == "stock")]
+        return int(passing(self._view, conditions)[frame.reported].sum())
 
     def likeliest(self) -> Offer | None:
         """If every match is sold out, the one that is likeliest to be back."""

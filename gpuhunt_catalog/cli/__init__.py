@@ -17,6 +17,7 @@ from .startup import keep_pandas_out, load
 _SECTIONS = {
     "Find a GPU": {
         "query": "List the offers that fit, with price, stock and chance.",
+        "plan": "What a whole job costs on each offer, and where to go next.",
         "show": "All that is known of one offer.",
         "gpus": "Each GPU model: its lowest price, and how much is in stock.",
         "regions": "Each GPU model in each data center, with volume support.",
@@ -30,6 +31,7 @@ _SECTIONS = {
     "Launch on it": {
         "volume": "Register your network volumes, to query for offers that can mount them.",
         "render": "Print the settings that launch an offer.",
+        "report": "Remember that a launch failed, so that your next query moves on.",
     },
     "Share it": {
         "site": "Write the catalog as a static web page.",

@@ -16,9 +16,9 @@ from .overview import Row, in_stock, print_overview
 def command(form: str, **options: Any) -> None:
     """Each GPU model: its lowest price per GPU (of the offers not sold out, if any), where, and the stock there.
 
-    The last column counts the offers of every provider whose stock is known.
+    "All in stock" counts the offers of every provider whose stock is known. Speeds are on paper, for one GPU.
     """
-    headers = ["GPU", ">PER GPU", "WHERE", "STOCK\nTHERE", ">ALL\nOFFERS", ">ALL IN\nSTOCK"]
+    headers = ["GPU", ">PER GPU", "WHERE", "STOCK\nTHERE", ">ALL\nOFFERS", ">ALL IN\nSTOCK", ">TFLOPS", ">GB/S"]
     print_overview(options, form, gpus, headers, _cells)
 
 
@@ -26,4 +26,5 @@ def _cells(row: Row) -> list[Cell]:
     model_text = model_label(row["gpu_name"], row["gpu_variant"], row["gpu_memory"], row["share"])
     where_text = " ".join(filter(None, [row["provider"], row["region"], row["tier"], "spot" if row["spot"] else None]))
     stock = row["stock"].replace("_", " ")
-    return [model_text, money(row["price_per_gpu"]), where_text, stock, f"{row['offers']:,}", in_stock(row)]
+    speed = [f"{row[name]:,.0f}" if row[name] else "" for name in ("tflops", "bandwidth")]
+    return [model_text, money(row["price_per_gpu"]), where_text, stock, f"{row['offers']:,}", in_stock(row), *speed]

@@ -88,7 +88,7 @@ def change_filter_options(command: F) -> F:
     return filter_options(command, hidden=(*MOVING, "include_retired"))
 
 
-def open_catalog(options: dict[str, Any]) -> tuple["Catalog", dict[str, Any]]:
+def open_catalog(options: dict[str, Any], *, reports: bool = False) -> tuple["Catalog", dict[str, Any]]:
     """Takes `reader_options` out of a command's options, and gives the rest as filters."""
     from ..catalog.api import Catalog
 
@@ -108,6 +108,7 @@ def open_catalog(options: dict[str, Any]) -> tuple["Catalog", dict[str, Any]]:
         offline=options.pop("offline"),
         pin=pinned or None,
         refresh=None,
+        reports=reports,
     )
     return catalog, {name: value for name, value in options.items() if value is not None and value != ()}
 

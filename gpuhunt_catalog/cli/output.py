@@ -29,7 +29,9 @@ _LEAST_WIDTH = 72  # Any narrower, and an id would be folded.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 # A command that a message names as the way out, and that acts on a store.
-_WAY_OUT = re.compile(r"`(catalog (?:collect|doctor|prune|remove|rollback|status|verify|versions)\b[^`]*)`")
+_WAY_OUT = re.compile(
+    r"`(catalog (?:collect|doctor|prune|remove|render|report|rollback|status|verify|versions)\b[^`]*)`"
+)
 _options: dict[str, str] = {}
 
 Cell = str | Sequence[tuple[str, str]]  # Text, or lines that each have a style.
@@ -79,6 +81,11 @@ def width() -> int:
 def money(price: float) -> str:
     """Cents, or three figures for what costs less than a dollar and is no round sum."""
     return f"${price:,.2f}" if price >= 1 or round(price, 2) == price else f"${price:.3g}"
+
+
+def dollars(amount: float) -> str:
+    """A sum. Cents say nothing of a large one."""
+    return f"${amount:,.0f}" if amount >= 1000 else f"${amount:,.2f}"
 
 
 def minute(time: datetime) -> str:

@@ -23,7 +23,7 @@ def print_overview(
     headers: Sequence[str],
     cells: Callable[[Row], list[Cell]],
 ) -> None:
-    catalog, filters = open_catalog(options)
+    catalog, filters = open_catalog(options, reports=True)
     offers = catalog.query(**filters)
     status = report_sources(offers.sources.values(), named="provider" in filters)
     for note in offers.notes():

@@ -40,7 +40,7 @@ def command(offer_id: str, target: str, **options: Any) -> None:
       catalog render OFFER_ID --for docker --image vllm/vllm-openai --shm-size 16GB
     """
     config = options["config"]
-    catalog, settings = open_catalog(options)
+    catalog, settings = open_catalog(options, reports=True)
     offer = catalog.get(offer_id)
     text = render(offer, target, config=config, warn=lambda text: say(f"Warning: {text}"), **settings)
     report_sources([catalog.sources()[offer.provider]])

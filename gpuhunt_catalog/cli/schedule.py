@@ -76,7 +76,7 @@ def command(
 
     def export() -> bool:
         return no_export or run_configured(
-            Catalog(store, config=config, refresh=None), settings, partial(log, "export")
+            Catalog(store, config=config, refresh=None, reports=False), settings, partial(log, "export")
         )
 
     choice, target = choose(settings, providers, insist=not once), Store.open(settings)

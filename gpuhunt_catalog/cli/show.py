@@ -1,22 +1,40 @@
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
 import click
 
 from ..catalog.frame import FIELDS
-from ..model.offer import Offer, gpu_label, percent
+from ..model.fees import FEE_COLUMNS
+from ..model.gpu_speed import card_speeds
+from ..model.offer import Offer, gpu_label, percent, record_of
 from ..model.times import iso
+from .fee_lines import fee_lines
 from .offer_table import strip
 from .options import format_option, open_catalog, reader_options
-from .output import money, print_records, print_table
+from .output import money, print_records, print_table, say
 from .sources import report_sources
 
-_UNITS = {"gpu_memory": " GB", "memory": " GB", "disk_size": " GB"}
+_UNITS = {"gpu_memory": " GB", "memory": " GB", "disk_size": " GB", "fabric_gbps": " Gbit/s"}
 # Where null says more than "unknown".
-_NULL_MEANS = {"disk_size": "chosen at launch, or unknown", "last_in_stock": "never seen"}
-_LEFT_OUT_IF_NULL = {"cloud", "native_key", "zone", "tier", "continent", "gpu_variant", "price_per_gpu"}
+_NULL_MEANS = {
+    "disk_size": "chosen at launch, or unknown",
+    "last_in_stock": "never seen",
+    "terms": "none known",
+    "fabric": "none known",
+}
+_LEFT_OUT_IF_NULL = {
+    "cloud",
+    "native_key",
+    "zone",
+    "tier",
+    "continent",
+    "gpu_variant",
+    "price_per_gpu",
+    "fabric_gbps",
+    "interruption",
+}
 
 
 @click.command("show")
@@ -25,18 +43,47 @@ _LEFT_OUT_IF_NULL = {"cloud", "native_key", "zone", "tier", "continent", "gpu_va
 @reader_options
 def command(offer_id: str, form: str, **options: Any) -> None:
     """All that is known of one offer, by its id or the start of it."""
-    catalog, _ = open_catalog(options)
+    catalog, _ = open_catalog(options, reports=True)
     offer = catalog.get(offer_id)
-    status = report_sources([catalog.sources()[offer.provider]])
-    record = {name: getattr(offer, name) for name in FIELDS}
+    source = catalog.sources()[offer.provider]
+    status = report_sources([source])
+    record = record_of(offer)
     if form == "json":
         click.echo(json.dumps(record, default=iso, indent=2))
     elif form == "csv":
         print_records(form, FIELDS, [record])
     else:
-        names = [name for name in FIELDS if record[name] is not None or name not in _LEFT_OUT_IF_NULL]
-        print_table(["OFFER", gpu_label(offer)], ([name, _text(offer, name)] for name in names), wrap=(1,))
+        print_table(["OFFER", gpu_label(offer)], _rows(offer), wrap=(1,))
+    # No poll finds an offer of a price list sold out, and none is later than the provider's last.
+    if offer.stock == "sold_out" and (
+        offer.chance is None or offer.checked_at > (source.checked_at or offer.checked_at)
+    ):
+        say(f"Note: it is sold out by your own report. `catalog report {offer.id} --launched` takes that back.")
     raise SystemExit(status)
+
+
+def _rows(offer: Offer) -> Iterator[list[str]]:
+    fees = {column: fee for fee, column in FEE_COLUMNS.items()}
+    for name, value in record_of(offer).items():
+        if name in fees and value is not None:
+            for line, text in enumerate(fee_lines(offer, fees[name])):
+                yield ["" if line else name, text]
+        elif name != "fee_details" and (value is not None or name not in _LEFT_OUT_IF_NULL):
+            yield [name, _text(offer, name)]
+        if name == "billing_step" and value is None and "billing" in (offer.fee_details or {}):
+            yield from (["", text] for text in fee_lines(offer, "billing"))
+        if name == "gpu_memory" and offer.gpu_count:
+            yield ["speed", _speed(offer)]
+        if name == "chance" and offer.stock == "sold_out" and (back := offer.chance_within("6h")) is not None:
+            yield ["back within 6 h", percent(back)]
+
+
+def _speed(offer: Offer) -> str:
+    cards = card_speeds(offer.gpu_name, offer.gpu_variant, offer.gpu_memory, offer.gpu_count)
+    if not cards:
+        return "unknown"
+    bandwidth = f" and {cards[0].bandwidth:,g} GB/s" if cards[0].bandwidth else ""
+    return f"{'at least ' if cards[1:] else ''}{cards[0].tflops:,g} TFLOPS{bandwidth} for a whole card, on paper"
 
 
 def _text(offer: Offer, name: str) -> str:

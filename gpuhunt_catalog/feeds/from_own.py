@@ -17,6 +17,7 @@ from ..model.providers import cloud_key
 from ..model.schema import ADDED, Added
 from ..query.values import read_version
 from .cells import Row, is_blank
+from .fee_columns import count_in, details_in, fee_in, step_in, terms_in
 from .rows import Fields, Rows
 from .shared_columns import cpu_arch_in, currency_in, model_and_count, price_in, provider_data_in, size_in, stock_in
 
@@ -51,11 +52,18 @@ def read_own(rows: Rows, provider: str) -> None:
         "country": _country,
         "flags": lambda row, column: " ".join(sorted(set((row.text(column) or "").split()))),
         "provider_data": provider_data_in,
-        **{each.name: partial(_added, each) for each in ADDED},
+        **{each.name: partial(_added, each) for each in ADDED if not (each.money or each.mapping)},
         "cuda_version": _cuda_version,
+        "stock_count": count_in,
+        "billing_step": step_in,
+        "fabric": lambda row, column: None if row.is_blank(column) else row.required(column).lower(),
+        "terms": terms_in,
+        "fee_details": details_in,
     }
     for name, read in readers.items():
         rows.cell(name, name, read)
+    for name in (each.name for each in ADDED if each.money and each.name in rows.sheet.columns):
+        rows.apply(partial(fee_in, name), cells=[name], fields=["currency"])
 
 
 def _pick_provider(rows: Rows, provider: str) -> int:

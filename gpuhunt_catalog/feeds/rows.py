@@ -32,6 +32,10 @@ _NUMERIC = (
     "cpu",
     "vcpus",
     "disk_size",
+    "disk_price",
+    "volume_price",
+    "egress_price",
+    "ingress_price",
 )
 _BATCH = 1 << 16
 

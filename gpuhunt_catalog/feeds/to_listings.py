@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from ..ledger.arrays import Mask
 from ..model.listing import IDENTIFYING, Listing, id_of, identity_text
-from ..model.poll import IMPORT_PART, stored_gpu, stored_size
-from ..model.schema import LISTINGS
-from ..scrape import Provider
+from ..model.poll import IMPORT_PART, stored_added, stored_gpu, stored_size
+from ..model.schema import ADDED, LISTINGS
+from ..scrape import FeeTable, Provider
 from .cells import Row
 from .rows import Fields, Indices, Rows, values_in
 from .sheets import Column
@@ -24,6 +24,8 @@ _MACHINE = (
     *("cpu_arch", "machine_kind", "shared_memory", "network_volumes"),
 )
 _PLACE = ("region", "country", "continent")
+_FEE_KEYS = ("instance_name", "region", "currency", "network_volumes", "cloud")
+_FEES = [each for each in ADDED if each.money or each.name in ("billing_step", "fabric", "fabric_gbps", "fee_details")]
 _STORED: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("region", "zone", "tier", "native_key", "cloud"), lambda text: text or None),
     **dict.fromkeys(("cpu", "memory", "disk_size"), stored_size),
@@ -58,6 +60,17 @@ def add_facts(rows: Rows, scraper: Provider) -> None:
 
     rows.apply(of_machine, fields=_MACHINE)
     rows.apply(of_place, fields=_PLACE)
+    if scraper.fees:
+        rows.apply(partial(_table_fees, scraper.fees), fields=(*_FEE_KEYS, *(each.name for each in _FEES)))
+
+
+def _table_fees(table: FeeTable, row: Row) -> Fields:
+    given = {name: value for name, value in row.fields.items() if value is not None}
+    if "cloud" in given:  # The scraper's table is of its own cloud.
+        return {}
+    details = json.loads(given.pop("fee_details", "{}"))
+    listing = table.filled(Listing(price=0, fee_details=details, **given))
+    return {each.name: stored_added(each, getattr(listing, each.name)) for each in _FEES}
 
 
 def to_listings(rows: Rows, provider: str) -> Listings:

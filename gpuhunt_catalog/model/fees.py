@@ -1,7 +1,8 @@
 """What is billed beside an offer's hourly price, and the rules that one figure cannot hold."""
 
-from collections.abc import Sequence
-from typing import TypedDict
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict
 
 MONTH_HOURS = 730
 API = "the provider's API"
@@ -29,3 +30,29 @@ class FeeDetail(TypedDict, total=False):
     month_hours: float  # Billing stops after this many hours of a month, or `included` is all there by then.
     minimum: float  # Billing: seconds.
     most: float  # Disk: the GB that one machine can have.
+
+
+def checked_details(details: Any) -> Mapping[str, FeeDetail]:
+    """Raises ValueError on what no plan could reckon with."""
+    if not isinstance(details, Mapping):
+        raise ValueError("it must map each fee to its details")
+    for fee, detail in details.items():
+        if fee not in FEE_COLUMNS or not isinstance(detail, Mapping):
+            raise ValueError(f"its keys must be among {', '.join(FEE_COLUMNS)}, each with an object")
+        for key, value in detail.items():
+            if not _fits(key, value):
+                raise ValueError(f"{fee}.{key} is no key that we know, or has a wrong value")
+    return details
+
+
+def _fits(key: str, value: Any) -> bool:
+    if key == "tiers":
+        pairs = isinstance(value, list | tuple) and all(isinstance(each, list | tuple) for each in value)
+        return pairs and all(len(each) == 2 and all(map(_is_amount, each)) for each in value)
+    if FeeDetail.__annotations__.get(key) is float:
+        return _is_amount(value) and (value > 0 or key != "month_hours")
+    return key in FeeDetail.__annotations__ and isinstance(value, str)
+
+
+def _is_amount(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value < math.inf

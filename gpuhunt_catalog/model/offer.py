@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, fields
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from .errors import UsageError
 from .fees import FeeDetail
+from .odds import chance_of_return
+from .times import parse_duration
 
 if TYPE_CHECKING:
     from .change import Change
@@ -83,6 +86,23 @@ class Offer:
     terms: Mapping[int, float] | None = field(default=None, hash=False)  # Months of commitment -> USD an hour.
     interruption: str | None = None  # The provider's own band for how often a spot machine is taken back.
     fee_details: Mapping[str, FeeDetail] | None = field(default=None, hash=False)
+
+    def chance_within(self, span: str | float | timedelta) -> float | None:
+        """Of being in stock at some time from now until `span` from now, such as "6h". None if stock is unknown."""
+        hours = parse_duration(span) / timedelta(hours=1)
+        if not hours >= 0:
+            raise UsageError(f'"{span}" is no time to wait. Write one such as 6h.')
+        if self.chance is None or self.week is None:
+            return None
+        back = chance_of_return(self.week, hours)
+        if self.stock == "in_stock":
+            return round(self.chance + (1 - self.chance) * back, 4)
+        return round(max(self.chance, back), 4)
+
+
+def record_of(offer: Offer) -> dict[str, Any]:
+    """Its fields by name, as JSON and CSV have them."""
+    return {each.name: getattr(offer, each.name) for each in fields(offer)}
 
 
 @lru_cache(4096)

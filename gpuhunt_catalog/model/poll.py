@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from .fees import checked_details
 from .gpus import Gpu
 from .listing import Listing, offer_id
 from .schema import ADDED, LISTINGS, Added
@@ -110,9 +111,15 @@ def stored_added(column: Added, value: Any) -> Any:
         if not all(months == int(months) > 0 and price > 0 for months, price in value.items()):
             raise ValueError("a term has whole months and a price")
         value = {int(months): round(price, 6) for months, price in value.items()}
+    if column.name == "fee_details":
+        value = checked_details(value)
     if column.mapping:
-        return json.dumps(value, sort_keys=True, allow_nan=False, separators=(",", ":")) if value else None
+        return stored_json_column(value)
     return round(value, 9) if column.money else value
+
+
+def stored_json_column(value: Mapping[Any, Any]) -> str | None:
+    return json.dumps(value, sort_keys=True, allow_nan=False, separators=(",", ":")) if value else None
 
 
 def stored_json(data: Mapping[str, Any]) -> str:

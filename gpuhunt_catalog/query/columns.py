@@ -4,7 +4,8 @@ Only Arrow's buffers are touched: its own conversions and compute calls would im
 longer than a whole query.
 """
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +39,11 @@ class Text:
 
     def take(self, rows: Rows) -> list[Any]:
         return list(map(self.values.__getitem__, self.codes[rows].tolist()))
+
+    def with_values(self, rows: Rows, words: Sequence[str | None]) -> "Text":
+        known, codes = self.values[:-1], self.codes.copy()
+        codes[rows] = [-1 if word is None else len(known) + index for index, word in enumerate(words)]
+        return Text(codes, [*known, *(word or "" for word in words), None])
 
     @lazy
     def lowered(self) -> "Text":
@@ -74,6 +80,25 @@ class Columns:
 
     def derive(self, name: str, values: Numbers) -> None:
         self._numbers[name] = values
+
+    def derived(self, name: str, compute: Callable[[], Numbers]) -> Numbers:
+        """A column that is worked out when it is first asked for."""
+        if name not in self._numbers:
+            self._numbers[name] = compute()
+        return self._numbers[name]
+
+    def with_values(
+        self, rows: Rows, *, numbers: Mapping[str, Numbers], texts: Mapping[str, Sequence[str | None]]
+    ) -> "Columns":
+        """A copy in which these rows have other values."""
+        changed = copy(self)
+        changed._numbers, changed._texts = dict(self._numbers), dict(self._texts)  # noqa: SLF001
+        for name, values in numbers.items():
+            changed.derive(name, self.number(name).copy())
+            changed.number(name)[rows] = values
+        for name, words in texts.items():
+            changed._texts[name] = self.text(name).with_values(rows, words)  # noqa: SLF001
+        return changed
 
     def is_null(self, name: str) -> Mask:
         return self._texts[name].is_null() if name in self._texts else np.isnan(self.number(name))

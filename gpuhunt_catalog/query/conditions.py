@@ -1,5 +1,6 @@
 """What each filter tests. `filters.py` declares them."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 
 from ..model.errors import UsageError, did_you_mean, misspelled
 from ..model.gpu_table import FAMILIES
-from ..model.listing import CPU_ARCHITECTURES, FLAGS, MACHINE_KINDS, SIZED_AT_LAUNCH, machine_kind_of
+from ..model.listing import CPU_ARCHITECTURES, FABRICS, FLAGS, MACHINE_KINDS, SIZED_AT_LAUNCH, machine_kind_of
 from ..model.volumes import Placement
 from .columns import Columns, Mask, Numbers
 from .gpu_spec import ANY_COUNT, GpuChoice
@@ -38,6 +39,7 @@ class Condition:
     note: str = ""  # Added to the explanation when it removes offers.
     firm: bool = False  # Never relaxed in search of a near miss.
     remarks: Callable[[Filterable], list[str]] = lambda view: []  # What was assumed, whatever the result.
+    lacking: str = ""  # What the offers that it removes are, where a plan counts them.
 
 
 def any_of(masks: Iterable[Mask], columns: Columns) -> Mask:
@@ -129,9 +131,55 @@ def memory(value: Any, label: str) -> list[Condition]:
     return [_within(label, "memory", parse_range(value, "range of memory", size=True), "RAM")]
 
 
+def disk_range(value: Any) -> Range:
+    return parse_range(value, "range of disk sizes", size=True)
+
+
 def disk(value: Any, label: str) -> list[Condition]:
-    bounds = parse_range(value, "range of disk sizes", size=True)
-    return [Condition(label, lambda v: bounds.holds(v.columns.number("disk_size")) | v.columns.is_null("disk_size"))]
+    bounds = disk_range(value)
+
+    def test(view: Filterable) -> Mask:
+        chosen = view.columns.is_null("disk_size") & _can_grow_to(view.columns, bounds.low)
+        return bounds.holds(view.columns.number("disk_size")) | chosen
+
+    return [Condition(label, test)]
+
+
+def disk_for_a_job(value: Any, label: str) -> list[Condition]:
+    """One size means at least that. An offer with less passes if the rest can be bought."""
+    bounds = disk_range(value)
+    bounds = Range(bounds.low) if bounds.low == bounds.high else bounds
+
+    def test(view: Filterable) -> Mask:
+        columns, included = view.columns, view.columns.number("disk_size")
+        for_sale = np.isnan(included) | ((included < bounds.low) & ~columns.is_null("disk_price"))
+        return bounds.holds(included) | (for_sale & _can_grow_to(columns, bounds.low))
+
+    return [Condition(label, test)]
+
+
+def _can_grow_to(columns: Columns, size: float) -> Mask:
+    def most() -> Numbers:
+        details = columns.text("fee_details")
+        limits = [json.loads(text or "{}").get("disk", {}).get("most", math.inf) for text in details.values]
+        return np.array(limits, np.float64)[details.codes]
+
+    return columns.derived("most_disk", most) >= size
+
+
+def fabric(value: Any, label: str) -> list[Condition]:
+    wanted = {word.lower() for word in words(value, "fabric")}
+
+    def test(view: Filterable) -> Mask:
+        column = view.columns.text("fabric").lowered
+        known = {*FABRICS, *column.values[:-1]}
+        for word in sorted(wanted - known):
+            hint = did_you_mean(word, known) or f" Write {', '.join(FABRICS)}."
+            raise UsageError(f'No fabric is called "{word}".{hint}')
+        return column.among(wanted)
+
+    note = "An offer has a fabric only where that comes at its price. Clusters that are sold apart are not listed."
+    return [Condition(label, test, ("fabric", "fabric"), note)]
 
 
 def total_gpu_memory(value: Any, label: str) -> list[Condition]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model.errors import UsageError, did_you_mean
-from .columns import Columns, Mask, Rows
+from .columns import Columns, Mask, Numbers, Rows
 from .conditions import Condition, Filterable
+from .speeds import speeds
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ def _likeliest_first(view: Filterable, rows: Rows) -> Rows:
 SORTS = {
     "price": Sort("price"),
     "price-per-gpu": Sort("price_per_gpu"),
+    "price-performance": Sort("price_per_speed"),
     "chance": Sort("price", _likeliest_first),
 }
 
@@ -42,7 +44,14 @@ def passing(view: Filterable, conditions: Iterable[Condition]) -> Mask:
     return mask
 
 
+def ranks(columns: Columns) -> Numbers:
+    """Sold-out offers come after the rest, and retired ones last."""
+    behind: Numbers = columns.text("stock").among({"sold_out"}) + 2 * columns.number("retired")
+    return behind
+
+
 def order_by(columns: Columns, column: str) -> Rows:
-    """All rows, cheapest first, with the sold-out ones after the rest and the retired ones last."""
-    behind = columns.text("stock").among({"sold_out"}) + 2 * columns.number("retired")
-    return np.lexsort((columns.number(column), behind))
+    """All rows, cheapest first within their rank."""
+    if column == "price_per_speed":
+        return np.lexsort((columns.number("price") / speeds(columns, "train"), ranks(columns)))
+    return np.lexsort((columns.number(column), ranks(columns)))

@@ -5,11 +5,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypedDict
 
+import numpy as np
+
 from ..model.errors import UsageError, did_you_mean
 from ..model.providers import provider_name
 from ..model.volumes import Volume, placements
 from . import conditions, names
-from .columns import Mask
+from .columns import Mask, Numbers
 from .conditions import Condition, Filterable
 from .engine import passing
 from .gpu_spec import ANY_COUNT, GpuChoice, check_names, parse_gpu_spec
@@ -68,6 +70,10 @@ class Filters(TypedDict, total=False):
     machine_kind: Annotated[
         Several, Option("KIND", "vm, container or bare_metal.", conditions.machine_kind, "repeated")
     ]
+    fabric: Annotated[
+        Several,
+        Option("KIND", "Between machines: infiniband, efa, roce, rdma or ethernet.", conditions.fabric, "repeated"),
+    ]
     network_volume: Annotated[
         bool | None, Option("", "Only where a network volume can be mounted.", conditions.network_volume, "switch")
     ]
@@ -105,11 +111,12 @@ def flag(name: str) -> str:
 class Question:
     """A set of filters, parsed. Whatever is wrong with them shows here, before any store is read."""
 
-    def __init__(self, filters: Mapping[str, Any], find_volume: Callable[[str], Volume]) -> None:
+    def __init__(self, filters: Mapping[str, Any], find_volume: Callable[[str], Volume], *, job: bool = False) -> None:
+        """For a `job`, `disk` is what it needs, and not what an offer must include."""
         for name in filters.keys() - OPTIONS.keys():
             raise UsageError(f'No filter is called "{name}".{did_you_mean(name, OPTIONS)}')
         self.given = given = {name: value for name, value in filters.items() if value is not None}
-        self._alternatives = [Question(each, find_volume) for each in _alternatives(given)]
+        self._alternatives = [Question(each, find_volume, job=job) for each in _alternatives(given)]
         self.gpus: list[GpuChoice] = list(dict.fromkeys(gpu for each in self._alternatives for gpu in each.gpus)) or [
             GpuChoice()
         ]
@@ -128,8 +135,9 @@ class Question:
             self.conditions += conditions.volumes(mounts, self._label("volume"))
             self.providers = self.providers or list(dict.fromkeys(mount.provider for mount in mounts))
         for name, option in OPTIONS.items():
-            if option.build and name in given:
-                self.conditions += option.build(given[name], self._label(name))
+            build = conditions.disk_for_a_job if job and name == "disk" else option.build
+            if build and name in given:
+                self.conditions += build(given[name], self._label(name))
         if self._alternatives:
             self.conditions.append(_any_passes(self._alternatives))
         if not given.get("include_retired"):
@@ -153,6 +161,15 @@ class Question:
         if "region" in self.given:
             names.check_places(self.given["region"], regions)
 
+    def disk_needed(self, view: Filterable) -> Numbers:
+        """For each row, in GB. Of the alternatives that an offer fits, the one that needs the least counts."""
+        least = conditions.disk_range(self.given["disk"]).low if "disk" in self.given else 0
+        needed = np.full(len(view.columns), max(least, 0), np.float64)
+        if self._alternatives:
+            each = [np.where(_fits(one, view), one.disk_needed(view), np.inf) for one in self._alternatives]
+            needed = np.maximum(needed, np.min(each, axis=0))
+        return needed
+
     def describe(self) -> str:
         return " ".join(self._label(name) for name in self.given if name not in ("include_retired", "any_of"))
 
@@ -173,17 +190,18 @@ def _alternatives(given: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [{"gpu": given.get("gpu"), **each, "include_retired": True} for each in sets]
 
 
-def _any_passes(alternatives: Sequence[Question]) -> Condition:
-    def passes(question: Question, view: Filterable) -> Mask:
-        mask = passing(view, question.conditions)
-        return mask if question.providers is None else mask & view.columns.text("provider").among(question.providers)
+def _fits(question: Question, view: Filterable) -> Mask:
+    mask = passing(view, question.conditions)
+    return mask if question.providers is None else mask & view.columns.text("provider").among(question.providers)
 
+
+def _any_passes(alternatives: Sequence[Question]) -> Condition:
     def test(view: Filterable) -> Mask:
-        return conditions.any_of((passes(each, view) for each in alternatives), view.columns)
+        return conditions.any_of((_fits(each, view) for each in alternatives), view.columns)
 
     def remarks(view: Filterable) -> list[str]:
         return [
-            f"No offer fits the alternative {each.describe()}." for each in alternatives if not passes(each, view).any()
+            f"No offer fits the alternative {each.describe()}." for each in alternatives if not _fits(each, view).any()
         ]
 
     return Condition("any_of", test, remarks=remarks)

@@ -1,0 +1,49 @@
+"""One of an offer's fees in words: its figure, its rules, and where it comes from."""
+
+import math
+from collections.abc import Iterator
+
+from ..cost.job import hours_to_pay_off
+from ..model.fees import API, FEE_COLUMNS, FeeDetail
+from ..model.offer import Offer
+from .output import money
+
+
+def fee_lines(offer: Offer, fee: str) -> Iterator[str]:
+    detail = (offer.fee_details or {}).get(fee, FeeDetail())
+    if fee == "terms":
+        yield from (_term(months, price, offer.price) for months, price in (offer.terms or {}).items())
+    else:
+        yield "; ".join(_figures(fee, getattr(offer, FEE_COLUMNS[fee]), detail))
+    if "estimate" in detail:
+        yield f"an estimate: {detail['estimate']}"
+    source = detail.get("source", "the imported list")
+    # What has no date of its own came with the offer.
+    day = f"{offer.checked_at:%Y-%m-%d}" if source == API or "source" not in detail else "undated"
+    yield f"from {source}, {detail.get('date', day)}"
+
+
+def _term(months: int, price: float, on_demand: float) -> str:
+    hours = hours_to_pay_off(months, price, on_demand)
+    pays = "never pays" if hours is None else f"pays from {math.ceil(round(hours, 6)):,} hours of use"
+    return f"{months}mo: {money(price)} an hour, which {pays}"
+
+
+def _figures(fee: str, figure: float | None, detail: FeeDetail) -> Iterator[str]:
+    if fee == "billing":
+        if figure is not None:
+            yield f"{figure:,g} s"
+    elif figure is not None:
+        yield f"{money(figure)} a GB" + (" a month" if fee in ("disk", "volume") else "") if figure else "free"
+    for start, price in detail.get("tiers", ()):
+        yield f"{money(price)} from {start:,g} GB"
+    if "free" in detail:
+        yield f"{detail['free']:,g} GB a month are free for an account"
+    if "included" in detail:
+        yield f"{detail['included']:,g} GB a month are included, by the hour"
+    if "minimum" in detail:
+        yield f"at least {detail['minimum']:,g} s are billed"
+    if "month_hours" in detail and fee != "egress":
+        yield f"at most {detail['month_hours']:,.0f} hours a month are billed"
+    if "most" in detail:
+        yield f"up to {detail['most']:,.0f} GB"

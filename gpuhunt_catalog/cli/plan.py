@@ -1,0 +1,100 @@
+from functools import partial
+from typing import Any
+
+import click
+
+from ..catalog.plans import QUOTE_FIELDS, Plan
+from ..model.offer import gpu_label, percent, place_label, record_of
+from ..model.times import spoken
+from ..model.words import count
+from .options import filter_options, format_option, limit_option, open_catalog, reader_options, warn_if_future
+from .output import dollars, print_records, say
+from .quote_table import print_quotes
+from .run_files import file_options, read_file
+from .sources import report_sources
+
+TABLE_LIMIT = 10
+_ASKED_BY = {"disk": "--disk", "egress": "--egress", "ingress": "--ingress"}
+
+
+@click.command("plan")
+@click.option("--hours", required=True, metavar="H", help="How long the job runs: 72, or 3d.")
+@click.option("--nodes", metavar="N", help="How many machines. Default: the file's, or 1.")
+@click.option("--volume-size", metavar="SIZE", help="One network volume, for all nodes.")
+@click.option("--egress", metavar="SIZE", help="Data out to the internet, in all.")
+@click.option("--ingress", metavar="SIZE", help="Data in, in all.")
+@click.option("--term", metavar="TERM", help="Commit for 3mo or 1y, which is paid for whole.")
+@click.option("--measured-on", metavar="GPU", help="Where the hours were timed, such as A100:8. Scales them.")
+@click.option("--work", metavar="KIND", help="With --measured-on: train (the default) or decode.")
+@click.option("--fallbacks", metavar="N", help="The best quote of each of the N best clouds.")
+@file_options
+@filter_options
+@limit_option(TABLE_LIMIT)
+@click.option("--at", metavar="TIME", help="As of a date, a timestamp, a version, or 3d for three days ago.")
+@click.option("--live", is_flag=True, help="Ask the providers again. Nothing is published.")
+@click.option("--explain", is_flag=True, help="Say what each filter removed.")
+@format_option
+@reader_options
+def command(file: str | None, group: str | None, limit: int | None, explain: bool, form: str, **options: Any) -> None:
+    """What a job costs in all on each offer, cheapest first. Here --disk 2TB means at least that, on each node.
+
+    \b
+      catalog plan --gpu H100:8 --hours 72 --disk 2TB --egress 5TB --region europe
+      catalog plan --gpu 80GB..:8 --hours 72 --measured-on A100:8 --fallbacks 3
+      catalog plan -f task.dstack.yml --hours 10
+    """
+    config = options["config"]
+    catalog, given = open_catalog(options, reports=True)
+    from_file = read_file(file, group, config, overridden=given)
+    warn_if_future("--at", given.get("at"))
+    plan = from_file.ask(partial(catalog.plan, nodes=from_file.nodes), given)
+    asked = from_file.filters | given
+    status = report_sources(plan.sources.values(), named="provider" in asked)
+
+    if limit is None and form == "table" and "fallbacks" not in given:
+        limit = TABLE_LIMIT
+    if explain or not plan.total:
+        say(plan.explain())
+    elif form == "table" and "gpu" in asked:
+        say(plan.reading())
+    shown = plan[:limit]
+    if form != "table":
+        print_records(form, QUOTE_FIELDS, map(record_of, shown))
+    elif shown:
+        print_quotes(list(iter(shown)), plan.as_of, nodes=int(given.get("nodes", from_file.nodes)))
+        if len(shown) < plan.total:
+            say(f"Showing {len(shown)} of {count(plan.total, 'quote')}. --limit shows more.")
+        unasked = [f"{name} ({option})" for name, option in _ASKED_BY.items() if name not in asked]
+        say(f"Not counted: {', '.join([*unasked, 'taxes'])} and public addresses.")
+    for note in plan.notes():
+        say(f"Note: {note}")
+    if "fallbacks" in given and shown:
+        say(_odds(shown, int(given["fallbacks"])))
+    if form == "table" and plan.total:
+        launch = {name: given[name] for name in ("disk", "cuda", "shm_size") if name in given}
+        say(
+            _advice(plan, launch | {name: value for name, value in (("file", file), ("group", group)) if value}, config)
+        )
+    raise SystemExit(status)
+
+
+def _odds(plan: Plan, wanted: int) -> str:
+    text = f"Only {count(plan.total, 'cloud')} can take this job. " if plan.total < wanted else ""
+    if plan.chance is None:
+        return f"{text}None of these reports its stock, so their chance is unknown."
+    unknown = sum(quote.chance is None for quote in plan)
+    aside = f", not counting {unknown} of unknown stock" if unknown else ""
+    return f"{text}The chance that at least one of these is in stock now is {percent(plan.chance)}{aside}."
+
+
+def _advice(plan: Plan, options: dict[str, Any], config: str | None) -> str:
+    from ..launch.commands import render_command
+
+    quote = plan.best()
+    if quote is None:
+        return "No offer is both fully priced and known to be in stock."
+    age = f" (as of {spoken(plan.as_of - quote.checked_at)} ago)" if quote.stale else ""
+    return (
+        f"Cheapest fully priced and in stock{age}: {gpu_label(quote)}, {place_label(quote)}, "
+        f"{'~' if quote.estimated else ''}{dollars(quote.total)}: `{render_command(quote, options, config=config)}`"
+    )

@@ -1,0 +1,53 @@
+"""A user's own reports of launches that failed, kept on their machine in a file for each store."""
+
+import json
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..model.errors import StoreError
+from .blobs import Blob, ConflictError
+from .directory import DirectoryBlobs
+from .store import RACES, back_off
+
+_KEPT_SECONDS = 7 * 86400  # By then a poll has told more, or the offer is stale in any case.
+
+
+class Reports:
+    """Offer's id -> when its launch failed, in milliseconds."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._read: tuple[object, Mapping[str, int]] = None, {}
+
+    def all(self) -> Mapping[str, int]:
+        """Other processes report too, so each query asks whether the file has changed."""
+        try:
+            status = self._path.stat()
+        except OSError:
+            return {}
+        stamp = status.st_ino, status.st_mtime_ns, status.st_size
+        if self._read[0] != stamp:
+            self._read = stamp, self._decode(DirectoryBlobs(self._path.parent).read(self._path.name))
+        return self._read[1]
+
+    def put(self, offer_id: str, failed_at: int | None) -> None:
+        """None takes a report back."""
+        blobs, oldest = DirectoryBlobs(self._path.parent), (time.time() - _KEPT_SECONDS) * 1000
+        for attempt in range(RACES):
+            blob = blobs.read(self._path.name)
+            failed = {each: at for each, at in self._decode(blob).items() if at > oldest and each != offer_id}
+            if failed_at is not None:
+                failed[offer_id] = failed_at
+            data = json.dumps({"format": 1, "failed": failed}).encode()
+            try:
+                return blobs.swap(self._path.name, data, blob.etag if blob else None)
+            except ConflictError:
+                back_off(attempt)
+        raise StoreError(f"Cannot write {self._path}: other writers won {RACES} times in a row.")
+
+    def _decode(self, blob: Blob | None) -> dict[str, int]:
+        try:
+            return {each: int(at) for each, at in json.loads(blob.data)["failed"].items()} if blob else {}
+        except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
+            raise StoreError(f"{self._path}, with your reports of failed launches, is damaged. Delete it.") from None
