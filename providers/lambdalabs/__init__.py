@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, NonNegativeInt, PositiveFloat
@@ -11,6 +12,7 @@ from gpuhunt_catalog.scrape import (
     Continent,
     Detail,
     Facts,
+    FeeTable,
     Gpu,
     Key,
     Listing,
@@ -125,4 +127,5 @@ PROVIDER = Provider(
     rate=(1, 1),
     country_of=country_of,
     facts_of=facts_of,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
 )

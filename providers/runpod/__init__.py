@@ -2,8 +2,9 @@
 
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 
-from gpuhunt_catalog.scrape import Key, Provider, Scrape, ScrapeError
+from gpuhunt_catalog.scrape import FeeTable, Key, Provider, Scrape, ScrapeError
 
 from . import rest
 from .pods import country_of, facts_of
@@ -23,6 +24,7 @@ PROVIDER = Provider(
     scrape=scrape,
     country_of=country_of,
     facts_of=facts_of,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
     find_volume=rest.find_volume,
     reports_stock="yes",
     checked_against="recorded replies (GraphQL prices); the vendor's schema (REST)",

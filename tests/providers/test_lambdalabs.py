@@ -169,3 +169,15 @@ def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
         for offer in catalog_json("query", "--gpu", "0..")
     ]
     assert found == [("vm", "JP", None, None), ("vm", None, "europe", "arm")]
+
+
+def test_disk_is_in_the_price_and_traffic_is_free():
+    row = poll(entry("gpu_8x_h100_sxm5", "H100 (80 GB SXM5)", 8, 3192, (208, 1800, 22528), [VIRGINIA])).one()
+    assert values(row, "disk_size", "disk_price", "egress_price", "ingress_price") == (22528, None, 0, 0)
+    assert values(row, "billing_step", "fabric", "terms", "stock_count") == (60, None, None, None)
+
+
+def test_volume_is_an_estimate_from_a_month_of_720_hours():
+    row = poll(entry()).one()
+    assert row["volume_price"] * 720 / 730 == pytest.approx(0.2)
+    assert [fee for fee, detail in json.loads(row["fee_details"]).items() if "estimate" in detail] == ["volume"]

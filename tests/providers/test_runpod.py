@@ -442,3 +442,26 @@ def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
         for offer in catalog_json("query", "--gpu", "0..")
     ]
     assert found == [("container", "europe", "x86", None), ("container", None, "arm", False)]
+
+
+@both_ways
+def test_every_pod_has_the_fees_of_the_docs_and_no_fabric_term_or_count(keys):
+    rows = scrape("runpod", RunPod(), keys=keys).rows()
+    names = ("disk_price", "egress_price", "ingress_price", "billing_step", "fabric", "terms", "stock_count")
+    assert {values(row, *names) for row in rows} == {(0.1, 0, 0, 1, None, None, None)}
+
+
+@both_ways
+def test_volume_is_priced_in_tiers_where_one_can_be_attached(keys):
+    run = scrape("runpod", RunPod(), keys=keys)
+    assert {values(row, "network_volumes", "volume_price") for row in run.rows()} == {(True, 0.07), (False, None)}
+    details = json.loads(run.one(instance_name=A100, gpu_count=2, tier="secure")["fee_details"])
+    assert details["volume"] == {"tiers": [[1000, 0.05]], "source": "RunPod's docs", "date": "2026-08-20"}
+
+
+def test_recorded_h100_pod_costs_what_the_worked_job_does(shared):
+    reply = json.loads((shared / "providers/runpod/graphql-gputypes-2026-07-18.json").read_bytes())
+    run = scrape("runpod", RunPod(recorded_fleet(reply["data"]["gpuTypes"])))
+    row = run.one(instance_name=H100, gpu_count=8, tier="secure")
+    total = 72 * row["native_price"] + 2000 * row["disk_price"] * 72 / 730 + 5000 * row["egress_price"]
+    assert round(total, 2) == 1741.97
