@@ -30,11 +30,16 @@ from .bids import BestBid, Bid
 from .hosts import PERSISTENT_CLASSES, Card, Host, continent_of, country_of
 
 BASE = "https://console-api.akash.network/v1"
+MOST_FREE = 100_000  # Hosts count their own GPUs, and the whole network has some hundreds.
 
 
 class Allocation(CamelRecord):
     allocatable: float
     allocated: float
+
+    @property
+    def free(self) -> float:
+        return max(self.allocatable - self.allocated, 0)
 
 
 class Holder(Allocation):
@@ -89,7 +94,7 @@ class Supply:
 
     card: Card
     owner: str
-    has_room: bool
+    free: float
     bid: Bid | None
 
 
@@ -133,7 +138,7 @@ def _bid_for(part: OpenPart, model: Model) -> list[Supply]:
         return []
     bids = {bidder.provider.owner: bidder.best_bid.for_one_gpu() for bidder in model.providers_with_best_bid or ()}
     return [
-        Supply(model, holder.owner, holder.allocatable > holder.allocated, bids.get(holder.owner))
+        Supply(model, holder.owner, holder.free, bids.get(holder.owner))
         for holder in model.provider_availability.providers or ()
     ]
 
@@ -146,7 +151,7 @@ def _ask_each_host(scrape: Scrape, api: Api, models: list[Model], hosts: list[Ho
         for vendor, rows in api.get("/gpu", {"provider": host.owner}).parse(Inventory).gpus.details.items():
             for row in rows:
                 card = Card(vendor=vendor, model=row.model, ram=row.ram, interface=row.interface)
-                supplies.append(Supply(card, host.owner, row.allocatable > row.allocated, medians.get(card.name)))
+                supplies.append(Supply(card, host.owner, row.free, medians.get(card.name)))
 
     if not any(host.gpu_models for host in hosts):
         raise ScrapeError("neither reply says which hosts have GPUs (providersWithBestBid, gpuModels)")
@@ -162,6 +167,8 @@ def _offer(supply: Supply, host: Host, bid: Bid) -> Listing | None:
         return None
     classes = sorted(host.storage_classes(persistent=True) & PERSISTENT_CLASSES)
     sets_shared_memory = "ram" in host.storage_classes(persistent=False)
+    # The counts go on including a host for three hours after it went offline.
+    free = supply.free if host.is_online else 0
     offer = Listing(
         instance_name=card.name,
         gpu_count=1,
@@ -169,8 +176,8 @@ def _offer(supply: Supply, host: Host, bid: Bid) -> Listing | None:
         tier=host.tier,
         native_key=host.owner,
         price=bid.price,
-        # The counts go on including a host for three hours after it went offline.
-        stock=stock_of(supply.has_room and host.is_online),
+        stock=stock_of(free >= 1),
+        stock_count=int(free) if free <= MOST_FREE else None,
         gpu=gpu,
         cpu_arch=host.cpu_arch,
         country=host.located_in,

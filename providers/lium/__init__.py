@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, Field, NonNegativeInt
@@ -10,6 +11,7 @@ from pydantic import AwareDatetime, Field, NonNegativeInt
 from gpuhunt_catalog.scrape import (
     Detail,
     Facts,
+    FeeTable,
     Listing,
     OpenPart,
     Provider,
@@ -80,20 +82,22 @@ def _add(part: OpenPart, node: Node, known: list[Listing]) -> None:
     country = country_code(node.country_code)
     region = f"{country}-{node.region}" if country and node.region else country
     spot = node.tier == "spot"
-    free = 0 if node.available_now is False else node.available_gpu_count
+    free = 0 if node.available_now is False else min(node.available_gpu_count, node.gpu_count)
     ram = node.ram_gb and node.ram_gb - max(4, node.ram_gb / 100)  # The host keeps some for itself.
     before = {offer.gpu_count for offer in known if (offer.region, offer.spot) == (region, spot)}
     for count in range(1, node.gpu_count + 1):
         if count < least and count not in before:
             continue
         share = count / node.gpu_count
+        rentals = free // count if count >= least else 0
         offer = Listing(
             instance_name=node.id,
             gpu_count=count,
             region=region,
             spot=spot,
             price=node.price_per_gpu_hour * count,
-            stock=stock_of(least <= count <= free),
+            stock=stock_of(rentals > 0),
+            stock_count=rentals,
             gpu=gpu,
             cpu=node.cpu_count and node.cpu_count * share,
             cpu_arch="x86" if _X86.search(node.cpu_model or "") else None,
@@ -128,5 +132,6 @@ PROVIDER = Provider(
     drifts=("disk_size",),  # It is a share of what other renters leave free.
     country_of=country_of,
     facts_of=facts_of,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
     private_fields=("provider_notes",),  # A host's own words, which may hold contact details.
 )

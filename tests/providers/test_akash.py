@@ -341,3 +341,24 @@ def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
         for offer in catalog_json("query", "--gpu", "0..")
     ]
     assert found == [("container", "US", None, None), ("container", None, "asia", "arm")]
+
+
+def test_stock_count_is_the_hosts_free_gpus_and_no_fee_is_known():
+    holdings = {"A": (8, 8, 2.56), "B": (28, 32, 2.56), "C": (4, 5, 2.04), "D": (13, 23, 3.16)}
+    rows = poll([model(holdings)], [host(owner) for owner in "ABCD"]).rows()
+    assert [row["stock_count"] for row in rows] == [0, 4, 1, 10]
+    assert {values(row, "disk_price", "volume_price", "egress_price", "billing_step") for row in rows} == {(None,) * 4}
+
+
+@pytest.mark.parametrize(
+    ("used", "owned", "online", "expected"),
+    [(1, 8, False, ("sold_out", 0)), (9, 8, True, ("sold_out", 0)), (0, 2**64, True, ("in_stock", None))],
+)
+def test_offline_or_overbooked_host_has_none_free_and_an_absurd_count_is_unknown(used, owned, online, expected):
+    row = poll([model({"A": (used, owned, 2.04)})], [host(isOnline=online)]).one()
+    assert values(row, "stock", "stock_count") == expected
+
+
+def test_host_that_is_asked_alone_gives_its_count_too():
+    without_hosts = model() | {"providerAvailability": {}, "providersWithBestBid": None}
+    assert poll([without_hosts], inventories={"A": 5}).one()["stock_count"] == 3

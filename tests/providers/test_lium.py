@@ -193,3 +193,27 @@ def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
     catalog("import", path, "--provider", "lium")
     found = [values(offer, "machine_kind", "country", "cpu_arch") for offer in catalog_json("query", "--gpu", "0..")]
     assert found == [("container", "JP", None), ("container", "US", "arm")]
+
+
+def test_recorded_node_with_five_free_gpus_counts_the_rentals_that_fit(recorded):
+    assert [row["stock_count"] for row in recorded("f092246d")] == [5, 2, 1, 1, 1, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("state", "counts"),
+    [
+        ({}, [2, 1, 1]),
+        ({"available_gpu_count": 3}, [1, 1, 0]),
+        ({"available_now": False}, [0, 0, 0]),
+        ({"available_gpu_count": 10**400}, [2, 1, 1]),
+        ({"min_rentable_gpu_count": 4}, [0, 0, 1]),
+    ],
+)
+def test_stock_count_is_how_many_such_rentals_the_host_has_room_for(state, counts):
+    assert [row["stock_count"] for row in poll(NODE | state, after=poll(NODE)).rows()] == counts
+
+
+def test_only_the_volume_and_the_billing_step_are_known():
+    row = poll(NODE).one(gpu_count=2)
+    assert row["volume_price"] / 730 == pytest.approx(0.00005)
+    assert values(row, "billing_step", "disk_price", "egress_price", "ingress_price") == (1, None, None, None)
