@@ -1,11 +1,12 @@
 """Vast.ai: a marketplace, read a few slices at a time because each returned row counts against a daily quota."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from gpuhunt_catalog.scrape import Key, Provider, Record, Scrape, ScrapeError, complaint, some
+from gpuhunt_catalog.scrape import FeeTable, Key, Provider, Record, Scrape, ScrapeError, complaint, some
 
 from .budget import Budget
 from .offers import country_of, facts_of, listings_of
@@ -90,8 +91,10 @@ PROVIDER = Provider(
     opt_in=True,
     rate=(10, 60),
     concurrency=1,
-    drifts=("cpu", "cpu_arch", "memory", "provider_data"),  # They follow a group's cheapest machine.
+    # They follow a group's cheapest machine.
+    drifts=("cpu", "cpu_arch", "memory", "provider_data", "disk_price", "egress_price", "ingress_price"),
     country_of=country_of,
     facts_of=facts_of,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
     private_fields=("public_ipaddr", "host_id", "hostname", "webpage"),
 )

@@ -1,7 +1,7 @@
 """From Vast's rows to offers.
 
 A row's id names one set of a machine's GPUs and changes from poll to poll. So an offer is a group of rows
-that are alike in GPU, count, country and tier, and it has the price and the sizes of its cheapest row.
+that are alike in GPU, count, country and tier, and it has the price, the sizes and the fees of its cheapest row.
 """
 
 from collections import defaultdict
@@ -12,6 +12,7 @@ from gpuhunt_catalog.scrape import (
     CPU_ARCHITECTURES,
     ESTIMATED_PRICE,
     EXTRAS_MAY_APPLY,
+    MONTH_HOURS,
     Facts,
     Listing,
     OpenPart,
@@ -20,6 +21,8 @@ from gpuhunt_catalog.scrape import (
 )
 
 from .rows import Ask, Row
+
+VAST_MONTH_HOURS = 720
 
 
 def listings_of(part: OpenPart, asks: Iterable[Ask], misfits: Sequence[Row]) -> Iterator[Listing]:
@@ -68,6 +71,10 @@ def _offer(ask: Ask, spot: bool, price: float) -> Listing | None:
         flags=(EXTRAS_MAY_APPLY, ESTIMATED_PRICE) if spot else (EXTRAS_MAY_APPLY,),
         provider_data={"machine_id": ask.machine_id, "verification": ask.verification},
         cuda_version=ask.cuda_max_good,
+        disk_price=None if ask.storage_cost is None else ask.storage_cost * MONTH_HOURS / VAST_MONTH_HOURS,
+        egress_price=ask.inet_up_cost,
+        ingress_price=ask.inet_down_cost,
+        fee_details={"disk": {"most": round(ask.disk_space, 1)}} if ask.disk_space else None,
     )
     return replace(offer, **facts_of(offer))
 

@@ -22,6 +22,8 @@ def _version(value: Any) -> str | None:
 
 Printable = Annotated[str, AfterValidator(_printable)]
 Mebibytes = Annotated[float, Field(ge=0, lt=2**30)]
+Gigabytes = Annotated[float, Field(gt=0, lt=2**30)]
+UsdPerGb = Annotated[float, Field(ge=0, lt=10**6)]
 
 
 class Row(Record):
@@ -83,6 +85,10 @@ class Ask(Row):
     cpu_arch: Detail[str] = None
     cuda_max_good: Annotated[str | None, BeforeValidator(_version)] = None
     verification: Detail[Printable] = None
+    disk_space: Detail[Gigabytes] = None  # The most GB that can be rented. None of it is in the price.
+    storage_cost: Detail[UsdPerGb] = None  # For Vast's month.
+    inet_up_cost: Detail[UsdPerGb] = None  # Up from the machine: egress.
+    inet_down_cost: Detail[UsdPerGb] = None
 
 
 def misfits_in(items: list[Any], asks: list[Ask]) -> list[Row]:

@@ -358,3 +358,36 @@ def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
         for offer in catalog_json("query", "--gpu", "0..")
     ]
     assert found == [("container", "US", False, None), ("container", "JP", False, "arm")]
+
+
+def test_recorded_offer_has_the_fees_of_the_worked_job(shared):
+    offer = Vast(recorded(shared)["offers"]).poll().one(gpu_count=8, region="NL", spot=False)
+    costs = [72 * offer["native_price"], 2000 * offer["disk_price"] * 72 / 730, 5000 * offer["egress_price"]]
+    assert [round(cost, 2) for cost in (*costs, sum(costs))] == [1267.20, 40.00, 19.53, 1326.73]
+    assert values(offer, "ingress_price", "billing_step", "volume_price") == (0.002604167, 1, None)
+    assert json.loads(offer["fee_details"])["disk"] == {"most": 8270, "source": "the provider's API"}
+
+
+def test_fees_are_those_of_the_machine_which_has_the_price():
+    cheapest = row(1, "L4", 1, 0.3, storage_cost=0.72, inet_up_cost=0.01, inet_down_cost=0.02, disk_space=100)
+    least_bid = row(2, "L4", 1, 0.4, min_bid=0.1, storage_cost=0, inet_up_cost=0, inet_down_cost=0, disk_space=900)
+    offers = Vast([cheapest, least_bid]).poll().rows()
+    names = ("disk_price", "egress_price", "ingress_price", "volume_price", "stock_count")
+    assert [values(each, *names) for each in offers] == [(0.73, 0.01, 0.02, None, None), (0, 0, 0, None, None)]
+    assert [json.loads(each["fee_details"])["disk"]["most"] for each in offers] == [100, 900]
+
+
+@pytest.mark.parametrize("odd", [None, True, -1, 1e305, float("inf"), "dear"])
+def test_fees_that_cannot_be_read_are_unknown_and_cost_no_offer(odd):
+    fees = dict.fromkeys(("storage_cost", "inet_up_cost", "inet_down_cost", "disk_space"), odd)
+    offer = Vast([row(1, "L4", 1, 0.3, **fees)]).poll().one(spot=False)
+    assert values(offer, "native_price", "disk_price", "egress_price", "ingress_price") == (0.3, None, None, None)
+    assert list(json.loads(offer["fee_details"])) == ["billing"]
+
+
+def test_other_fees_of_another_cheapest_machine_are_no_news():
+    first = Vast([row(1, "L4", 1, 0.3)]).poll()
+    second = Vast([row(2, "L4", 1, 0.3, inet_down_cost=0.03, cuda_max_good=12.8)]).poll()
+    before, after = first.one(spot=False), second.one(spot=False)
+    moved = {name for name in before if before[name] != after[name]}
+    assert {"disk_price", "egress_price", "ingress_price"} <= moved <= set(second.poll.drifts)

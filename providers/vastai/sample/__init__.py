@@ -56,6 +56,10 @@ def row(machine: int, gpu_name: str, count: int, usd: float, **more: Any) -> dic
         "cpu_ram": 64_400 * count,
         "cpu_arch": "amd64",
         "cuda_max_good": 12.8 if machine % 2 else 13.0,
+        "disk_space": 450.0 * count,
+        "storage_cost": 0.18 if machine % 2 else 0.36,
+        "inet_up_cost": 0.004 if machine % 2 else 0.008,
+        "inet_down_cost": 0.002,
         "geolocation": "Texas, US",
         "hosting_type": 0,
     } | more
