@@ -1,12 +1,15 @@
 """JarvisLabs: containers and virtual machines, described by the GPU and priced in the account's currency."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from gpuhunt_catalog.scrape import (
+    Detail,
     Facts,
+    FeeTable,
     Key,
     Listing,
     MachineKind,
@@ -17,6 +20,7 @@ from gpuhunt_catalog.scrape import (
     Stock,
     country_code,
     parse_gpu,
+    some,
     stock_of,
 )
 
@@ -25,9 +29,20 @@ SOLD_AS_SXM = ("H100", "H200")  # By the price page. The API names no form.
 EUROPE = "europe-01"  # Its rows have no workload type, and no count: an instance there has one GPU.
 # A virtual machine can be started from a row with no workload type.
 MACHINE_KINDS: dict[str | None, MachineKind] = {"container": "container", "vm": "vm", None: "vm"}
+TERM_MONTHS = {"reserved_1m": 1, "reserved_3m": 3, "reserved_6m": 6, "reserved_1y": 12, "reserved_2y": 24}
+MOST_NAMED = 6  # In a note.
 
 
-class Server(Record):
+class Reservable(Record):
+    # A term's name -> its price for an hour.
+    reserved_pricing: Detail[dict[str, Annotated[float, Field(gt=0, lt=10**8, strict=True)]]] = None
+
+    def terms(self, count: int = 1) -> dict[int, float]:
+        prices = self.reserved_pricing or {}
+        return {months: prices[name] * count for name, months in TERM_MONTHS.items() if name in prices}
+
+
+class Server(Reservable):
     """Prices and sizes are for one GPU."""
 
     gpu_type: str
@@ -56,7 +71,7 @@ class Server(Record):
         return "sold_out" if spot else "unknown"
 
 
-class CpuShape(Record):
+class CpuShape(Reservable):
     vcpus: int
     ram_gb: float
     price: float
@@ -87,6 +102,8 @@ def scrape(scrape: Scrape) -> None:
     reply = api.get("/misc/server_meta")
     meta = reply.parse(Meta)
     currency = meta.currency or ("INR" if api.get("/misc/").parse(Account).pays_in_rupees else "USD")
+    servers: list[Server] = []
+    shapes: list[CpuShape] = []
     with scrape.part("gpu") as part:
         servers = part.records(Server, meta.server_meta, name="gpu_type")
         if not any("spot_price" in server.model_fields_set for server in servers):
@@ -99,6 +116,9 @@ def scrape(scrape: Scrape) -> None:
         shapes = part.records(CpuShape, cpus.combinations, name=lambda item: _cpu_name(item["vcpus"], item["ram_gb"]))
         for shape in shapes:
             _add_cpus(part, shape, currency, kind)
+    named = {name for record in (*servers, *shapes) for name in record.reserved_pricing or ()}
+    if unknown := sorted(named - TERM_MONTHS.keys()):
+        scrape.note(f"terms of unknown length are left out: {some(unknown, MOST_NAMED)}")
 
 
 def _add_gpus(part: OpenPart, server: Server, currency: str) -> None:
@@ -137,6 +157,7 @@ def _add_gpus(part: OpenPart, server: Server, currency: str) -> None:
                 memory=server.ram_per_gpu and server.ram_per_gpu * count,
                 country=_country(server.region),
                 machine_kind=kind,
+                terms=None if spot else server.terms(count),
             )
             part.add(replace(offer, **_facts(offer)))
 
@@ -157,6 +178,7 @@ def _add_cpus(part: OpenPart, shape: CpuShape, currency: str, kind: MachineKind 
             memory=shape.ram_gb,
             country=_country(region),
             machine_kind=kind,
+            terms=shape.terms(),
             listed=region in shape.regions,
         )
         part.add(replace(offer, **_facts(offer)))
@@ -188,4 +210,5 @@ PROVIDER = Provider(
     keys=(Key("JL_API_KEY"),),
     country_of=_country,
     facts_of=_facts,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
 )

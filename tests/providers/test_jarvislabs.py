@@ -9,11 +9,17 @@ from gpuhunt_catalog.scrape import Listing, parse_gpu
 from gpuhunt_providers.jarvislabs import PROVIDER
 from tests.support.scraping import scrape, values
 
-MAPS = ["server_meta: cpu_meta.combinations[].regions"]
+MAPS = [
+    "server_meta: cpu_meta.combinations[].regions",
+    "server_meta: cpu_meta.combinations[].reserved_pricing",
+    "server_meta: server_meta[].reserved_pricing",
+]
 ABSENCE_MEANS = {
     "server_meta: server_meta[].spot_price": "no spot: null in the example, and optional in the SDK",
     "server_meta: server_meta[].spot_only_server": "also on demand: the example's rows lack it",
 }
+# The figures of a real reply's H100, at 3.49 on demand.
+RESERVED = {"reserved_1m": 3.42, "reserved_3m": 3.39, "reserved_6m": 3.35, "reserved_1y": 3.21, "reserved_2y": 3.14}
 
 
 def server(**more):
@@ -165,3 +171,40 @@ def test_spot_price_that_every_row_lacks_sells_nothing_out():
     del record["spot_price"]
     run = poll(meta(record))
     assert (run.one()["spot"], [skip.instance_name for skip in run.poll.skipped]) == (False, [None])
+
+
+def test_terms_are_for_the_whole_instance_and_never_for_spot():
+    run = poll(meta(server(gpu_type="H100", num_gpus="8", price_per_hour=3.49, reserved_pricing=RESERVED)))
+    terms = {count: json.loads(run.one(gpu_count=count, spot=False)["terms"]) for count in (1, 8)}
+    assert terms[1] == {"1": 3.42, "3": 3.39, "6": 3.35, "12": 3.21, "24": 3.14}
+    assert terms[8] == {"1": 27.36, "3": 27.12, "6": 26.8, "12": 25.68, "24": 25.12}
+    assert ({row["terms"] for row in run.rows(spot=True)}, run.poll.notes) == ({None}, [])
+
+
+def test_cpu_shape_has_its_own_terms():
+    shape = {"vcpus": 4, "ram_gb": 16, "price": 0.0992, "available": True, "regions": {"india-noida-01": True}}
+    run = poll(meta(server(), cpus=[shape | {"reserved_pricing": {"reserved_6m": 0.0843}}]))
+    assert json.loads(run.one(part="cpu")["terms"]) == {"6": 0.0843}
+
+
+@pytest.mark.parametrize("odd", [None, [], *({"reserved_1m": price} for price in (None, True, 0, -1, 1e308, "low"))])
+def test_terms_that_cannot_be_read_cost_no_offer(odd):
+    assert poll(meta(server(reserved_pricing=odd))).rows() == poll(meta(server())).rows()
+
+
+def test_term_of_unknown_length_is_left_out_and_said():
+    run = poll(meta(server(reserved_pricing={"reserved_1m": 1.46, "reserved_1w": 1.48})))
+    assert json.loads(run.one(spot=False)["terms"]) == {"1": 1.46}
+    assert run.poll.notes == ["terms of unknown length are left out: reserved_1w"]
+
+
+def test_disk_is_an_estimate_in_dollars_and_unknown_in_rupees():
+    dollars = poll(meta(server())).one(spot=False)
+    rupees = poll(meta(server(), currency="INR"), rates={"INR": 0.011}).one(spot=False)
+    assert [values(row, "disk_price", "billing_step") for row in (dollars, rupees)] == [(0.1, 60), (None, 60)]
+    assert "paused" in json.loads(dollars["fee_details"])["disk"]["estimate"]
+
+
+def test_free_gpus_of_one_server_are_no_count_of_the_regions():
+    row = poll(meta(server(effective_num_free_devices=4))).one(spot=False)
+    assert values(row, "stock", "stock_count") == ("in_stock", None)

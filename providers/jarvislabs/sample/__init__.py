@@ -16,13 +16,14 @@ _FLEET = (
     ("RTX-PRO6000", 96, "india-chennai-01", "vm", 4, 175),
     ("H200", 141, "europe-01", None, None, 350),
 )
+_TERM_SHARES = {"reserved_1m": 0.97, "reserved_3m": 0.95, "reserved_6m": 0.93, "reserved_1y": 0.9, "reserved_2y": 0.85}
 
 
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
     servers = []
     for gpu, vram, region, workload, most, rupees in _FLEET:
         free = int(level(f"jarvislabs/{gpu}/{workload}", at) * 6)
-        server = {
+        server: dict[str, object] = {
             "gpu_type": gpu,
             "region": region,
             "workload_type": workload,
@@ -36,13 +37,20 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
             "effective_num_free_devices": free,
             "spot_num_free_devices": max(free - 1, 0),
         }
-        servers.append(server | ({"num_gpus": str(most)} if most else {}))
+        if most:
+            server |= {"num_gpus": str(most), "reserved_pricing": _reserved(rupees)}
+        servers.append(server)
     shape = {
         "vcpus": 8,
         "ram_gb": 32,
         "price": 18,
+        "reserved_pricing": _reserved(18),
         "available": True,
         "regions": {"india-noida-01": True, "europe-01": False},
     }
     cpus = {"workload_type": "container", "combinations": [shape]}
     return httpx.Response(200, json={"server_meta": servers, "cpu_meta": cpus, "currency": "INR"})
+
+
+def _reserved(rupees: float) -> dict[str, float]:
+    return {name: round(rupees * share, 2) for name, share in _TERM_SHARES.items()}
