@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, RootModel
@@ -12,6 +13,7 @@ from gpuhunt_catalog.scrape import (
     Api,
     CpuArch,
     Facts,
+    FeeTable,
     Gpu,
     Key,
     Listing,
@@ -26,10 +28,13 @@ from gpuhunt_catalog.scrape import (
     stock_of,
 )
 
+from .rates import Rates, fetch_rates
+
 BASE = "https://api.verda.com/v1"
 # How location codes begin, as of November 2026. The call that gives countries needs a key.
 COUNTRIES = {"FIN": "FI", "ICE": "IS"}
 X86_MAKERS = ("AMD", "INTEL")
+PARTS = {"on-demand": False, "spot": True}  # Whether each is spot.
 
 
 class Prices(Record):
@@ -105,11 +110,12 @@ def scrape(scrape: Scrape) -> None:
             "the reply has no location_prices, so a type has one price, and a region only where stock names one"
         )
     countries = _countries(scrape, keyed) if keyed else {}
-    for name, spot in (("on-demand", False), ("spot", True)):
+    stocks = _stocks(scrape, keyed) if keyed else dict.fromkeys(PARTS)
+    rates = fetch_rates(scrape, scrape.api(BASE))  # Last, so that a slow answer cannot use up the time for stock.
+    for name, stock in stocks.items():
         with scrape.part(name, stock_feed=keyed is not None) as part:
-            stock = keyed.get("/instance-availability", {"is_spot": spot}).parse(Availabilities).root if keyed else None
             for kind in types:
-                _add(part, kind, spot, stock, countries)
+                _add(part, kind, PARTS[name], stock, countries, rates)
 
 
 def _log_in(scrape: Scrape) -> Api | None:
@@ -142,6 +148,18 @@ def _countries(scrape: Scrape, api: Api) -> dict[str, str | None]:
     return {location.code: country_code(location.country_code) for location in locations}
 
 
+def _stocks(scrape: Scrape, api: Api) -> Mapping[str, list[Availability] | None]:
+    """By part. A part whose request fails is failed here, and left out."""
+    stocks = {}
+    for name, spot in PARTS.items():
+        try:
+            stocks[name] = api.get("/instance-availability", {"is_spot": spot}).parse(Availabilities).root
+        except ScrapeError:
+            with scrape.part(name):
+                raise
+    return stocks
+
+
 def _gpu(kind: InstanceType) -> Gpu | None:
     if not kind.gpu.number_of_gpus:
         return None
@@ -159,6 +177,7 @@ def _add(
     spot: bool,
     availability: list[Availability] | None,
     countries: Mapping[str, str | None],
+    rates: Rates,
 ) -> None:
     # A key must not change an id, so the public reply alone decides these. None: it names no location.
     public: dict[str | None, Prices] = {local.location_code: local for local in kind.location_prices or ()}
@@ -181,7 +200,7 @@ def _add(
             region=region,
             spot=spot,
             price=price,
-            currency=kind.currency,
+            currency=kind.currency.upper(),
             stock=stock,
             gpu=gpu,
             cpu=kind.cpu.number_of_cores if kind.cpu else None,
@@ -192,7 +211,7 @@ def _add(
             flags=() if disk else (EXTRAS_MAY_APPLY,),
             listed=region in public or region in stocked,
         )
-        part.add(replace(offer, **_facts(offer)))
+        part.add(rates.applied(replace(offer, **_facts(offer))))
 
 
 def _country(region: str) -> str | None:
@@ -221,6 +240,7 @@ PROVIDER = Provider(
     scrape=scrape,
     country_of=_country,
     facts_of=_facts,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
     reports_stock="with a key",
     checked_against="examples, and figures from real replies",
     keys=(

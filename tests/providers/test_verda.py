@@ -11,12 +11,17 @@ from gpuhunt_catalog.scrape.run import Origin, run_scraper
 from gpuhunt_catalog.scrape.sample import load_sample
 from gpuhunt_catalog.settings import Settings
 from gpuhunt_providers.verda import PROVIDER
+from gpuhunt_providers.verda.sample import period, volume_type
 from tests.support.scraping import AT, scrape, values
 
 ABSENCE_MEANS = {"instance-types: [].location_prices": "one price everywhere: absent before November 2026"}
 
 KEYS = {"VERDA_CLIENT_ID": "made-up-id", "VERDA_CLIENT_SECRET": "made-up-secret"}
 H100 = "1H100.80S.30V"
+VOLUMES = [volume_type("HDD", 0.05), volume_type("NVMe", 0.2), volume_type("NVMe_Shared", 0.2)]
+PERIODS = [
+    period(*each) for each in ((1, "month", 2), (3, "month", 3), (6, "month", 4), (1, "year", 8), (2, "year", 25))
+]
 
 
 def kind(name=H100, gpu="1x H100 SXM5 80GB", vram=80, prices=("4.047", "2.024"), local=None, **more):
@@ -40,12 +45,19 @@ def stock(location="FIN-01", *names):
     return [{"location_code": location, "availabilities": list(names)}]
 
 
-def poll(*types, on_demand=None, spot=None, locations=(), keys=KEYS, after=None):
+def poll(*types, on_demand=None, spot=None, locations=(), keys=KEYS, after=None, volumes=VOLUMES, periods=PERIODS):
+    bodies = {
+        "/v1/instance-types": types,
+        "/v1/locations": locations,
+        "/v1/volume-types": volumes,
+        "/v1/long-term/periods/instances": periods,
+    }
+
     def answer(request):
         if request.url.path == "/v1/instance-availability":
             listed = {"true": spot, "false": on_demand}[request.url.params["is_spot"]]
             return httpx.Response(200, json=stock() if listed is None else listed)
-        return httpx.Response(200, json={"/v1/instance-types": types, "/v1/locations": locations}[request.url.path])
+        return httpx.Response(200, json=bodies[request.url.path])
 
     return scrape("verda", answer, keys=keys, after=after)
 
@@ -99,7 +111,9 @@ def test_key_adds_stock_and_changes_nothing_else():
     assert {values(row, "zone", "tier", "native_key", "country") for row in keyed.rows()} == {(None, None, None, "FI")}
     assert [part.stock_feed for run in (keyed, keyless) for part in run.poll.parts.values()] == [1, 1, 0, 0]
     assert [str(request.url) for request in keyless.requests] == [
-        "https://api.verda.com/v1/instance-types?currency=usd"
+        "https://api.verda.com/v1/instance-types?currency=usd",
+        "https://api.verda.com/v1/volume-types?currency=usd",
+        "https://api.verda.com/v1/long-term/periods/instances",
     ]
     assert "VERDA_CLIENT_ID" in keyless.poll.notes[0]
 
@@ -193,7 +207,8 @@ def test_login_gives_the_token_for_stock_and_is_not_recorded(serve, tmp_path):
     settings, origin = Settings(api_root=server.url), Origin(environment=KEYS)
     scraped = run_scraper("verda", load_provider("verda"), AT, settings=settings, origin=origin, record=tmp_path)
     assert dict(scraped.poll.failed) == {}
-    login, *_, last = server.requests
+    login = server.requests[0]
+    *_, last = (request for request in server.requests if "availability" in request.url.path)
     assert (login.method, login.url) == ("POST", "https://api.verda.com/v1/oauth2/token")
     grant = {"grant_type": "client_credentials", "client_id": "made-up-id", "client_secret": "made-up-secret"}
     assert json.loads(login.content) == grant
@@ -253,10 +268,68 @@ def test_count_too_large_for_a_float_is_skipped_alone():
 @pytest.mark.parametrize("status", [400, 401])
 def test_refused_login_gives_prices_and_names_the_keys(serve, status):
     def answer(request):
-        return httpx.Response(status) if request.method == "POST" else httpx.Response(200, json=[kind()])
+        if request.method == "POST":
+            return httpx.Response(status)
+        bodies = {"instance-types": [kind()], "volume-types": VOLUMES, "instances": PERIODS}
+        return httpx.Response(200, json=bodies[request.url.path.rpartition("/")[2]])
 
     settings, origin = Settings(api_root=serve(answer).url), Origin(environment=KEYS)
     refused = run_scraper("verda", load_provider("verda"), AT, settings=settings, origin=origin).poll
     assert refused.listings.to_pylist() == poll(kind(), keys={}).rows()
     assert [part.stock_feed for part in refused.parts.values()] == [False, False]
     assert "VERDA_CLIENT_SECRET were refused" in refused.notes[0]
+
+
+def test_terms_are_the_locations_own_price_less_the_discount_and_never_for_spot():
+    run = poll(kind(local={"FIN-01": ("32.38", "16.19")}))
+    terms = {"1": 31.7324, "3": 31.4086, "6": 31.0848, "12": 29.7896, "24": 24.285}
+    assert json.loads(run.one(spot=False)["terms"]) == terms
+    assert (run.one(spot=True)["terms"], run.poll.notes) == (None, [])
+
+
+def test_terms_follow_the_price_at_the_next_poll():
+    run = poll(kind(prices=("5", "2")), after=poll(kind()))
+    assert json.loads(run.one(region="FIN-01", spot=False)["terms"])["24"] == 3.75
+
+
+def test_disabled_term_is_left_out_and_one_in_weeks_is_said():
+    periods = [period(1, "month", 2) | {"is_enabled": False}, period(2, "week", 1), period(1, "year", 50)]
+    run = poll(kind(prices=("4", "2")), periods=periods)
+    assert json.loads(run.one(region="FIN-01", spot=False)["terms"]) == {"12": 2}
+    assert run.poll.notes == ["terms that are not in months or years are left out: 2 week"]
+
+
+def test_disk_is_nvme_and_a_volume_is_shared_nvme_and_the_step_is_an_estimate():
+    rows = poll(kind(), volumes=[*VOLUMES[:2], volume_type("NVMe_Shared", 0.3)]).rows()
+    names = ("disk_price", "volume_price", "billing_step", "egress_price", "ingress_price", "fabric", "stock_count")
+    assert {values(row, *names) for row in rows} == {(0.2, 0.3, 600, None, None, None, None)}
+    assert [fee for fee, detail in json.loads(rows[0]["fee_details"]).items() if "estimate" in detail] == ["billing"]
+
+
+def test_storage_in_another_currency_is_unknown():
+    rows = poll(kind(), volumes=[volume_type("NVMe", 0.17, "eur"), volume_type("NVMe_Shared", 0.2)]).rows()
+    assert {values(row, "disk_price", "volume_price") for row in rows} == {(None, 0.2)}
+
+
+@pytest.mark.parametrize(
+    ("fault", "column"),
+    [
+        ({"volumes": VOLUMES[:1]}, "disk_price"),
+        ({"volumes": [volume_type("NVMe", -1), VOLUMES[2]]}, "disk_price"),
+        ({"periods": [period(1, "month", 100)]}, "terms"),
+        ({"periods": {"code": "server_error"}}, "terms"),
+    ],
+)
+def test_rates_that_cannot_be_read_are_a_note_and_known_offers_keep_theirs(fault, column):
+    clean = poll(kind())
+    first, later = poll(kind(), **fault), poll(kind(), after=clean, **fault)
+    for run in (first, later):
+        assert (ids(run), dict(run.poll.failed), len(run.poll.notes)) == (ids(clean), {}, 1)
+    where = {"region": "FIN-01", "spot": False}
+    assert first.one(**where)[column] is None
+    assert later.one(**where)[column] == clean.one(**where)[column] is not None
+
+
+def test_stock_is_asked_before_the_rates_which_might_use_up_the_deadline():
+    asked = [request.url.path.split("/")[2] for request in poll(kind()).requests]
+    assert asked[-4:] == ["instance-availability", "instance-availability", "volume-types", "long-term"]

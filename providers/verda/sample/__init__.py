@@ -20,6 +20,9 @@ _TYPES = {
     "2A6000.20V": ("RTX A6000", 2, 48, 20, 120, 1.4, _LOCATIONS[:1]),
     "CPU.8V.32G": ("", 0, 0, 8, 32, 0.1, _LOCATIONS[:2]),
 }
+_VOLUMES = {"NVMe": 0.18, "HDD": 0.04, "NVMe_Shared": 0.22}  # USD for a GB and a month.
+# How many of which unit, and the percent off.
+_PERIODS = ((1, "month", 2), (3, "month", 4), (6, "month", 6), (1, "year", 10), (2, "year", 20))
 
 
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
@@ -32,8 +35,20 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
             spot = request.url.params["is_spot"] == "true"
             stock = [{"location_code": code, "availabilities": _free(code, spot, at)} for code in _LOCATIONS]
             return httpx.Response(200, json=stock)
+        case "/volume-types":
+            return httpx.Response(200, json=[volume_type(name, usd) for name, usd in _VOLUMES.items()])
+        case "/long-term/periods/instances":
+            return httpx.Response(200, json=[period(*each) for each in _PERIODS])
         case _:
             return httpx.Response(200, json=[_type(name, at) for name in _TYPES])
+
+
+def volume_type(name: str, price: float, currency: str = "usd") -> dict[str, Any]:
+    return {"type": name, "price": {"price_per_month_per_gb": price, "currency": currency}}
+
+
+def period(number: int, unit: str, percent: float) -> dict[str, Any]:
+    return {"is_enabled": True, "unit_name": unit, "unit_value": number, "discount_percentage": percent}
 
 
 def _free(location: str, spot: bool, at: datetime) -> list[str]:
