@@ -69,12 +69,19 @@ def _ask(settings: Settings, name: str, snapshot: Snapshot, want: Want) -> tuple
     offers = whole(snapshot)
     # Without the parts' times and stamps, so that the scraper takes nothing as recent enough.
     scraped = run_scraper(
-        name, provider, now(), settings=hurried, memory=Memory(offers), last_rates=snapshot.rates, want=want
+        name,
+        provider,
+        now(),
+        settings=hurried,
+        memory=Memory(offers),
+        last_rates=snapshot.rates,
+        want=want,
+        saves_state=False,
     )
     poll = set_aside(scraped.poll)
     error = "; ".join(dict.fromkeys(poll.failed.values())) or None
     if not poll.parts:
-        return None, error
+        return None, error or "; ".join(poll.notes) or None
     merged = merge(offers, snapshot.parts, poll, snapshot.sequence + 1).offers
     # A fall in stock is the very news that was asked for, but a price in the wrong unit is none.
     if (held := hold(offers, merged, poll, settings.guards, snapshot.rates)) and not held.believable:

@@ -142,6 +142,7 @@ def collect_one(
             origin=origin,
             record=record,
             keep_bytes=KEPT_BYTES if keep_failure else 0,
+            saves_state=not mode.dry_run,
         )
     except UsageError:
         raise

@@ -124,6 +124,7 @@ def examine_provider(store: Store | None, settings: Settings, name: str, *, bund
         memory=Memory(base.offers, {}, state),
         last_rates=base.rates,
         keep_bytes=BUNDLED_BYTES if bundled else 0,
+        saves_state=False,
     )
     poll = set_aside(scraped.poll)
     finding = _judged(_counted(poll, monotonic() - began), provider, scraped, poll, base, settings)

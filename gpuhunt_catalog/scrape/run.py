@@ -25,7 +25,7 @@ from .rates import ecb_rates
 from .recording import NotRecordedError, Recording, recorded, save_recording
 from .replies import ScrapeError, Trouble, UnreachableError
 from .secrets import Secrets
-from .session import Failure, Findings, Scrape, Want
+from .session import UNSAVED, Failure, Findings, Scrape, Want
 from .tape import Tape
 
 _LONGEST_CAUSE = 500
@@ -76,12 +76,16 @@ def run_scraper(
     want: Want = Want(),
     record: Path | None = None,
     keep_bytes: int = 0,
+    saves_state: bool = True,
 ) -> Scraped:
     """Never raises for the provider's faults: they become the poll's failed parts.
 
     `record` is a folder for all the replies. `keep_bytes` is how much of them `Scraped.recording` may hold.
+    `saves_state` tells the scraper whether the caller will store `Scraped.state`.
     """
     own, memory = settings.provider(name), memory or Memory()
+    if not saves_state and origin.state is None:
+        memory = replace(memory, state={**memory.state, UNSAVED: True})
     tape = Tape(math.inf if record else keep_bytes)
     keys = {key: value for key in provider.keys if (value := key.value(origin.environment))}
     secrets = Secrets({key.name: keys[key] for key in keys if key.secret}, replayed=origin.state is not None)

@@ -35,6 +35,7 @@ from .tape import Call, Tape
 T = TypeVar("T")
 
 SPARE_SECONDS = 40
+UNSAVED = "not to be saved"  # A key of the state, so that a recording holds it and its replay asks the same.
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ class Scrape(RecordReader):
         self.options = options
         self.want = want
         self.state = copy.deepcopy(dict(memory.state))  # Small JSON of the scraper's own, saved even on failure.
+        self.saves_state = UNSAVED not in memory.state  # False in a live query, a dry run and `doctor`.
         self.offline = client.offline  # A replay or the demo: no other client may be used.
         self._provider_name = name
         self._provider = provider

@@ -27,6 +27,7 @@ def _names(value: Any) -> Any:
 
 class Options(Record):
     daily_rows: int = Field(10_000, gt=0, strict=True)  # Half of the quota, which the owner's own searches share.
+    uncounted_rows: int = Field(500, gt=0, strict=True)  # For each live query, dry run or `doctor`.
     gpu_names: Annotated[list[Annotated[str, Field(min_length=1)]], BeforeValidator(_names)] = Field([])
     verified_only: bool = False
 
@@ -36,7 +37,7 @@ def scrape(scrape: Scrape) -> None:
         options = Options.model_validate(dict(scrape.options))
     except ValidationError as error:
         raise ScrapeError(f"The configuration is wrong at providers.vastai.options.{complaint(error)}.") from None
-    budget = Budget(scrape.state, scrape.at, options.daily_rows)
+    budget = Budget(scrape.state, scrape.at, options.daily_rows, None if scrape.saves_state else options.uncounted_rows)
     if budget.closed_until:
         scrape.note(f"nothing was asked: the account's quota is used up until {budget.closed_until:%F %R} UTC")
         return
@@ -68,7 +69,13 @@ def _fill(scrape: Scrape, slices: Slices, band: Band, chosen: list[Slice], found
 
 
 def _note_gaps(scrape: Scrape, slices: Slices, budget: Budget) -> None:
-    if left := slices.left():
+    left = slices.left()
+    if left and budget.cap:
+        scrape.note(
+            f"not read, as a run that saves nothing gets at most {budget.cap} rows (the option uncounted_rows), "
+            f"within what is left of daily_rows: {_some(left)}"
+        )
+    elif left:
         scrape.note(f"left for later polls, with {budget.spent} of {budget.daily} rows spent today: {_some(left)}")
     if large := [each for each in left if slices.cost(each) > budget.assured]:
         scrape.note(f"too large for the option daily_rows, and may never be read: {_some(large)}")

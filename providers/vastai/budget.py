@@ -10,8 +10,10 @@ MOST_ADVANCE = 1 / 2  # For polls that are half a day or more apart.
 
 
 class Budget:
-    def __init__(self, state: dict[str, Any], at: datetime, daily: int) -> None:
+    def __init__(self, state: dict[str, Any], at: datetime, daily: int, cap: int | None) -> None:
+        """`cap` is for a run whose state is not saved: its rows are missing from every later count."""
         self.daily = daily
+        self.cap = cap
         self.assured = int(daily * MOST_ADVANCE)  # What any schedule can save up for one search.
         self._state = state
         self._at = at.astimezone(UTC)
@@ -23,6 +25,8 @@ class Budget:
         state["polled_at"] = self._at.isoformat()
         advance = min(max(gap / DAY, LEAST_ADVANCE), MOST_ADVANCE)
         self._open = int(daily * (advance + (1 - advance) * ((self._at - self._midnight) / DAY)))
+        if cap is not None:
+            self._open = min(self._open, self.spent + cap)
 
     @property
     def spent(self) -> int:

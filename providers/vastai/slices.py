@@ -69,7 +69,7 @@ class Slices:
             if self.cost(each) <= room:
                 room -= self.cost(each)
                 chosen.setdefault(each.band, []).append(each)
-            elif self.cost(each) <= budget.assured:
+            elif self._scrape.saves_state and self.cost(each) <= budget.assured:
                 break  # Save up for it, or smaller slices would always take its turn.
         return chosen
 

@@ -391,3 +391,50 @@ def test_other_fees_of_another_cheapest_machine_are_no_news():
     before, after = first.one(spot=False), second.one(spot=False)
     moved = {name for name in before if before[name] != after[name]}
     assert {"disk_price", "egress_price", "ingress_price"} <= moved <= set(second.poll.drifts)
+
+
+@pytest.fixture
+def market(serve, place, monkeypatch):
+    """On loopback, with more rows than a run that is not counted may fetch."""
+    monkeypatch.setenv("VAST_API_KEY", "made-up-key")
+    monkeypatch.setattr("gpuhunt_providers.vastai.search.SECONDS_APART", 0)
+    vast = Vast([*machines("H200", 3, count=8, usd=3), *machines("RTX 4090", 700, first=10)])
+    serve(vast.answer)
+    return vast
+
+
+@pytest.mark.parametrize("command", ["query --live --provider vastai", "collect vastai --dry-run", "doctor vastai"])
+@pytest.mark.parametrize("polled_before", [False, True])
+def test_run_that_saves_no_count_fetches_at_most_500_rows(market, command, polled_before):
+    if polled_before:
+        catalog("collect", "vastai", "--observed-at", "1m")
+        assert market.served > 700
+        market.served = 0
+    catalog(*command.split())
+    assert 3 <= market.served <= 500
+
+
+def test_cap_on_a_run_that_saves_no_count_is_an_option_and_is_said():
+    vast = Vast(machines("RTX 4090", 60))
+    run = vast.poll(more={"saves_state": False}, uncounted_rows=50)
+    assert (vast.served, run.rows()) == (50, [])
+    assert "at most 50 rows (the option uncounted_rows)" in run.poll.notes[0]
+
+
+def test_slice_beyond_that_cap_holds_up_no_other():
+    vast = Vast([*machines("A10", 600), *machines("L4", 2, first=700)])
+    vast.poll()
+    run = vast.poll(AT + HOUR, more={"saves_state": False})
+    assert {each["part"] for each in run.rows()} == {"L4/1"}
+    assert not [note for note in run.poll.notes if "too large" in note]
+
+
+def test_live_query_that_the_cap_leaves_with_nothing_says_why(market):
+    result = catalog("query", "--live", "--provider", "vastai", "--gpu", "RTX4090:1", status=1)
+    assert "uncounted_rows" in result.stderr
+
+
+@pytest.mark.parametrize(("recorded_as", "replayed_as"), [(["--dry-run"], []), ([], ["--dry-run"])])
+def test_replay_asks_what_its_recording_asked(market, tmp_path, recorded_as, replayed_as):
+    catalog("collect", "vastai", "--record", tmp_path / "tape", *recorded_as)
+    catalog("collect", "vastai", "--replay", tmp_path / "tape", *replayed_as)
