@@ -1,17 +1,20 @@
 """Azure virtual machines, from the keyless retail price list.
 
 The part `gpu` holds every region's GPU sizes, and is polled each time. The CPU-only sizes take some 150 pages
-of a throttled API, so each region is a part `cpu/REGION`, polled daily as time allows.
+of a throttled API, so each region is a part `cpu/REGION`, polled daily as time allows. Their reservations
+would take about as many pages again, so only the GPU sizes have terms.
 """
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
-from gpuhunt_catalog.scrape import NOT_OFFERED, Listing, OpenPart, Provider, Scrape, ScrapeError
+from gpuhunt_catalog.scrape import NOT_OFFERED, FeeTable, Listing, OpenPart, Provider, Scrape, ScrapeError
 
 from .offered import read_survey
 from .regions import COUNTRIES, is_public
+from .reservations import fetch_terms, with_terms
 from .retail import Price, PriceList, read_prices, region_of
 from .sizes import GPU_PREFIX, facts_of, listings
 
@@ -19,6 +22,7 @@ from .sizes import GPU_PREFIX, facts_of, listings
 CPU_EVERY = timedelta(hours=23)
 # The API cannot list its regions, but nearly all of them price some generation of this size.
 COMMON_SIZE = "Standard_D2s_v"
+GPU_SIZES = f"contains(armSkuName, '{GPU_PREFIX}')"
 PLACEHOLDER_BELOW = 0.015  # An unreleased size is priced at about a cent.
 
 
@@ -29,10 +33,15 @@ def scrape(scrape: Scrape) -> None:
     price_list = PriceList(scrape)
     regions: set[str] = set()
     with scrape.part("gpu") as part:
-        items = price_list.fetch(f"contains(armSkuName, '{GPU_PREFIX}')")
+        items = price_list.fetch(GPU_SIZES)
         prices = [price for price in _prices(scrape, part, items) if price.size.startswith(GPU_PREFIX)]
         regions = {price.region for price in prices}
-        for size in sorted(_fill(part, prices)):
+        offers, lacking = _offers(prices)
+        terms = scrape.extra(
+            "terms", lambda: fetch_terms(scrape, price_list, GPU_SIZES), columns=["terms"], part="gpu", daily=True
+        )
+        part.add(*(with_terms(offer, terms or {}) for offer in offers))
+        for size in sorted(lacking):
             part.skip(size, "the tables of sizes lack its specs or its GPU")
         if warning := read_survey().warning(scrape.at.date()):
             scrape.note(warning)
@@ -74,7 +83,9 @@ def _poll_cpu(scrape: Scrape, price_list: PriceList, priced: set[str], *, full: 
                 # A region is gone only when the other queries do not name it either.
                 if items or not priced or region in priced:
                     prices = [price for price in _prices(scrape, part, items) if price.region == region]
-                    lacking |= _fill(part, [price for price in prices if not price.size.startswith(GPU_PREFIX)])
+                    offers, unknown = _offers([price for price in prices if not price.size.startswith(GPU_PREFIX)])
+                    part.add(*offers)
+                    lacking |= unknown
         due.pop(0)
     if due:
         scrape.note(
@@ -90,15 +101,15 @@ def _prices(scrape: Scrape, part: OpenPart, items: list[Any]) -> list[Price]:
     return [price for price in read_prices(part, items, scrape.at) if is_public(price.region)]
 
 
-def _fill(part: OpenPart, prices: list[Price]) -> set[str]:
-    """Add the offers, and give the sizes that the tables lack."""
+def _offers(prices: list[Price]) -> tuple[list[Listing], set[str]]:
+    """With the sizes that the tables lack."""
     if not prices:
         raise ScrapeError("the price list has no Linux price for this part")
     sizes = listings()
     offers = [_offer(sizes[price.size], price) for price in prices if price.size in sizes]
     unreleased = {(offer.instance_name, offer.region) for offer in offers if not offer.spot and _is_placeholder(offer)}
-    part.add(*(o for o in offers if not _is_placeholder(o) and (o.instance_name, o.region) not in unreleased))
-    return {price.size for price in prices} - sizes.keys()
+    released = [o for o in offers if not _is_placeholder(o) and (o.instance_name, o.region) not in unreleased]
+    return released, {price.size for price in prices} - sizes.keys()
 
 
 def _offer(size: Listing, price: Price) -> Listing:
@@ -126,6 +137,7 @@ PROVIDER = Provider(
     scrape=scrape,
     country_of=COUNTRIES.get,
     facts_of=facts_of,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
     reports_stock="no",
     checked_against="recorded price rows, in made-up pages",
     options=("full",),

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
@@ -52,9 +52,9 @@ class Price(CamelRecord):
         return self.sku_name.rstrip().endswith(" Spot")
 
     @property
-    def is_linux_hour(self) -> bool:
+    def is_linux_machine(self) -> bool:
         return (
-            (self.service_name, self.type, self.unit_of_measure) == (SERVICE, "Consumption", "1 Hour")
+            (self.service_name, self.unit_of_measure) == (SERVICE, "1 Hour")
             and bool(self.size)
             and self.retail_price > 0
             and not _OTHER_PRODUCT.search(self.product_name)
@@ -62,10 +62,13 @@ class Price(CamelRecord):
         )
 
 
+P = TypeVar("P", bound=Price)
+
+
 def read_prices(part: OpenPart, items: list[Any], at: datetime) -> list[Price]:
     """The prices in force. One with an unreadable row beside it is left out, since that row may supersede it."""
-    rows = part.records(Price, items, name=_size_of)
-    unread = Counter((_size_of(item), region_of(item)) for item in items)
+    rows = part.records(Price, items, name=size_of)
+    unread = Counter((size_of(item), region_of(item)) for item in items)
     unread -= Counter((row.size, row.region) for row in rows)
     return [
         price
@@ -75,25 +78,31 @@ def read_prices(part: OpenPart, items: list[Any], at: datetime) -> list[Price]:
 
 
 def region_of(item: Any) -> str:
-    return _text(item, "armRegionName")
+    return text_of(item, "armRegionName")
 
 
-def _size_of(item: Any) -> str:
-    return size_name(_text(item, "armSkuName"))
+def size_of(item: Any) -> str:
+    return size_name(text_of(item, "armSkuName"))
 
 
-def _text(item: Any, key: str) -> str:
+def text_of(item: Any, key: str) -> str:
     """A field of a row that may not fit the model: empty if it is unreadable."""
     value = item.get(key) if isinstance(item, dict) else None
     return value if isinstance(value, str) else ""
 
 
+def in_force(rows: Iterable[P], at: datetime) -> list[P]:
+    """Linux prices, ordered so that each beats those before it: the latest to start, and then the lowest."""
+    return [
+        row
+        for row in sorted(rows, key=lambda row: (row.effective_start_date, -row.retail_price))
+        if row.is_linux_machine and row.effective_start_date <= at <= (row.effective_end_date or at)
+    ]
+
+
 def _current(rows: Iterable[Price], at: datetime) -> list[Price]:
-    """One for each size, region and market: of those in force, the latest to start, and then the lowest."""
-    current = {}
-    for row in sorted(rows, key=lambda row: (row.effective_start_date, -row.retail_price)):
-        if row.is_linux_hour and row.effective_start_date <= at <= (row.effective_end_date or at):
-            current[row.size, row.region, row.spot] = row
+    """One for each size, region and market."""
+    current = {(row.size, row.region, row.spot): row for row in in_force(rows, at) if row.type == "Consumption"}
     return list(current.values())
 
 
@@ -101,9 +110,9 @@ class PriceList:
     def __init__(self, scrape: Scrape) -> None:
         self._api = scrape.api(URL)
 
-    def fetch(self, condition: str) -> list[Any]:
-        """Every Linux row that meets an OData condition."""
-        query = {"$filter": f"{LINUX} and {condition}"}  # With $top, the next link would be one that Azure rejects.
+    def fetch(self, condition: str, *, among: str = LINUX) -> list[Any]:
+        """Every row that meets both OData conditions."""
+        query = {"$filter": f"{among} and {condition}"}  # With $top, the next link would be one that Azure rejects.
         items: list[Any] = []
 
         def following(reply: Reply) -> str | dict[str, int] | None:

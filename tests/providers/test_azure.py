@@ -28,6 +28,7 @@ from tests.support.tables import update, update_from_a_pipe
 
 HOUR = timedelta(hours=1)
 T4, D2 = "Standard_NC4as_T4_v3", "Standard_D2s_v5"
+OTHER_T4, A100 = "Standard_NC8as_T4_v3", "Standard_NC48ads_A100_v4"
 SPECS = ("cpu", "memory", "gpu_count", "gpu_name", "gpu_variant", "gpu_memory")
 REMAINING, RETRY_AFTER = "x-ms-ratelimit-remaining-retailprices-requests", "x-ms-ratelimit-retailprices-retry-after"
 _TERM = re.compile(r"(\w+) eq '([^']*)'|contains\((\w+), '([^']*)'\)( eq false)?")
@@ -71,6 +72,18 @@ def item(size, price=1.0, region="westeurope", *, spot=False, **fields):
     } | fields
 
 
+def reservation(size, price, term="1 Year", region="westeurope", **fields):
+    return item(size, price, region, type="Reservation", reservationTerm=term) | fields
+
+
+def terms(run, size, **where):
+    return json.loads(run.one(instance_name=size, spot=False, **where)["terms"] or "null")
+
+
+def price_requests(run):
+    return [request for request in run.requests if "'Consumption'" in request.url.params["$filter"]]
+
+
 def recorded(shared, name):
     data = (shared / "providers/azure" / name).read_bytes()
     text = (gzip.decompress(data) if name.endswith(".gz") else data).decode()
@@ -101,11 +114,11 @@ def flapping_polls(shared):
 
 
 def regions_of(*regions):
-    return [item(T4), *(item(D2, 0.1, region) for region in regions)]
+    return [item(T4), reservation(T4, 4380), *(item(D2, 0.1, region) for region in regions)]
 
 
 def poll(*items, **more):
-    return scrape("azure", retail_api([*items, item("Standard_NC8as_T4_v3"), item(D2)]), **more)
+    return scrape("azure", retail_api([*items, item(OTHER_T4), reservation(OTHER_T4, 4380), item(D2)]), **more)
 
 
 def prices(run, size):
@@ -135,12 +148,14 @@ def test_recorded_region_gives_the_worked_values(shared):
     assert {values(row, *columns) for row in rows} == {(None, None, None, None, "unknown", "NL", True, True)}
 
 
-def test_recorded_items_fit_the_model_and_give_no_reservation(shared):
+def test_recorded_items_fit_the_model_and_give_reservations_only_as_terms(shared):
     items = recorded(shared, "retail-first-page-items-2026-08-22.json.gz")
     page = httpx.Response(200, json={"Items": [row for row in items if row["serviceName"] == "Virtual Machines"]})
     run = scrape("azure", lambda request: page, at=datetime(2026, 8, 22, tzinfo=UTC), want=Want(min_gpus=1))
     row = run.one(instance_name="Standard_NC48ads_A100_v4", region="eastus2")
     assert values(row, *SPECS, "spot", "native_price") == (48, 440, 2, "A100", "PCIe", 80, False, 7.346)
+    assert json.loads(row["terms"]) == pytest.approx({"12": 4.8021, "36": 2.7261}, abs=5e-5)
+    assert run.poll.notes == []
     assert all("tables of sizes" in skip.reason for skip in run.poll.skipped)
     assert {row["armRegionName"] for row in page.json()["Items"] if is_public(row["armRegionName"])} <= COUNTRIES.keys()
 
@@ -341,6 +356,94 @@ def test_a_bad_reply_leaves_the_list_alone(tmp_path, content, cause):
     assert cause in result.output
 
 
+def test_a_reservation_is_spread_over_its_term_and_belongs_to_the_on_demand_offer_of_its_region():
+    run = poll(
+        *(item(A100, 7.346, region) for region in ("eastus2", "westeurope")),
+        item(A100, 1.4, "eastus2", spot=True),
+        item(D2, 0.1, "eastus2"),
+        reservation(A100, 42066, "1 Year", "eastus2"),
+        reservation(A100, 71642, "3 Years", "eastus2"),
+        reservation(A100, 87600, "5 Years", "eastus2"),
+    )
+    assert terms(run, A100, region="eastus2") == {"12": 4.802055, "36": 2.726104, "60": 2}
+    assert (terms(run, A100, region="westeurope"), run.one(spot=True)["terms"], run.poll.notes) == (None, None, [])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"productName": "NCasv3 Series Dedicated Host"},
+        {"effectiveStartDate": "2019-01-01T00:00:00Z"},
+        {"effectiveStartDate": "2027-01-01T00:00:00Z"},
+        {"effectiveEndDate": "2026-08-31T23:59:00Z"},
+        {"currencyCode": "EUR"},
+        {"retailPrice": 0},
+    ],
+    ids=str,
+)
+def test_a_reservation_of_another_product_time_or_currency_changes_no_term(fields):
+    assert terms(poll(item(T4), reservation(T4, 4380), reservation(T4, 876, **fields)), T4) == {"12": 0.5}
+
+
+def test_an_unreadable_reservation_costs_the_terms_of_its_size_alone():
+    run = poll(item(T4), reservation(T4, 4380), reservation(T4, 99, "A While"))
+    assert (terms(run, T4), terms(run, OTHER_T4), run.poll.skipped) == (None, {"12": 0.5}, [])
+    [note] = run.poll.notes
+    assert note.startswith(f"left out the terms of {T4}: a reservation has a new shape at reservationTerm")
+
+
+def test_reservations_are_fetched_daily_and_kept_in_between():
+    first = poll(item(T4), reservation(T4, 4380))
+    later = [poll(item(T4), reservation(T4, 2190), after=first, at=AT + hours * HOUR) for hours in (1, 24)]
+    assert [terms(run, T4) for run in later] == [{"12": 0.5}, {"12": 0.25}]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (httpx.Response(429), "429"),
+        (httpx.Response(200, json={"Items": []}), "no reservation"),
+        (httpx.Response(200, json={"Items": [reservation(T4, 876), reservation(None, 1)]}), "armSkuName"),
+    ],
+)
+def test_lost_reservations_are_one_note_and_keep_the_known_terms(reply, cause):
+    whole = retail_api(regions_of("eastus", "westeurope"))
+
+    def answer(request):
+        return reply if "Reservation" in request.url.params["$filter"] else whole(request)
+
+    run = scrape("azure", answer, after=scrape("azure", whole), at=AT + 24 * HOUR)
+    [note] = run.poll.notes
+    assert cause in note
+    assert (dict(run.poll.failed), len(run.rows()), terms(run, T4)) == ({}, 3, {"12": 0.5})
+
+
+def test_fees_of_eastus_are_estimates_elsewhere():
+    run = poll(item(T4), item(T4, region="eastus"), item(D2, 0.1, "eastus"))
+    fees = ("disk_price", "volume_price", "egress_price", "ingress_price", "billing_step")
+    assert {values(row, *fees) for row in run.rows()} == {(0.075, 0.075, 0.087, 0, 60)}
+    east, west = (json.loads(run.one(instance_name=T4, region=r)["fee_details"]) for r in ("eastus", "westeurope"))
+    assert values(east["egress"], "free", "tiers") == (100, [[10235, 0.083], [51195, 0.07], [153595, 0.05]])
+    assert ("estimate" in east["egress"], west["egress"]["estimate"]) == (False, "known only for eastus")
+    assert "fixed sizes" in east["disk"]["estimate"]
+
+
+def test_of_two_twin_sizes_only_the_one_with_rdma_has_a_fabric():
+    rows = poll(item("Standard_ND96isr_MI300X_v5"), item("Standard_ND96is_MI300X_v5")).rows(gpu_name="MI300X")
+    assert [values(row, "fabric", "fabric_gbps") for row in rows] == [("infiniband", 3200), (None, None)]
+
+
+def test_fabrics_agree_with_the_reported_ones(shared):
+    rows = csv.DictReader((shared / "cost/interconnect.csv").read_text().splitlines())
+    reported = {
+        row["instance"]: (row["fabric"], float(row["gbit_per_node"] or 0) or None)
+        for row in rows
+        if row["provider"] == "azure"
+    }
+    run = poll(*(item(name) for name, size in listings().items() if size.gpu_count))
+    assert {r["instance_name"]: values(r, "fabric", "fabric_gbps") for r in run.rows() if r["fabric"]} == reported
+
+
 def test_a_refusal_for_too_many_requests_is_reported_as_throttling():
     run = scrape("azure", lambda request: httpx.Response(429), want=Want(min_gpus=1))
     assert run.scraped.troubles == {"gpu": "throttled"}
@@ -350,7 +453,7 @@ def test_a_link_that_stops_after_the_second_page_is_continued_from_there():
     items = [item(T4)] * 2000 + [item("Standard_NC12s_v3")]
     linked, unlinked = retail_api(items), retail_api(items, links=False)
     run = scrape("azure", lambda r: (unlinked if "$skip" in r.url.params else linked)(r), want=Want(min_gpus=1))
-    assert [request.url.params.get("$skip") for request in run.requests] == [None, "1000", "2000"]
+    assert [request.url.params.get("$skip") for request in price_requests(run)] == [None, "1000", "2000"]
     assert len(run.rows()) == 2
 
 
@@ -358,7 +461,7 @@ def test_a_link_that_stops_after_the_second_page_is_continued_from_there():
 def test_paging_reaches_the_end_even_if_the_link_stops_early(links):
     items = [item(T4)] * 1000 + [item("Standard_NC6s_v3")] * 1000 + [item("Standard_NC12s_v3")]
     run = scrape("azure", retail_api(items, links=links), want=Want(min_gpus=1))
-    assert (len(run.rows()), len(run.requests)) == (3, 3)
+    assert (len(run.rows()), len(price_requests(run))) == (3, 3)
 
 
 @pytest.mark.parametrize(
@@ -423,7 +526,7 @@ def test_a_full_run_does_not_stop_for_time(monkeypatch):
     assert "true or false" in scrape("azure", answer, options={"full": "no"}).poll.failed["poll"]
 
 
-@pytest.mark.parametrize(("remaining", "waits"), [("9", []), ("0", [45])])
+@pytest.mark.parametrize(("remaining", "waits"), [("9", []), ("0", [45, 45])])
 def test_the_wait_in_a_good_reply_counts_only_when_the_allowance_is_used_up(monkeypatch, remaining, waits):
     paused = []
     monkeypatch.setattr(Api, "pause", lambda self, seconds: paused.append(seconds))

@@ -16,18 +16,19 @@ SIZES = {
     "Standard_D2s_v5": 0.1,
     "Standard_D4ps_v5": 0.16,
 }
+TERMS = {"1 Year": 0.64 * 8760, "3 Years": 0.44 * 26280}  # What each costs, in hours on demand.
 
 
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
     query = request.url.params.get("$filter", "")
     region = re.search(r"armRegionName eq '(\w+)'", query)
     size = re.search(r"contains\(armSkuName, '(\w+)'\)", query)
+    rows = _reservations if "priceType eq 'Reservation'" in query else _rows
     items = [
         item
         for place, factor in REGIONS.items()
         for name, price in SIZES.items()
-        for spot in (False, True)
-        for item in _rows(name, place, price * factor, spot)
+        for item in rows(name, place, price * factor)
         if (not region or region[1] == place) and (not size or size[1] in name)
     ]
     return httpx.Response(
@@ -35,11 +36,11 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
     )
 
 
-def _rows(name: str, region: str, price: float, spot: bool) -> list[dict[str, Any]]:
+def _rows(name: str, region: str, price: float) -> list[dict[str, Any]]:
     """One size also has rows that are not its price: a past one, a future one, and one for Windows."""
-    rows = [_item(name, region, price, spot)]
-    if name == "Standard_NC4as_T4_v3" and not spot:
-        other = _item(name, region, price / 2, spot)
+    rows = [_item(name, region, price), _item(name, region, price * 0.22, spot=True)]
+    if name == "Standard_NC4as_T4_v3":
+        other = _item(name, region, price / 2)
         rows += [
             other | {"effectiveStartDate": "2019-01-01T00:00:00Z", "effectiveEndDate": "2019-12-31T23:59:00Z"},
             other | {"effectiveStartDate": "2099-01-01T00:00:00Z"},
@@ -48,7 +49,14 @@ def _rows(name: str, region: str, price: float, spot: bool) -> list[dict[str, An
     return rows
 
 
-def _item(name: str, region: str, price: float, spot: bool) -> dict[str, Any]:
+def _reservations(name: str, region: str, price: float) -> list[dict[str, Any]]:
+    return [
+        _item(name, region, round(price * hours)) | {"type": "Reservation", "reservationTerm": term}
+        for term, hours in TERMS.items()
+    ]
+
+
+def _item(name: str, region: str, price: float, *, spot: bool = False) -> dict[str, Any]:
     title = f"{name} Spot" if spot else name
     return {
         "armSkuName": name,
@@ -60,6 +68,6 @@ def _item(name: str, region: str, price: float, spot: bool) -> dict[str, Any]:
         "type": "Consumption",
         "unitOfMeasure": "1 Hour",
         "currencyCode": "USD",
-        "retailPrice": round(price * (0.22 if spot else 1), 6),
+        "retailPrice": round(price, 6),
         "effectiveStartDate": "2020-01-01T00:00:00Z",
     }
