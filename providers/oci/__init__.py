@@ -3,24 +3,23 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
-
-from pydantic import ValidationError
+from pathlib import Path
 
 from gpuhunt_catalog.scrape import (
     ESTIMATED_PRICE,
     SIZED_AT_LAUNCH,
     CpuArch,
+    FeeTable,
     Listing,
     Provider,
     Scrape,
     ScrapeError,
-    complaint,
     parse_gpu,
 )
 
 from .facts import GPU_SHAPES, facts_of, shape_facts
-from .records import Choice, Component, Items, Product, Shape
+from .prices import Products, block_volume_price, egress_price, hourly_rate
+from .records import Choice, Component, Items, Shape
 
 PRICES = "https://apexapps.oracle.com/pls/apex/cetools/api/v1/products/"
 SHAPES = "https://www.oracle.com/a/ocom/docs/cloudestimator2/data/shapes.json"
@@ -54,42 +53,32 @@ def scrape(scrape: Scrape) -> None:
             raise ScrapeError(f"most shapes cannot be priced: {cause}")
         for name in unsure_of_spot:
             part.skip(name, "allowPreemptible is neither true nor false, so only its on-demand offer was read")
-        part.add(*offers)
+        part.add(*_with_fees(scrape, offers, products))
+
+
+def _with_fees(scrape: Scrape, offers: list[Listing], products: Products) -> list[Listing]:
+    disk = scrape.extra("disk price", lambda: block_volume_price(products), columns=["disk_price", "volume_price"])
+    offers = [replace(offer, disk_price=disk, volume_price=disk) for offer in offers]
+    if egress := scrape.extra("egress price", lambda: egress_price(products), columns=["egress_price"]):
+        price, detail = egress
+        offers = [replace(offer, egress_price=price, fee_details={"egress": detail}) for offer in offers]
+    return offers
 
 
 def _name(shape: str) -> str:
     return re.sub(r" \(NVL\d+\)$", "", shape)
 
 
-def _offers(shape: Shape, products: Mapping[str, Any]) -> Iterator[Listing]:
+def _offers(shape: Shape, products: Products) -> Iterator[Listing]:
     components = {component.type.value: component for component in shape.products or ()}
     if "ocpu" not in components:
         raise ScrapeError("the estimator names no part for it")
     has_gpus = "GPU" in shape.name or shape.sub_type == Choice(value="gpu")
-    rates = {kind: _rate(products, each.part_number, per_gpu=has_gpus) for kind, each in components.items()}
+    rates = {kind: hourly_rate(products, each.part_number, per_gpu=has_gpus) for kind, each in components.items()}
     for offer in [_gpu_offer(shape, rates["ocpu"])] if has_gpus else _cpu_offers(shape, components, rates):
         yield offer
         if shape.allow_preemptible:
             yield replace(offer, spot=True, price=offer.price * SPOT_SHARE, flags=(*offer.flags, ESTIMATED_PRICE))
-
-
-def _rate(products: Mapping[str, Any], number: str, *, per_gpu: bool) -> float:
-    if number not in products:
-        raise ScrapeError(f"the price list lacks part {number}")
-    try:
-        product = Product.model_validate(products[number])
-    except ValidationError as error:
-        raise ScrapeError(f"part {number} has a new shape at {complaint(error)}") from None
-    metric = product.metric_name.lower()
-    if "hour" not in metric or ("gpu" in metric) != per_gpu:
-        raise ScrapeError(f'part {number} has an unexpected unit, "{product.metric_name}"')
-    usd = [
-        price for each in product.currency_code_localizations if each.currency_code == "USD" for price in each.prices
-    ]
-    # A free allowance comes as a first range at 0.
-    if paid := [price.value for price in usd if price.model == "PAY_AS_YOU_GO" and price.value > 0]:
-        return paid[0]
-    raise ScrapeError(f"part {number} has no pay-as-you-go price in USD")
 
 
 def _gpu_offer(shape: Shape, rate: float) -> Listing:
@@ -150,6 +139,7 @@ PROVIDER = Provider(
     title="Oracle Cloud",
     scrape=scrape,
     facts_of=facts_of,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
     reports_stock="no",
     checked_against="recorded replies of 2022 and 2025, and Oracle's own table of shape prices",
     rate=(2, 1),

@@ -12,6 +12,7 @@ class Items(CamelRecord):
 class Price(CamelRecord):
     model: str
     value: float
+    range_min: Detail[float] = None  # The quantity in a month from which it applies.
 
 
 class PricesInCurrency(CamelRecord):

@@ -9,6 +9,7 @@ import pytest
 
 from gpuhunt_catalog.scrape import Listing
 from gpuhunt_providers.oci import PROVIDER
+from gpuhunt_providers.oci.facts import GPU_SHAPES
 from gpuhunt_providers.oci.sample import product, shape
 from tests.support.scraping import scrape, values
 
@@ -29,10 +30,17 @@ PRICES = [
 ARM = {"processorType": {"value": "arm"}}
 PLAIN = shape("VM.Standard2.4", "standard", {"ocpu": ("X7", 4)}, bundleMemoryQty=60)
 H100 = shape("BM.GPU.H100.8", "gpu", {"ocpu": ("H100", None)}, bundleMemoryQty=None)
+CAPACITY = product("B91961", "Gigabyte Storage Capacity Per Month", 0.0255)
+PERFORMANCE = product("B91962", "Performance Units Per Gigabyte Per Month", 0.0017)
+OUTBOUND = "Gigabyte Outbound Data Transfer Per Month"
+EGRESS = product("B88327", OUTBOUND, 0, 0.0085, starts=(0, 10240))
+FEES = ("disk_price", "volume_price", "egress_price", "ingress_price")
 
 
-def poll(*shapes, prices=PRICES):
-    return scrape("oci", lambda r: httpx.Response(200, json={"items": shapes if "shapes" in r.url.path else prices}))
+def poll(*shapes, prices=(*PRICES, CAPACITY, PERFORMANCE, EGRESS), **more):
+    return scrape(
+        "oci", lambda r: httpx.Response(200, json={"items": shapes if "shapes" in r.url.path else prices}), **more
+    )
 
 
 @pytest.mark.parametrize(
@@ -177,6 +185,55 @@ def test_shape_that_does_not_say_whether_it_has_spot_keeps_its_on_demand_offer_a
     assert [skip.instance_name for skip in run.poll.skipped] == ["VM.Standard2.4"]
 
 
+def test_disk_and_egress_come_from_the_price_list():
+    run = poll(H100)
+    assert (values(run.one(), *FEES), run.poll.notes) == ((0.0425, 0.0425, 0.0085, None), [])
+    egress = json.loads(run.one()["fee_details"])["egress"]
+    assert values(egress, "free", "source") == (10240, "the provider's API")
+    assert "North America or Europe" in egress["estimate"]
+
+
+def test_later_tiers_of_egress_count_from_the_end_of_the_free_allowance():
+    tiered = product("B88327", OUTBOUND, 0.005, 0, 0.008, starts=(600, 0, 100))
+    row = poll(H100, prices=[*PRICES, tiered]).one()
+    egress = json.loads(row["fee_details"])["egress"]
+    assert (row["egress_price"], *values(egress, "free", "tiers")) == (0.008, 100, [[500, 0.005]])
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause", "fees"),
+    [
+        ([CAPACITY, EGRESS], "lacks part B91962", (None, None, 0.0085, None)),
+        (
+            [CAPACITY | {"metricName": "Terabyte Per Month"}, PERFORMANCE, EGRESS],
+            "Terabyte",
+            (None, None, 0.0085, None),
+        ),
+        ([CAPACITY, PERFORMANCE, product("B88327", OUTBOUND, 0, 0.0085)], "rangeMin", (0.0425, 0.0425, None, None)),
+    ],
+)
+def test_unreadable_fee_is_a_note_and_keeps_what_was_known(parts, cause, fees):
+    run = poll(H100, prices=PRICES + parts)
+    [note] = run.poll.notes
+    assert cause in note
+    assert values(run.one(), *FEES) == fees
+    assert values(poll(H100, prices=PRICES + parts, after=poll(H100)).one(), *FEES) == (0.0425, 0.0425, 0.0085, None)
+
+
+def test_bare_metal_is_billed_for_at_least_an_hour():
+    rows = poll(PLAIN, H100).rows(spot=False)
+    minimums = [(row["billing_step"], json.loads(row["fee_details"])["billing"]["minimum"]) for row in rows]
+    assert minimums == [(1, 60), (1, 3600)]
+    assert [values(row, "fabric", "fabric_gbps") for row in rows] == [(None, None), ("roce", 3200)]
+
+
+def test_fabrics_agree_with_the_reported_ones(shared):
+    rows = csv.DictReader((shared / "cost/interconnect.csv").read_text().splitlines())
+    reported = {r["instance"]: (r["fabric"], float(r["gbit_per_node"])) for r in rows if r["provider"] == "oci"}
+    run = poll(*(shape(name, "gpu", {"ocpu": ("H100", None)}) for name in GPU_SHAPES))
+    assert {r["instance_name"]: values(r, "fabric", "fabric_gbps") for r in run.rows() if r["fabric"]} == reported
+
+
 def test_empty_list_is_a_failure():
     assert "lists none" in poll().poll.failed["shapes"]
     assert "lacks part X7" in poll(PLAIN, prices=[]).poll.failed["shapes"]
@@ -192,6 +249,8 @@ def test_recorded_replies_give_oracles_own_monthly_prices(shared):
     assert (len(ours), run.poll.skipped) == (28, [])
     assert ours == pytest.approx({name: monthly[name] for name in ours}, abs=0.01)
     assert {row["instance_name"] for row in run.rows(spot=True)} <= set(table["preemptibleShapes"])
+    assert {values(row, *FEES) for row in run.rows()} == {(0.0425, 0.0425, 0.0085, None)}
+    assert {json.loads(row["fee_details"])["egress"]["free"] for row in run.rows()} == {10240}
 
 
 def test_table_agrees_with_the_reported_facts_on_every_gpu_shape(shared):

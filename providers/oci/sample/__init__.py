@@ -29,6 +29,9 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
         items = [product(part, "GPU Per Hour", rate) for part, rate in rates.items()]
         items.append(product("B008", "OCPU Per Hour", 0.06))
         items.append(product("B009", "Gigabyte Per Hour", 0, 0.002))
+        items.append(product("B91961", "Gigabyte Storage Capacity Per Month", 0.025))
+        items.append(product("B91962", "Performance Units Per Gigabyte Per Month", 0.002))
+        items.append(product("B88327", "Gigabyte Outbound Data Transfer Per Month", 0, 0.009, starts=(0, 10240)))
     return httpx.Response(200, json={"items": items})
 
 
@@ -49,8 +52,10 @@ def shape(name: str, kind: str, parts: dict[str, tuple[Any, ...]], **more: Any) 
     } | more
 
 
-def product(number: str, metric: str, *values: float) -> dict[str, Any]:
+def product(number: str, metric: str, *values: float, starts: tuple[float, ...] = ()) -> dict[str, Any]:
     prices = [{"model": "PAY_AS_YOU_GO", "value": value} for value in values]
+    for price, start in zip(prices, starts, strict=False):
+        price["rangeMin"] = start
     return {
         "partNumber": number,
         "metricName": metric,
