@@ -2,12 +2,14 @@
 
 import re
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from gpuhunt_catalog.scrape import (
     Api,
     CpuArch,
     Facts,
+    FeeTable,
     Gpu,
     Listing,
     OpenPart,
@@ -35,6 +37,14 @@ COUNTRIES = {
     "uk-south2": "GB",
     "us-central1": "US",
     "us-north1": "US",
+}
+# Gbit/s of InfiniBand for each GPU. From Nebius's documentation, second-hand; the B300's rests on one report.
+FABRIC_GBPS = {
+    "gpu-h100-sxm": 400,
+    "gpu-h200-sxm": 400,
+    "gpu-b200-sxm": 400,
+    "gpu-b200-sxm-a": 400,
+    "gpu-b300-sxm": 800,
 }
 _GRACE = re.compile(r"gpu-g[bh]\d")
 _INTEL_OR_AMD = re.compile(r"gpu-(h100|h200|b200|b300|l40s|rtx6000)\b|cpu-[de]\d")
@@ -150,10 +160,13 @@ def _offer(machine: Machine, region: str, spot: bool, price: float, advisor: Adv
         spot=spot,
         price=price,
         stock=advisor.stock(region, machine.name, spot=spot),
+        stock_count=advisor.count(region, machine.name, spot=spot),
         gpu=_gpu(platform) if preset.gpu_count else None,
         gpu_count=preset.gpu_count,
         cpu=preset.vcpus,
         memory=preset.memory,
+        fabric="infiniband" if preset.allow_gpu_clustering else None,
+        fabric_gbps=_fabric_gbps(machine),
         provider_data={
             # The InfiniBand fabrics on which this preset can join a cluster.
             "fabrics": advisor.fabrics(region, machine.name) if preset.allow_gpu_clustering else [],
@@ -161,6 +174,12 @@ def _offer(machine: Machine, region: str, spot: bool, price: float, advisor: Adv
         },
         **_facts(machine.name),
     )
+
+
+def _fabric_gbps(machine: Machine) -> float | None:
+    if machine.preset.allow_gpu_clustering and machine.platform.name in FABRIC_GBPS:
+        return FABRIC_GBPS[machine.platform.name] * machine.preset.gpu_count
+    return None
 
 
 def _gpu(platform: Platform) -> Gpu | None:
@@ -184,6 +203,7 @@ PROVIDER = Provider(
     scrape=scrape,
     country_of=COUNTRIES.get,
     facts_of=lambda offer: _facts(offer.instance_name),
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
     reports_stock="yes",
     checked_against="the vendor's schema and published prices; no recorded reply",
     keys=login.KEYS,

@@ -9,6 +9,7 @@ from gpuhunt_catalog.scrape import Api, HttpError, Scrape, ScrapeError, Stock
 from .api import Advice, Availability, list_all
 
 _PLENTY = ("AVAILABILITY_LEVEL_MEDIUM", "AVAILABILITY_LEVEL_HIGH")
+_UNDER_QUOTA = ("AVAILABILITY_LEVEL_LOW", "AVAILABILITY_LEVEL_MEDIUM")  # Less is free than our quota allows.
 
 
 @dataclass(frozen=True)
@@ -18,15 +19,28 @@ class Advisor:
 
     def stock(self, region: str, name: str, *, spot: bool) -> Stock:
         """Advice is clipped by our own quota, so "none" is news of the market only where the quota had room."""
-        fabrics = [each.preemptible if spot else each.on_demand for each in self._about(region, name)]
+        fabrics = self._states(region, name, spot=spot)
         fresh = _fresh(fabrics)
         if any(each.available for each in fresh):
             return "in_stock"
         empty = [each for each in fresh if each.limit and each.availability_level == "AVAILABILITY_LEVEL_LOW"]
         return "sold_out" if self.whole and empty and len(empty) == len(fabrics) else "unknown"
 
+    def count(self, region: str, name: str, *, spot: bool) -> int | None:
+        """How many are free on all fabrics together. Unknown if our own quota may be what bounds any of them."""
+        fabrics = self._states(region, name, spot=spot)
+        exact = [
+            each for each in _fresh(fabrics) if each.availability_level in _UNDER_QUOTA and each.available < each.limit
+        ]
+        if not self.whole or len(exact) < len(fabrics) or self.stock(region, name, spot=spot) == "unknown":
+            return None
+        return sum(each.available for each in exact)
+
     def fabrics(self, region: str, name: str) -> list[str]:
         return sorted({each.fabric for each in self._about(region, name) if each.fabric})
+
+    def _states(self, region: str, name: str, *, spot: bool) -> list[Availability | None]:
+        return [each.preemptible if spot else each.on_demand for each in self._about(region, name)]
 
     def _about(self, region: str, name: str) -> list[Advice]:
         return [each for each in self.records if (each.region, f"{each.platform} {each.preset}") == (region, name)]

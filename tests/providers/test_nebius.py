@@ -226,7 +226,43 @@ def test_our_own_quota_is_never_news_of_the_market(fabrics, stock):
 )
 def test_unreadable_advice_costs_no_price_and_sells_nothing_out(others):
     items = [advice("eu-west1", "gpu-h200-sxm", EIGHT, onDemand=state("LOW")), *others]
-    assert poll(H200, replies={"resource-advice": items}).one(gpu_count=8, spot=False)["stock"] == "unknown"
+    row = poll(H200, replies={"resource-advice": items}).one(gpu_count=8, spot=False)
+    assert values(row, "stock", "stock_count") == ("unknown", None)
+
+
+@pytest.mark.parametrize(
+    ("fabrics", "count"),
+    [
+        ([state("MEDIUM", 22, 128)], 22),
+        ([state("LOW"), state("LOW", 1), state("MEDIUM", 6)], 7),
+        ([state("LOW"), state("LOW")], 0),
+        ([state("HIGH", 24)], None),
+        ([state("MEDIUM", 32)], None),
+        ([state("LOW", 1), state("HIGH", 32)], None),
+        ([state("LOW", 1), state("LIMIT_REACHED")], None),
+        ([state("LOW", 1), state("LOW", 2, data="STALE")], None),
+        ([state("LOW", 1), state("LOW", "many")], None),
+        ([], None),
+    ],
+)
+def test_stock_is_counted_only_where_our_own_quota_does_not_bound_it(fabrics, count):
+    items = [advice("eu-west1", "gpu-h200-sxm", EIGHT, f"fabric-{n}", onDemand=each) for n, each in enumerate(fabrics)]
+    run = poll(H200, replies={"resource-advice": items})
+    assert [row["stock_count"] for row in run.rows(gpu_count=8)] == [count, None]
+
+
+@pytest.mark.parametrize(("name", "gbps"), [("gpu-h200-sxm", 3200), ("gpu-b300-sxm", 6400), ("gpu-vr200", None)])
+def test_only_a_preset_that_can_join_a_cluster_has_infiniband(name, gbps):
+    record = platform(name, ("1gpu-16vcpu-200gb", EIGHT, "8gpu-64vcpu-800gb"), 141)
+    del record["spec"]["presets"][2]["allowGpuClustering"]
+    fabrics = [values(row, "fabric", "fabric_gbps") for row in poll(record).rows(spot=False)]
+    assert fabrics == [(None, None), ("infiniband", gbps), (None, None)]
+
+
+def test_disks_are_billed_and_traffic_is_free():
+    row = poll(L40S).one(spot=False)
+    fees = values(row, "disk_price", "volume_price", "egress_price", "ingress_price", "billing_step", "terms")
+    assert fees == (0.071, 0.08, 0, 0, 1, None)
 
 
 def test_fabrics_are_named_for_presets_that_can_join_a_cluster():
