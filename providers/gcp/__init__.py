@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 from urllib.parse import quote
 
 from gpuhunt_catalog.scrape import (
     ESTIMATED_PRICE,
     EXTRAS_MAY_APPLY,
+    FeeTable,
     HttpError,
     Listing,
     OpenPart,
@@ -19,8 +21,9 @@ from gpuhunt_catalog.scrape import (
 
 from . import facts, login
 from .api import PROJECTS, SKUS, AcceleratorType, Inventory, MachineType, list_skus, list_types, region_of
+from .fees import Fees
 from .machines import Configuration, configurations, facts_of, series_of
-from .rates import Rates, Sku
+from .rates import ON_DEMAND, SPOT, Rates, Sku
 
 # A poll takes about a hundred requests, and Google's prices can be 12 hours old as it is.
 REFRESH_HOURS = 6
@@ -34,6 +37,7 @@ def scrape(scrape: Scrape) -> None:
         scrape.note(f"not asked: its prices were checked less than {hours:g} hours ago")
         return
     rates, inventory = _fetch(scrape)
+    fees = Fees(rates)
     listed: set[str] = set()
     priced: set[str] = set()
     for region in sorted({*map(region_of, inventory.machines), *inventory.faults, *scrape.known_parts}):
@@ -44,7 +48,7 @@ def scrape(scrape: Scrape) -> None:
             for zone in zones:
                 for configuration in _configurations(part, inventory, zone):
                     listed.add(series_of(configuration.offer.instance_name))
-                    offers += _offers(part, configuration, zone, rates)
+                    offers += _offers(part, configuration, zone, rates, fees)
             if zones and not offers and part.known:
                 cause = f": {part.skipped[0].reason}" if part.skipped else ""
                 raise ScrapeError(f"the SKUs no longer price any machine in {region}{cause}")
@@ -54,6 +58,8 @@ def scrape(scrape: Scrape) -> None:
         scrape.note(f"left out the series {', '.join(unpriced)}: no SKUs are known to price them")
     if unknown := _unknown_gpus(inventory):
         scrape.note(f"left out {', '.join(unknown)}: not in providers/gcp/facts.py")
+    for what, cause in fees.faults.items():
+        scrape.note(f"left out some {what}: {cause}")
 
 
 def _fetch(scrape: Scrape) -> tuple[Rates, Inventory]:
@@ -104,21 +110,22 @@ def _unknown_gpus(inventory: Inventory) -> list[str]:
     return sorted(name for name in names - {*facts.GPUS, *facts.TPUS} if not name.endswith("-vws"))
 
 
-def _offers(part: OpenPart, configuration: Configuration, zone: str, rates: Rates) -> Iterator[Listing]:
+def _offers(part: OpenPart, configuration: Configuration, zone: str, rates: Rates, fees: Fees) -> Iterator[Listing]:
     offer, region = configuration.offer, region_of(zone)
     if _has_lost_its_ssd(part, offer):
         part.skip(offer.instance_name, "it no longer gives bundledLocalSsds, which are part of its price")
         return
     for spot in (True,) if re.fullmatch(facts.NOT_ON_DEMAND, offer.instance_name) else (False, True):
         try:
-            price = rates.quote(configuration.charges, region, spot)
+            price = rates.quote(configuration.charges, region, SPOT if spot else ON_DEMAND)
         except ScrapeError as error:
             part.skip(offer.instance_name, str(error))
             continue
         if price:
             flags = offer.flags if price.firm else (*offer.flags, ESTIMATED_PRICE)
             country = facts.country_of(region)
-            yield replace(offer, region=region, zone=zone, country=country, spot=spot, price=price.usd, flags=flags)
+            priced = replace(offer, region=region, zone=zone, country=country, spot=spot, price=price.usd, flags=flags)
+            yield fees.with_terms(fees.with_disk(priced, region), configuration.charges, region)
 
 
 def _has_lost_its_ssd(part: OpenPart, offer: Listing) -> bool:
@@ -133,6 +140,7 @@ PROVIDER = Provider(
     scrape=scrape,
     country_of=facts.country_of,
     facts_of=facts_of,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
     reports_stock="no",
     checked_against="the vendor's schema, recorded SKU descriptions and a few recorded rates; no whole reply",
     keys=(login.CREDENTIALS, login.PROJECT),

@@ -17,7 +17,7 @@ from gpuhunt_catalog.scrape import (
 
 from . import facts
 from .api import AcceleratorType, MachineType
-from .rates import Charge
+from .rates import ANY_LOCAL_SSD, Charge
 
 _ACCELERATED = re.compile(r"a\d|g[2-9]|ct\d|tpu")
 _BUNDLES_SSD = re.compile(r"(a2-ultragpu|a3|z\d).*(?<!nolssd)|.*-lssd.*")
@@ -95,7 +95,7 @@ def _host(machine: MachineType) -> Configuration:
             charges.append(Charge((f"Memory Optimized Upgrade Premium for {sku}",), quantity))
     if ssd:
         own = (f"{family} Instance Local SSD", f"{series.upper()} Instance Local SSD")
-        charges.append(Charge((*own, "SSD backed Local Storage"), ssd))
+        charges.append(Charge((*own, ANY_LOCAL_SSD), ssd))
     return Configuration(offer, charges)
 
 

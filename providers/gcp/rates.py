@@ -2,22 +2,31 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from gpuhunt_catalog.scrape import CamelRecord, ScrapeError, complaint
+from gpuhunt_catalog.scrape import MONTH_HOURS, CamelRecord, ScrapeError, complaint
+
+# How a SKU is paid for: one of these two, or a commitment's months.
+Plan = Literal["on demand", "spot"] | int
+ON_DEMAND: Plan = "on demand"
+SPOT: Plan = "spot"
+TERM_MONTHS = (12, 36)
+ANY_LOCAL_SSD = "SSD backed Local Storage"  # For the series that have no such SKU of their own.
 
 # What is left as the name must match in full, which shuts out DWS, reserved, custom and sole-tenant look-alikes.
 # `usageType` cannot: they are all "OnDemand", and so is the B200's spot SKU.
 _DESCRIPTION = re.compile(
     r"(?P<prefix>Spot Preemptible )?(?P<name>.+?)(?P<suffix> attached to Spot Preemptible VMs)?(?: (?:running )?in .+)?"
 )
+_COMMITMENT = re.compile(r"Commitment(?: v1)?: (?P<name>.+?) (?:running )?in .+ for (?P<years>[13]) [Yy]ears?")
+_COMMITTED_PART = re.compile(r"(?:(?P<family>.+) )?(?P<part>Cpu|Core|Ram|Local SSD)")
 _GB_IN_GIB = 2**30 / 1e9
 # From a usage unit to an hour of one item or one GiB.
-_UNITS = {"h": 1, "GiBy.h": 1, "GBy.h": _GB_IN_GIB, "GiBy.mo": 1 / 730, "GBy.mo": _GB_IN_GIB / 730}
+_UNITS = {"h": 1, "GiBy.h": 1, "GBy.h": _GB_IN_GIB, "GiBy.mo": 1 / MONTH_HOURS, "GBy.mo": _GB_IN_GIB / MONTH_HOURS}
 
 
 class Money(CamelRecord):
@@ -67,48 +76,79 @@ class Rates:
     def __init__(self, skus: Iterable[Sku], *, whole: bool) -> None:
         """`whole` is False if some SKUs did not say what they bill, or where."""
         self._whole = whole
-        # Both by name, region and whether spot.
-        self._rates: dict[tuple[str, str, bool], set[float]] = defaultdict(set)
-        self._faults: dict[tuple[str, str, bool], str] = {}
+        # Both by name, region and plan.
+        self._rates: dict[tuple[str, str, Plan], set[float]] = defaultdict(set)
+        self._faults: dict[tuple[str, str, Plan], str] = {}
         for sku in skus:
             self._add(sku)
         if not self._rates:
             cause = next(iter(self._faults.values()), "none is listed")
             raise ScrapeError(f"no SKU has an hourly rate in a region: {cause}")
 
-    def quote(self, charges: Iterable[Charge], region: str, spot: bool) -> Quote | None:
+    def quote(self, charges: Iterable[Charge], region: str, plan: Plan) -> Quote | None:
         """None unless every charge has a SKU. A ScrapeError if one of those may be among the unreadable."""
         usd, firm = 0.0, True
         for charge in charges:
-            if not (rates := self._rates_of(charge, region, spot)):
+            if not (rates := self._rates_of(charge, region, plan)):
                 return None
             usd += max(rates) * charge.quantity
             firm &= len(rates) == 1
         return Quote(usd, firm)
 
+    def commitments(self, charges: Sequence[Charge], region: str) -> dict[int, Quote]:
+        """By months: the terms for which every charge has a committed rate."""
+        charges = [self._as_billed(charge, region) for charge in charges]
+        return {months: quote for months in TERM_MONTHS if (quote := self.quote(charges, region, months))}
+
+    def _as_billed(self, charge: Charge, region: str) -> Charge:
+        """A series with a local SSD of its own cannot commit to the common one."""
+        own = tuple(name for name in charge.names if name != ANY_LOCAL_SSD)
+        if own != charge.names and any((name, region, ON_DEMAND) in self._rates for name in own):
+            return replace(charge, names=own)
+        return charge
+
     def _add(self, sku: Sku) -> None:
-        said = _DESCRIPTION.fullmatch(re.sub(r"(?<=\w)Instance ", " Instance ", sku.description))
-        if not said:
+        if not (billed := _billed(sku.description)):
             return
-        keys = [(said["name"], region, bool(said["prefix"] or said["suffix"])) for region in sku.service_regions]
+        name, plan = billed
+        keys = [(name, region, plan) for region in sku.service_regions]
         try:
             rate = _hourly(sku)
         except ScrapeError as error:
-            self._faults |= dict.fromkeys(keys, f'the SKU "{said["name"]}" {error}')
+            self._faults |= dict.fromkeys(keys, f'the SKU "{name}" {error}')
             return
         if rate:
             for key in keys:
                 self._rates[key].add(rate)
 
-    def _rates_of(self, charge: Charge, region: str, spot: bool) -> set[float]:
+    def _rates_of(self, charge: Charge, region: str, plan: Plan) -> set[float]:
         for name in charge.names:
-            if fault := self._faults.get((name, region, spot)):
+            if fault := self._faults.get((name, region, plan)):
                 raise ScrapeError(fault)
-            if rates := self._rates.get((name, region, spot)):
+            if rates := self._rates.get((name, region, plan)):
                 return rates
             if not self._whole:  # The next name's rate may not be the one that applies.
                 raise ScrapeError("its SKU may be one that has no description or serviceRegions")
         return set()
+
+
+def _billed(description: str) -> tuple[str, Plan] | None:
+    """The name of what a SKU bills, and its plan."""
+    if said := _COMMITMENT.fullmatch(description):
+        return _on_demand_name(said["name"]), 12 * int(said["years"])
+    if said := _DESCRIPTION.fullmatch(re.sub(r"(?<=\w)Instance ", " Instance ", description)):
+        return said["name"], SPOT if said["prefix"] or said["suffix"] else ON_DEMAND
+    return None
+
+
+def _on_demand_name(committed: str) -> str:
+    """`A2 Cpu` is a commitment to `A2 Instance Core`. An accelerator has one name for both."""
+    if committed == "Local SSD":
+        return ANY_LOCAL_SSD
+    if not (said := _COMMITTED_PART.fullmatch(committed)):
+        return committed
+    family = "N1 Predefined" if said["family"] in (None, "N1") else said["family"]
+    return f"{family} Instance {said['part'].replace('Cpu', 'Core')}"
 
 
 def _hourly(sku: Sku) -> float:

@@ -6,6 +6,7 @@ import json
 import sys
 from dataclasses import replace
 from datetime import timedelta
+from fnmatch import fnmatchcase
 from urllib.parse import parse_qsl
 
 import httpx
@@ -45,6 +46,9 @@ def host(family, core=1, ram=0.001, unit="GiBy.h", **more):
 
 def ssd(partitions):
     return {"bundledLocalSsds": {"partitionCount": partitions}}
+
+
+DISK = sku("Balanced PD Capacity", 0.1, "GiBy.mo")
 
 
 def poll(machines, skus, *, accelerators=None, page=None, **more):
@@ -148,6 +152,105 @@ def test_each_series_is_billed_in_its_own_way(record, skus, usd):
     assert poll([record], [*skus, sku("SSD backed Local Storage", 0.073, "GiBy.mo")]).one()["native_price"] == usd
 
 
+def commitment(name, usd, term="1 Year", unit="h"):
+    return sku(f"Commitment v1: {name} in Americas for {term}", usd, unit)
+
+
+def committed_host(family, core=0.5, ram=0.0005, term="1 Year", unit="GiBy.h"):
+    return [commitment(f"{family} Cpu".strip(), core, term), commitment(f"{family} Ram".strip(), ram, term, unit)]
+
+
+def terms(row):
+    return json.loads(row["terms"] or "{}")
+
+
+def test_term_is_the_sum_of_the_committed_rates():
+    year = committed_host("C4D", 0.0206032, 0.002202232, "1 Year", "GBy.h")
+    three = committed_host("C4D", 0.0147166, 0.001572996, "3 Years", "GBy.h")
+    run = poll([machine("c4d-standard-4", 4, 15)], REPORTED + host("Spot Preemptible C4D") + year + three)
+    assert [terms(row) for row in run.rows()] == [{"12": 0.117882, "36": 0.084201}, {}]
+    assert run.one(spot=False)["native_price"] == 0.187114
+
+
+@pytest.mark.parametrize("lacking", [None, "A3 Cpu", "A3 Ram", "Local SSD", "H100"])
+def test_term_needs_a_committed_rate_for_every_part(lacking):
+    committed = [
+        *committed_host("A3", term="3 Year"),
+        commitment("Local SSD", 0.0365, "3 Year", "GiBy.mo"),
+        commitment("Nvidia H100 80GB GPU running", 4.299899, "3 Years"),
+    ]
+    skus = [*host("A3"), sku("Nvidia H100 80GB GPU running in Americas", 9.796551), DISK]
+    skus += [sku("SSD backed Local Storage", 0.073, "GiBy.mo")]
+    skus += [each for each in committed if not lacking or lacking not in each["description"]]
+    run = poll([machine("a3-highgpu-8g", 208, 1872, "nvidia-h100-80gb", 8, **ssd(16))], skus)
+    # 208 x 0.5 + 1872 x 0.0005 + 6000 x 0.0365 / 730 + 8 x 4.299899
+    assert (terms(run.one()), run.poll.notes) == ({} if lacking else {"36": 139.635192}, [])
+    assert values(run.one(), "fabric", "fabric_gbps") == ("gpudirect-tcpx", 800)
+
+
+@pytest.mark.parametrize(
+    ("series", "family", "committed"),
+    [
+        ("n1", "N1 Predefined", committed_host("")),
+        ("n1", "N1 Predefined", committed_host("N1")),
+        ("c2", "Compute optimized", committed_host("Compute optimized")),
+        (
+            "c2",
+            "Compute optimized",
+            [
+                sku("Commitment: Compute optimized Core running in Americas for 1 Year", 0.5),
+                sku("Commitment: Compute optimized Ram running in Americas for 1 Year", 0.0005, "GiBy.h"),
+            ],
+        ),
+    ],
+)
+def test_commitment_is_found_under_each_of_its_names(series, family, committed):
+    run = poll([machine(f"{series}-standard-4", 4, 16), N2], host(family) + host("N2") + committed)
+    assert [terms(row) for row in run.rows()] == [{"12": 2.008}, {}]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("C4D Local SSD", {"12": 4.5375}), ("Local SSD", {})])
+def test_series_with_its_own_ssd_commits_to_no_other(name, expected):
+    skus = [*host("C4D"), sku("C4D Instance Local SSD running in Iowa", 0.146, "GiBy.mo"), *committed_host("C4D")]
+    skus.append(commitment(name, 0.073, unit="GiBy.mo"))
+    assert terms(poll([machine("c4d-standard-8-lssd", 8, 1000, **ssd(1))], skus).one()) == expected
+
+
+def test_commitments_that_disagree_give_the_dearest_as_an_estimate():
+    row = poll([N2], host("N2") + committed_host("N2") + committed_host("N2", 0.6)).one()
+    assert (terms(row), row["flags"]) == ({"12": 1.204}, "")
+    assert "disagree" in json.loads(row["fee_details"])["terms"]["estimate"]
+
+
+def test_unreadable_commitment_or_disk_is_one_note_each_and_costs_no_offer():
+    regions = {"serviceRegions": ["us-central1", "us-east1"]}
+    broken = [each | {"pricingInfo": None} for each in (DISK, *committed_host("N2", term="3 Years"))]
+    skus = [each | regions for each in host("N2") + committed_host("N2") + broken]
+    run = poll({ZONE: [N2], "zones/us-east1-b": [N2]}, skus)
+    assert [values(row, "native_price", "terms", "disk_price") for row in run.rows()] == [(2.008, None, None)] * 2
+    assert [note.partition(":")[0] for note in run.poll.notes] == ["left out some disk prices", "left out some terms"]
+    assert run.poll.skipped == []
+
+
+def test_disk_has_its_regions_price_and_is_an_estimate_on_a_newer_series():
+    skus = [each | {"serviceRegions": ["us-central1", "europe-west4"]} for each in host("N2") + host("N4")]
+    skus += [DISK, sku("Balanced PD Capacity in Netherlands", 0.11, "GiBy.mo", "europe-west4")]
+    skus.append(sku("Regional Balanced PD Capacity", 0.2, "GiBy.mo"))
+    rows = poll({"zones/europe-west4-a": [N2], ZONE: [N2, machine("n4-standard-2", 2, 8)]}, skus).rows()
+    assert [values(row, "disk_price", "volume_price") for row in rows] == [(0.11, 0.11), (0.1, 0.1), (0.1, 0.1)]
+    assert ["estimate" in json.loads(row["fee_details"])["disk"] for row in rows] == [False, False, True]
+
+
+def test_egress_is_known_for_one_region_and_billing_for_all():
+    skus = [each | {"serviceRegions": ["us-central1", "europe-west4"]} for each in host("N2")]
+    rows = poll({"zones/europe-west4-a": [N2], ZONE: [N2]}, skus).rows()
+    assert {values(row, "egress_price", "ingress_price", "billing_step") for row in rows} == {(0.12, 0, 1)}
+    europe, iowa = (json.loads(row["fee_details"]) for row in rows)
+    assert values(iowa["egress"], "free", "tiers") == (1, [[1023, 0.11], [10239, 0.08]])
+    assert ["known only for" in each["egress"]["estimate"] for each in (europe, iowa)] == [True, False]
+    assert europe["billing"]["minimum"] == 60
+
+
 def test_price_is_flagged_where_it_is_no_firm_whole():
     run = poll([N2, machine("c3-standard-4-lssd", 4, 16)], host("N2") + host("N2", 2) + host("C3"))
     expected = [(4.008, "estimated-price"), (4.016, "extras-may-apply")]
@@ -182,6 +285,7 @@ def test_gpus_attach_to_n1_within_their_limits_and_only_in_their_zones():
     run = poll(
         {ZONE: machines, "zones/us-central1-b": machines},
         [
+            DISK,
             *host("N1 Predefined"),
             *host("N2"),
             *(sku(f"Nvidia Tesla {g} GPU running in Iowa", 100) for g in ("T4", "V100")),
@@ -436,6 +540,10 @@ def test_recorded_descriptions_give_one_sku_for_each_charge_of_each_recorded_mac
     names = {each["name"] for each in machines if "deprecated" not in each}
     assert {row["instance_name"] for row in run.rows(spot=False, flags="", country="BE")} == names
     assert {row["instance_name"] for row in run.rows(spot=True, flags="")} == {n for n in names if n[:2] != "m2"}
+    assert None not in {row["disk_price"] for row in run.rows()}
+    # No commitment covers an M2's premium, or the two smallest machines.
+    committed = {name for name in names if name[:2] not in ("m2", "f1", "g1")}
+    assert {row["instance_name"] for row in run.rows() if terms(row).keys() == {"12", "36"}} == committed
 
 
 def test_every_reported_gpu_machine_with_a_sku_gives_its_gpus(shared):
@@ -448,13 +556,19 @@ def test_every_reported_gpu_machine_with_a_sku_gives_its_gpus(shared):
         machine(f["machine_type"], int(f["vcpus"]), 100, f["guestAcceleratorType"], max(int(float(f["gpu_count"])), 1))
         for f in facts
     ]
-    run = poll(machines, skus)
+    run = poll(machines, [*skus, DISK])
     assert {r["instance_name"]: values(r, "gpu_name", "gpu_count", "gpu_memory") for r in run.rows()} == {
         f["machine_type"]: (f["gpu_model"], float(f["gpu_count"]), float(f["vram_gb_per_device"]))
         for f in facts
         if f["gpu_sku_names"]
     }
     assert (run.poll.skipped, run.poll.notes) == ([], ["left out the series a4x: no SKUs are known to price them"])
+    assert {r["instance_name"]: values(r, "fabric", "fabric_gbps") for r in run.rows() if r["fabric"]} == {
+        each["name"]: (fabric["fabric"], float(fabric["gbit_per_node"]))
+        for fabric in csv.DictReader((shared / "cost/interconnect.csv").read_text().splitlines())
+        for each in machines
+        if fabric["provider"] == "gcp" and fnmatchcase(each["name"], fabric["instance"])
+    }
 
 
 def test_every_listed_region_has_a_country(shared):

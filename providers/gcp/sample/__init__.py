@@ -63,4 +63,18 @@ def _skus(region: str, place: str, markup: float) -> list[dict[str, Any]]:
             skus.append(sku(f"{before}{family} Instance Ram running in {place}", ram * share, "GiBy.h", region))
         skus += [sku(f"{n}{after} running in {place}", usd * share, "h", region) for n, usd in _ACCELERATORS.items()]
         skus.append(sku(f"SSD backed Local Storage{after} in {place}", 0.08 * share, "GiBy.mo", region))
-    return skus
+    skus.append(sku(f"Balanced PD Capacity in {place}", 0.1 * markup, "GiBy.mo", region))
+    return (
+        skus
+        + _commitments(region, place, "1 Year", 0.65 * markup)
+        + _commitments(region, place, "3 Years", 0.45 * markup)
+    )
+
+
+def _commitments(region: str, place: str, term: str, share: float) -> list[dict[str, Any]]:
+    rates = [(f"{name} running", usd, "h") for name, usd in _ACCELERATORS.items() if name.endswith("GPU")]
+    rates.append(("Local SSD", 0.08, "GiBy.mo"))
+    for family, (core, ram) in _FAMILIES.items():
+        series = family.split()[0]
+        rates += [(f"{series} Cpu", core, "h"), (f"{series} Ram", ram, "GiBy.h")]
+    return [sku(f"Commitment v1: {name} in {place} for {term}", usd * share, unit, region) for name, usd, unit in rates]
