@@ -106,8 +106,9 @@ def _configurations(part: OpenPart, inventory: Inventory, zone: str) -> Iterator
 def _unknown_gpus(inventory: Inventory) -> list[str]:
     kinds = (kind for zone in inventory.accelerators.values() for kind in zone if isinstance(kind, dict))
     names = {kind["name"] for kind in kinds if isinstance(kind.get("name"), str)}
+    known = {*facts.GPUS, *facts.RETIRED_GPUS, *facts.TPUS}
     # "-vws" is the same card with a workstation licence.
-    return sorted(name for name in names - {*facts.GPUS, *facts.TPUS} if not name.endswith("-vws"))
+    return sorted(name for name in names - known if not name.endswith("-vws"))
 
 
 def _offers(part: OpenPart, configuration: Configuration, zone: str, rates: Rates, fees: Fees) -> Iterator[Listing]:

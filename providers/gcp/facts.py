@@ -4,6 +4,7 @@ from gpuhunt_catalog.scrape import countries_by_region
 
 # Accelerator type: the GPU, and the names that its SKU has gone by (none: no SKU is known).
 GPUS = {
+    "nvidia-tesla-p4": ("P4", ("Nvidia Tesla P4 GPU",)),
     "nvidia-tesla-t4": ("T4", ("Nvidia Tesla T4 GPU",)),
     "nvidia-tesla-v100": ("V100 SXM 16GB", ("Nvidia Tesla V100 GPU",)),
     "nvidia-tesla-a100": ("A100 SXM 40GB", ("Nvidia Tesla A100 GPU",)),
@@ -20,6 +21,7 @@ GPUS = {
     "nvidia-gb300": ("GB300", ()),
     "nvidia-rtx-pro-6000": ("RTX PRO 6000 Server", ("RTX 6000 96GB",)),
 }
+RETIRED_GPUS = ("nvidia-tesla-p100",)  # Shut down on 2026-09-15.
 
 # Machine series: the TPU, its SKU's names, and the TPU API's prefix with what it counts for each chip.
 TPUS = {
@@ -34,6 +36,7 @@ TPUS = {
 
 # GPUs that attach to N1 machines. Count: the most vCPUs and GB of RAM.
 N1_LIMITS = {
+    "nvidia-tesla-p4": {1: (24, 156), 2: (48, 312), 4: (96, 624)},
     "nvidia-tesla-t4": {1: (48, 312), 2: (48, 312), 4: (96, 624)},
     "nvidia-tesla-v100": {1: (12, 78), 2: (24, 156), 4: (48, 312), 8: (96, 624)},
 }

@@ -281,7 +281,7 @@ def test_small_a3_machines_are_spot_only():
 
 def test_gpus_attach_to_n1_within_their_limits_and_only_in_their_zones():
     machines = [machine("n1-standard-8", 8, 30), machine("n1-highmem-64", 64, 416), N2]
-    kinds = {"nvidia-tesla-t4": 4, "nvidia-tesla-t4-vws": 4, "nvidia-tesla-v100": 2, "nvidia-tesla-p4": 4}
+    kinds = {"nvidia-tesla-t4": 4, "nvidia-tesla-t4-vws": 4, "nvidia-tesla-v100": 2, "nvidia-r100": 4}
     run = poll(
         {ZONE: machines, "zones/us-central1-b": machines},
         [
@@ -303,7 +303,18 @@ def test_gpus_attach_to_n1_within_their_limits_and_only_in_their_zones():
         ("nvidia-tesla-t4", 4, 16, 464.416),
     ]
     assert len(run.rows(gpu_count=0, native_key=None)) == 6
-    assert run.poll.notes == ["left out nvidia-tesla-p4: not in providers/gcp/facts.py"]
+    assert run.poll.notes == ["left out nvidia-r100: not in providers/gcp/facts.py"]
+
+
+def test_p4_attaches_within_its_limits_and_the_retired_p100_not_at_all():
+    machines = [machine(f"n1-standard-{vcpus}", vcpus, 3.75 * vcpus) for vcpus in (16, 32, 64)]
+    gpus = [sku(f"Nvidia Tesla {name} GPU running in Americas", 100) for name in ("P4", "P100")]
+    kinds = [{"name": f"nvidia-tesla-{name}", "maximumCardsPerInstance": 4} for name in ("p4", "p100")]
+    run = poll(machines, [*host("N1 Predefined"), *gpus, DISK], accelerators=kinds)
+    sizes = [values(row, "cpu", "gpu_count") for row in run.rows() if row["gpu_count"]]
+    assert sizes == [(16, 1), (16, 2), (16, 4), (32, 2), (32, 4), (64, 4)]
+    assert values(run.one(cpu=32, gpu_count=2), "gpu_name", "gpu_memory", "native_price") == ("P4", 8, 232.12)
+    assert run.poll.notes == []
 
 
 @pytest.mark.parametrize(
