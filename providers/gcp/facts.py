@@ -4,6 +4,7 @@ from gpuhunt_catalog.scrape import countries_by_region
 
 # Accelerator type: the GPU, and the names that its SKU has gone by (none: no SKU is known).
 GPUS = {
+    "nvidia-tesla-p4": ("P4", ("Nvidia Tesla P4 GPU",)),
     "nvidia-tesla-t4": ("T4", ("Nvidia Tesla T4 GPU",)),
     "nvidia-tesla-v100": ("V100 SXM 16GB", ("Nvidia Tesla V100 GPU",)),
     "nvidia-tesla-a100": ("A100 SXM 40GB", ("Nvidia Tesla A100 GPU",)),
@@ -20,6 +21,7 @@ GPUS = {
     "nvidia-gb300": ("GB300", ()),
     "nvidia-rtx-pro-6000": ("RTX PRO 6000 Server", ("RTX 6000 96GB",)),
 }
+RETIRED_GPUS = ("nvidia-tesla-p100",)  # Shut down on 2026-09-15.
 
 # Machine series: the TPU, its SKU's names, and the TPU API's prefix with what it counts for each chip.
 TPUS = {
@@ -34,6 +36,7 @@ TPUS = {
 
 # GPUs that attach to N1 machines. Count: the most vCPUs and GB of RAM.
 N1_LIMITS = {
+    "nvidia-tesla-p4": {1: (24, 156), 2: (48, 312), 4: (96, 624)},
     "nvidia-tesla-t4": {1: (48, 312), 2: (48, 312), 4: (96, 624)},
     "nvidia-tesla-v100": {1: (12, 78), 2: (24, 156), 4: (48, 312), 8: (96, 624)},
 }
@@ -64,6 +67,8 @@ X86_SERIES = (
     *("e2", "f1", "g1", "n1", "n2", "n2d", "n4", "n4d", "t2d"),
 )
 
+# Those that are older than Hyperdisk, and so take a Persistent Disk.
+PERSISTENT_DISK_SERIES = ("a2", "c2", "c2d", "e2", "f1", "g1", "m1", "m2", "n1", "n2", "n2d", "t2a", "t2d")
 # GB in one partition of bundled local SSD, where it is not 375. The first pattern that fits applies.
 SSD_PARTITIONS = {r"z3-.*-metal": 6000, r"z4d-.*": 3500, r"(a4x|z3)-.*|c4-.*-metal": 3000}
 # Sold only as spot or by reservation, whatever SKUs exist.
