@@ -18,7 +18,7 @@ def chance_of_return(week: str, hours: float) -> float:
         before = mark
     # The exponents were fitted to recorded stock. The longer an offer has stayed out, the less each further hour
     # brings, so the count of returns to expect grows more slowly than the wait.
-    expected = (hours / 6) ** 0.73 * (returns + 1) * (hours_in + 1) ** 0.15 / (hours_out + 1) ** 0.69
+    expected = (hours / 6) ** 0.73 * (returns + 1) ** 0.9 * (hours_in + 1) ** 0.25 / (hours_out + 1) ** 0.75
     return 1 - math.exp(-expected)
 
 

@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from operator import attrgetter
 
 from ..model.fees import API, FEE_COLUMNS
-from ..model.listing import IDENTIFYING, Listing
+from ..model.listing import Listing, offer_id
 
 _A_DAY = timedelta(hours=23, minutes=30)  # Polls do not start on the minute.
-_same_offer = attrgetter(*IDENTIFYING, "currency")
 
 
 @dataclass(frozen=True)
@@ -27,6 +25,11 @@ def carried(listings: Iterable[Listing], known: Iterable[Listing], kept: Sequenc
     """Each listing with the values that the same offer had before."""
     earlier = {_same_offer(offer): offer for offer in known}
     return [_with_values_of(earlier.get(_same_offer(listing)), listing, kept) for listing in listings]
+
+
+def _same_offer(listing: Listing) -> tuple[str, str]:
+    """A figure in another currency would be another figure."""
+    return offer_id("", listing), listing.currency.upper()
 
 
 def _with_values_of(before: Listing | None, listing: Listing, kept: Sequence[Kept]) -> Listing:

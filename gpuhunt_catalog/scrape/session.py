@@ -192,7 +192,9 @@ class Scrape(RecordReader):
         """
         fetched, name = self.state.setdefault("extras fetched", {}), f"{what} of {part}" if part else what
         failing_since = None
-        if not daily or is_due(fetched.get(name), self.at) or self._lacks(columns, part):
+        # A live query does not know when the last fetch was, and should not wait for one.
+        is_live = not self.saves_state and name not in fetched
+        if not daily or self._lacks(columns, part) or (is_due(fetched.get(name), self.at) and not is_live):
             reading = self._tape.last
             try:
                 found = fetch()

@@ -6,13 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 
 from gpuhunt_catalog.scrape import (
     TYPICAL_SPECS,
     Continent,
     Facts,
-    FeeTable,
     Listing,
     OpenPart,
     Scrape,
@@ -25,7 +23,6 @@ TIERS = ("secure", "community")
 MOST_GPUS = 32  # Bounds the requests that one absurd ceiling could cause.
 # By the first word of a data center's id. "AP" spans two.
 _CONTINENTS: dict[str, Continent] = {"EU": "europe", "EUR": "europe", "SEA": "asia", "OC": "oceania"}
-_VOLUME_FEES = FeeTable(Path(__file__).with_name("volume_fees.toml"))
 
 
 @dataclass(frozen=True)
@@ -156,8 +153,7 @@ def described(pod: Listing, places: Mapping[str, Place]) -> Listing:
         place, country = places.get(pod.region, Place()), country_of(pod.region)
         continent = None if country else place.continent
         pod = replace(pod, country=country, continent=continent, network_volumes=place.volumes)
-    pod = replace(pod, **facts_of(pod))
-    return _VOLUME_FEES.filled(pod) if pod.network_volumes else pod
+    return replace(pod, **facts_of(pod))
 
 
 def facts_of(pod: Listing) -> Facts:

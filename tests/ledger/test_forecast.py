@@ -1,8 +1,11 @@
+import pickle
+from datetime import timedelta
 from itertools import pairwise
 
 import pytest
 
 from benchmarks.forecast import backtest
+from gpuhunt_catalog import UsageError
 from tests.support.catalogs import hour, listing
 
 
@@ -38,8 +41,27 @@ def test_the_week_tells_sold_out_from_not_observed_and_slides_with_time(place):
     assert (offer.week, offer.hours_in_stock, offer.hours_observed) == ("..yn" + "." * 164, 1, 2)
 
 
+def test_an_offer_that_often_came_back_is_likelier_to_be_back_and_likelier_the_longer_one_waits(place):
+    for at in range(12):
+        free = {"flaps": at % 2 == 0, "gone": at == 0, "there": True}
+        place.publish(
+            at, [listing(name, stock="in_stock" if is_free else "sold_out") for name, is_free in free.items()]
+        )
+    place.publish(11, [listing("listed", stock="unknown")], "other", feed=False)
+    offers = place.offers(at=hour(11))
+    flaps, gone, there = (offers[name].chance_within("6h") for name in ("flaps", "gone", "there"))
+    assert 0.1 < gone < 0.3 < 0.8 < flaps < there == 1
+    assert 0 == offers["gone"].chance_within(0) < offers["gone"].chance_within("1h") < gone
+    assert offers["listed"].chance_within("6h") is None
+    assert pickle.loads(pickle.dumps(offers["gone"])).chance_within(timedelta(hours=6)) == gone
+    with pytest.raises(UsageError, match="Write a number and a unit"):
+        offers["gone"].chance_within("6")
+
+
 @pytest.mark.parametrize("name", ["offers-by-region-hourly", "gpu-types-hourly", "provider-gpu-30min"])
-def test_chance_beats_the_last_state_on_recorded_stock(shared, name):
+def test_on_recorded_stock_chance_beats_the_last_state_and_the_odds_come_true(shared, name):
     scores = backtest(shared / f"data/history/{name}.parquet")
-    assert scores[1].gain >= 0.15
-    assert scores[6].gain >= 0.25
+    assert scores.now[1].gain >= 0.15
+    assert scores.now[6].gain >= 0.25
+    assert 0 < scores.back[6].worst() <= 5
+    assert 0 < scores.any_there.worst() <= 5

@@ -181,6 +181,8 @@ def _false(offer, true):
         value = offer[column]
         if value in (true[column], None) or column in _DETAILS or (column, value) == ("stock", "unknown"):
             continue
+        if column == "volume_price" and offer["network_volumes"] is None:  # What one would cost, if it can be had.
+            continue
         if not (column in _SPECS and TYPICAL_SPECS in offer["flags"].split()):
             return f"{column} is {value!r}, not {true[column]!r}"
     return None

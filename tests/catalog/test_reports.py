@@ -1,0 +1,90 @@
+"""A failed launch counts as a sighting of "sold out", for this user alone."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+from gpuhunt_catalog import Catalog, StoreError
+from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.settings import data_path
+from tests.support.catalogs import Place, listing
+from tests.support.programs import catalog, catalog_json
+
+OFFERS = [listing("first", price=1, stock_count=3), listing("second", price=2)]
+
+
+@pytest.fixture
+def first(place):
+    place.publish(now() - timedelta(hours=2), OFFERS)
+    return place.offers()["first"]
+
+
+def test_a_scheduler_that_reports_moves_on_and_so_does_another_that_is_already_running(place, first):
+    one, other = place.catalog(), place.catalog()
+    assert other.query()[0].id == first.id
+    one.report(first.id, launched=False)
+    for each in (one, other):
+        assert [offer.instance_name for offer in each.query()] == ["second", "first"]
+        assert [quote.instance_name for quote in each.plan(hours=1, in_stock=True)] == ["second"]
+    seen = other.get(first.id)
+    assert (seen.stock, seen.stock_count, seen.week[-3:]) == ("sold_out", 0, "y.n")
+    assert seen.chance < 0.01 < seen.chance_within("6h")
+    assert "You reported a failed launch of 1 offer" in catalog("query", "--in-stock").stderr
+    assert "your own report" in catalog("show", first.id).stderr
+
+
+def test_a_newer_poll_or_a_launch_ends_a_report(place, first):
+    catalog("report", first.id[:6], "--failed")
+    catalog("report", first.id, "--launched")
+    assert place.offers()["first"].stock == "in_stock"
+    catalog("report", first.id, "--failed")
+    place.publish(now() - timedelta(minutes=5), OFFERS)  # It began before the launch.
+    assert place.offers()["first"].stock == "sold_out"
+    place.publish(now() + timedelta(seconds=1), OFFERS)
+    assert place.offers()["first"].stock == "in_stock"
+
+
+def test_on_a_price_list_a_report_lasts_an_hour_whatever_is_polled(place, monkeypatch):
+    prices = [listing(stock="unknown")]
+    place.publish(now(), prices, feed=False)
+    assert "for an hour" in catalog("report", place.offers()["a"].id, "--failed").stderr
+    place.publish(now() + timedelta(seconds=1), prices, feed=False)
+    reader = place.catalog()
+    for minutes, stock in [(59, "sold_out"), (61, "unknown")]:
+        monkeypatch.setattr(
+            "gpuhunt_catalog.catalog.api.now", lambda minutes=minutes: now() + timedelta(minutes=minutes)
+        )
+        assert (reader.query()[0].stock, reader.query()[0].chance) == (stock, None)
+
+
+def test_a_report_reaches_neither_the_past_a_pin_another_store_nor_what_is_shared(place, first, tmp_path):
+    other = Place(tmp_path / "other")
+    other.publish(now() - timedelta(hours=2), OFFERS)
+    catalog("report", first.id, "--failed", "--store", f"{place.url}/../store/")
+    assert catalog_json("show", first.id)["stock"] == "sold_out"
+    for words in (("--at", "now"), ("--pin", "acme=1"), ("--store", other.url)):
+        assert catalog_json("query", *words)[0]["id"] == first.id
+    assert Catalog(place.url, reports=False).get(first.id).stock == "in_stock"
+    catalog("site", tmp_path / "site")
+    assert (
+        '"sold_out"'
+        not in (tmp_path / "site/index.html")
+        .read_text()
+        .partition('type="application/json"')[2]
+        .partition("</script>")[0]
+    )
+
+
+def test_a_report_needs_a_verdict_and_a_known_offer(first):
+    assert "Give --failed" in catalog("report", first.id, status=2).stderr
+    assert "No offer has the id" in catalog("report", "zzzzzz", "--failed", status=1).stderr
+
+
+def test_a_damaged_file_of_reports_is_named(place, first):
+    catalog("report", first.id, "--failed")
+    [path] = data_path("reports").glob("*.json")
+    assert list(json.loads(path.read_text())["failed"]) == [first.id]
+    path.write_text("{")
+    with pytest.raises(StoreError, match="Delete it"):
+        place.offers()
