@@ -1,12 +1,13 @@
 """Facts about EC2's machine types, which no price feed gives: our table, and EC2's descriptions that fill it."""
 
+import re
 from functools import cache
 from pathlib import Path
 
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_pascal
 
-from gpuhunt_catalog.scrape import CpuArch, Facts, Listing, MachineKind, Record, parse_gpu, read_table
+from gpuhunt_catalog.scrape import CpuArch, Detail, Facts, Listing, MachineKind, Record, parse_gpu, read_table
 
 TABLE = Path(__file__).with_name("machines.csv")
 SXM_FAMILIES = ("p3", "p4", "p5")  # EC2 names the chip, and never its form.
@@ -24,6 +25,8 @@ class Machine(Record):
     device_maker: str = ""
     device_count: float = 0
     device_mib: int = 0  # Of a whole device, also where the count is a fraction.
+    fabric: str | None = None
+    fabric_gbps: float | None = None
 
     def listing(self) -> Listing | None:
         """With no place or price yet. None if EC2 names no model of accelerator, as it once did for H200."""
@@ -38,6 +41,8 @@ class Machine(Record):
             gpu_count=self.device_count,
             cpu=self.vcpus,
             memory=self.memory_mib / 1024,
+            fabric=self.fabric,
+            fabric_gbps=self.fabric_gbps,
             # The root disk is an EBS volume of any size, so this is no bound on `disk_size`.
             provider_data={"local_disk_gb": self.local_disk_gb} if self.local_disk_gb else {},
             **_facts(self.name, self.arch),
@@ -80,6 +85,26 @@ class _Storage(_Ec2Record):
     gb: int = Field(alias="TotalSizeInGB")
 
 
+class _Network(_Ec2Record):
+    efa_supported: bool
+    network_performance: str = ""
+
+    @property
+    def fabric(self) -> str:
+        return "efa" if self.efa_supported else "ethernet"
+
+    @property
+    def gbps(self) -> float | None:
+        """From `25 Gigabit`, `4x 100 Gigabit` or a peak, `Up to 10 Gigabit`. Old types have a word: `High`.
+
+        The speeds of `NetworkCards` would not do: they add up to more than some machines get.
+        """
+        speed = re.fullmatch(
+            r"(?:Up to )?(?:([0-9]{1,3})x )?([0-9]{1,6}(?:\.[0-9]+)?) Gigabit", self.network_performance
+        )
+        return int(speed[1] or 1) * float(speed[2]) if speed else None
+
+
 class _Device(_Ec2Record):
     name: str = Field(min_length=1)
     manufacturer: str = ""
@@ -104,6 +129,7 @@ class Description(_Ec2Record):
     memory_info: _Memory
     processor_info: _Processor
     instance_storage_info: _Storage | None = None
+    network_info: Detail[_Network] = None
     gpu_info: _Devices | None = None
     neuron_info: _Devices | None = None
     inference_accelerator_info: _Devices | None = None
@@ -119,6 +145,8 @@ class Description(_Ec2Record):
             memory_mib=self.memory_info.mib,
             arch="arm" if "arm64" in architectures else "x86" if "x86_64" in architectures else None,
             local_disk_gb=self.instance_storage_info.gb if self.instance_storage_info else 0,
+            fabric=self.network_info.fabric if self.network_info else None,
+            fabric_gbps=self.network_info.gbps if self.network_info else None,
         )
         info = self.gpu_info or self.neuron_info or self.inference_accelerator_info
         if not (info := info or self.fpga_info or self.media_accelerator_info):
