@@ -8,17 +8,20 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from pydantic import Field, ValidationError
 
-from gpuhunt_catalog.scrape import CamelRecord, Listing, OpenPart, Provider, Record, Scrape, ScrapeError
+from gpuhunt_catalog.scrape import CamelRecord, FeeTable, Listing, OpenPart, Provider, Record, Scrape, ScrapeError
 
 from .ec2 import KEYS
+from .interruptions import interruption_bands
 from .learning import KnownTypes
 from .machines import Machine, facts_of
 from .regions import COUNTRIES, is_public
+from .savings_plans import SavingsPlans
 
 LOCATIONS = "https://b0.p.awsstatic.com/locations/1.0/aws/current/locations.json"
 ON_DEMAND = "https://b0.p.awsstatic.com/pricing/2.0/meteredUnitMaps/ec2/USD/current/ec2-ondemand-without-sec-sel"
@@ -117,11 +120,14 @@ def _poll_on_demand(scrape: Scrape, types: KnownTypes) -> None:
         raise ScrapeError("the list of locations gives a code and a type for none of the price list's regions")
     # Remembered, so that a region's new types can be learned while its file is not fetched.
     lacking: dict[str, list[str]] = scrape.state.setdefault("lacking", {})
+    plans = SavingsPlans(scrape)
 
     def fill(region: str) -> None:
         with scrape.part(f"on-demand/{region}") as part:
             types.meet(region, lacking.get(region, ()))
-            if part.unchanged(f"{metadata.manifest.published} {types.version}"):
+            terms = plans.fetch(part, region, titles[region])
+            # New terms need rows to go on, whether or not the price list has moved.
+            if not terms.are_news and part.unchanged(f"{metadata.manifest.published} {types.version}"):
                 return
             file = api.get(f"/{quote(titles[region], safe='')}/Linux/index.json").parse(PriceFile)
             if not (items := file.regions.get(titles[region])):
@@ -131,9 +137,11 @@ def _poll_on_demand(scrape: Scrape, types: KnownTypes) -> None:
             # The file's own date: a cache may still serve the list before the one that the metadata names.
             part.stamp = f"{file.manifest.published} {types.version}"
             for row in rows:
-                _add(part, types, row.name, region, row.price, spot=False, otherwise=row)
+                if machine := _machine_in(region, part, types, row.name, otherwise=row):
+                    part.add(terms.added_to(replace(machine, price=row.price)))
 
     scrape.each(fill, titles)
+    plans.report()
     if unplaced := [title for title in priced if title not in locations]:
         scrape.note(f"no on-demand prices for {', '.join(unplaced)}: no code or type in AWS's list of locations")
     else:
@@ -159,13 +167,15 @@ def _poll_spot(scrape: Scrape, types: KnownTypes) -> None:
             sizes.setdefault(entry.region, []).extend(size for group in entry.instance_types for size in group.sizes)
     if not sizes:
         raise ScrapeError("the spot file names no public region")
+    bands = interruption_bands(scrape)
     # The largest regions know the most types, so EC2 is asked there first.
     for region in sorted(sizes, key=lambda region: -len(sizes[region])):
         with scrape.part(f"spot/{region}") as part:
             prices = _linux_prices(part, sizes[region])
             types.meet(region, prices)
             for name, price in prices.items():
-                _add(part, types, name, region, price, spot=True)
+                if machine := _machine_in(region, part, types, name):
+                    part.add(replace(machine, spot=True, price=price, interruption=bands.get((region, name))))
     if len(regions) == len(file.config.regions):
         _close_others(scrape, "spot", sizes)
 
@@ -211,22 +221,16 @@ def _close_others(scrape: Scrape, market: str, regions: Collection[str]) -> None
                 pass
 
 
-def _add(
-    part: OpenPart,
-    types: KnownTypes,
-    name: str,
-    region: str,
-    price: float,
-    *,
-    spot: bool,
-    otherwise: OnDemandPrice | None = None,
-) -> None:
+def _machine_in(
+    region: str, part: OpenPart, types: KnownTypes, name: str, otherwise: OnDemandPrice | None = None
+) -> Listing | None:
+    """With no price yet. None for a type that is withdrawn, or unknown and so skipped."""
     if types.is_withdrawn(name):
-        return
+        return None
     if listing := types.get(name) or (otherwise and _from_price_row(otherwise)):
-        part.add(replace(listing, region=region, country=COUNTRIES.get(region), spot=spot, price=price))
-    else:
-        part.skip(name, NO_FACTS)
+        return replace(listing, region=region, country=COUNTRIES.get(region))
+    part.skip(name, NO_FACTS)
+    return None
 
 
 def _from_price_row(row: OnDemandPrice) -> Listing | None:
@@ -243,6 +247,7 @@ PROVIDER = Provider(
     scrape=scrape,
     country_of=COUNTRIES.get,
     facts_of=facts_of,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
     reports_stock="no",
     checked_against="recorded replies",
     keys=KEYS,

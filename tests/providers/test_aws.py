@@ -24,7 +24,13 @@ from gpuhunt_providers.aws.regions import COUNTRIES
 from tests.support.scraping import AT, Run, scrape, values
 from tests.support.tables import update, update_from_a_pipe
 
-MAPS = ("locations.json:", "index.json: regions", "index.json: regions.*")
+MAPS = (
+    "locations.json:",
+    "index.json: regions",
+    "index.json: regions.*",
+    "spot-advisor-data.json: spot_advisor",
+    "spot-advisor-data.json: spot_advisor.*.Linux",
+)
 
 HOUR = timedelta(hours=1)
 TITLES = {"us-east-1": "US East (N. Virginia)", "eu-north-1": "EU (Stockholm)"}
@@ -41,12 +47,21 @@ def spot_row(name, price="0.5"):
     return {"size": name, "valueColumns": columns}
 
 
+def plan_row(name, price):
+    return {"ec2:InstanceType": name, "price": price}
+
+
 class Feeds:
-    """The four feeds, and EC2, which describes the types in `described`, one on each page."""
+    """The keyless feeds, and EC2, which describes the types in `described`, one on each page."""
 
     def __init__(self, on_demand=(), spot=()):
         self.on_demand = {region: [price_row("g6.xlarge"), *on_demand] for region in TITLES}
         self.spot = {region: [spot_row("g6.xlarge"), *spot] for region in TITLES}
+        self.plans = {"1 year": [plan_row("g6.xlarge", "1.2")], "3 year": [plan_row("g6.xlarge", "0.8")]}
+        self.advisor = {
+            "ranges": [{"index": 0, "label": "<5%"}, {"index": 1, "label": "5-10%"}],
+            "spot_advisor": {region: {"Linux": {"g6.xlarge": {"s": 60, "r": 1}}} for region in TITLES},
+        }
         self.published = self.file_published = "2026-11-01T00:00:00Z"
         self.locations = {title: {"code": code, "type": "AWS Region"} for code, title in TITLES.items()}
         self.broken, self.described, self.refusing = None, [], set()
@@ -59,6 +74,8 @@ class Feeds:
             return self.ec2(request)
         if path.endswith("locations.json"):
             return httpx.Response(200, json=self.locations)
+        if path.endswith("spot-advisor-data.json"):
+            return httpx.Response(200, text=json.dumps(self.advisor))
         if path.endswith("spot.json"):
             regions = [{"region": code, "instanceTypes": [{"sizes": rows}]} for code, rows in self.spot.items()]
             return httpx.Response(200, json={"config": {"regions": regions}})
@@ -67,6 +84,9 @@ class Feeds:
             manifest = {"hawkFilePublicationDate": self.published}
             return httpx.Response(200, json={"manifest": manifest, "regionAttributes": titles})
         [code] = [code for code, title in TITLES.items() if f"/{title}/" in path]
+        for term, rows in self.plans.items():
+            if path.endswith(f"/compute-savings-plan-ec2/{term}/No Upfront/{TITLES[code]}/Linux/Shared/index.json"):
+                return httpx.Response(200, json={"regions": {TITLES[code]: dict(enumerate(rows))}})
         regions = {TITLES[code]: dict(enumerate(self.on_demand[code]))}
         return httpx.Response(
             200, json={"manifest": {"hawkFilePublicationDate": self.file_published}, "regions": regions}
@@ -81,6 +101,8 @@ class Feeds:
             f"""<item><instanceType>{name}</instanceType><vCpuInfo><defaultVCpus>64</defaultVCpus></vCpuInfo>
             <memoryInfo><sizeInMiB>524288</sizeInMiB></memoryInfo>
             <processorInfo><supportedArchitectures><item>arm64</item></supportedArchitectures></processorInfo>
+            <networkInfo><networkPerformance>2x 400 Gigabit</networkPerformance>
+            <efaSupported>true</efaSupported></networkInfo>
             <gpuInfo><gpus><item><name>H200</name><manufacturer>NVIDIA</manufacturer><count>2</count>
             <memoryInfo><sizeInMiB>144384</sizeInMiB></memoryInfo></item></gpus></gpuInfo></item>"""
             for name in self.described[page : page + 1]
@@ -91,7 +113,7 @@ class Feeds:
 
 
 def region_files(run):
-    return [request for request in run.requests if request.url.path.endswith("index.json")]
+    return [request for request in run.requests if request.url.path.endswith("Linux/index.json")]
 
 
 def ec2_calls(run):
@@ -113,6 +135,8 @@ def recorded_run(shared):
     }
 
     def answer(request):
+        if request.url.path.endswith("spot-advisor-data.json"):
+            return httpx.Response(200, content=(shared / "cost/aws-spot-advisor.json").read_bytes())
         name = next((name for end, name in files.items() if str(request.url).endswith(end)), None)
         return httpx.Response(200, json=recorded(shared, name)) if name else httpx.Response(404)
 
@@ -140,13 +164,24 @@ def test_recorded_feeds_give_the_worked_values(recorded_run):
 def test_recorded_feeds_give_every_public_region_and_no_withdrawn_type(recorded_run):
     poll, rows = recorded_run.poll, recorded_run.rows
     assert sum(not row["spot"] for row in rows) == 1302
-    assert (list(poll.skipped), list(poll.notes)) == ([], [])
+    assert list(poll.skipped) == []
+    [note] = poll.notes  # No savings plan was recorded.
+    assert note.startswith("savings plans") and "and 64 more: HTTP 404" in note
     assert len(poll.failed) == 33  # The regions whose files were not recorded.
     assert sum(part.startswith("spot/") for part in poll.parts) == 32
     assert {part.split("/")[1] for part in [*poll.failed, *poll.parts]} == COUNTRIES.keys()
     assert {values(row, "zone", "tier", "native_key", "disk_size", "stock") for row in rows} == {
         (None, None, None, None, "unknown")
     }
+
+
+def test_recorded_advisor_gives_the_worked_bands(recorded_run):
+    bands = {
+        row["instance_name"]: row["interruption"]
+        for row in recorded_run.rows
+        if row["spot"] and row["region"] == "us-east-1"
+    }
+    assert values(bands, "p5.48xlarge", "p4d.24xlarge", "g6f.large") == (">20%", "10-15%", None)
 
 
 @pytest.mark.parametrize(
@@ -197,6 +232,22 @@ def description(**gpu):
 def test_a_card_keeps_its_size_however_ec2_counts_it(gpu, count):
     listing = Description.model_validate(description(**gpu)).machine().listing()
     assert (listing.gpu_count, listing.gpu.memory) == (count, 24)
+
+
+@pytest.mark.parametrize(
+    ("network", "expected"),
+    [
+        ({"EfaSupported": True, "NetworkPerformance": "4x 100 Gigabit"}, ("efa", 400)),
+        ({"EfaSupported": False, "NetworkPerformance": "Up to 12.5 Gigabit"}, ("ethernet", 12.5)),
+        ({"EfaSupported": False, "NetworkPerformance": "Moderate"}, ("ethernet", None)),
+        ({"EfaSupported": True, "NetworkPerformance": "3.2 Terabit"}, ("efa", None)),
+        ({"NetworkPerformance": "25 Gigabit"}, (None, None)),
+        (None, (None, None)),
+    ],
+)
+def test_the_fabric_is_read_as_far_as_ec2_describes_it(network, expected):
+    listing = Description.model_validate(description() | {"NetworkInfo": network}).machine().listing()
+    assert (listing.fabric, listing.fabric_gbps) == expected
 
 
 @pytest.mark.parametrize("gpu", [{"Name": "NVIDIA"}, {"Count": 0}])
@@ -378,6 +429,7 @@ def test_keys_learn_new_types_from_every_page_and_remember_them(online):
     run = poll(KEYS | {"AWS_SESSION_TOKEN": "dummy-token"})
     row = run.one(instance_name="p9.xlarge", region="eu-north-1")
     assert values(row, *SPECS, "cpu_arch") == (64, 512, 2, "H200", 141, "arm")
+    assert values(row, "fabric", "fabric_gbps") == ("efa", 800)
     assert (list(run.poll.skipped), list(run.poll.notes), len(ec2_calls(run))) == ([], [], 2)
     headers = ec2_calls(run)[0].headers
     assert "Credential=dummy-key-id/" in headers["authorization"]

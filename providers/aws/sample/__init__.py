@@ -20,6 +20,9 @@ TYPES = {  # Family, vCPUs, GiB, price.
     "m7i.large": ("General purpose", 2, 8, 0.11),
     "c7g.xlarge": ("Compute optimized", 4, 8, 0.15),
 }
+PLAN_SHARES = {"1 year": 0.78, "3 year": 0.55}  # Of the on-demand price.
+BANDS = ("<5%", "5-10%", "10-15%", "15-20%", ">20%")
+SPOT_BANDS = {"p5.48xlarge": 4, "p4d.24xlarge": 3, "g6e.xlarge": 2, "g6.xlarge": 1, "g4dn.xlarge": 1, "m7i.large": 0}
 
 
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
@@ -31,6 +34,10 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
             body = {"manifest": MANIFEST, "regionAttributes": {"Location": list(REGIONS)}}
         case [*_, title, "Linux", "index.json"] if title in REGIONS:
             body = {"manifest": MANIFEST, "regions": {title: _on_demand(title)}}
+        case [*_, term, "No Upfront", title, "Linux", "Shared", "index.json"] if title in REGIONS:
+            body = {"regions": {title: _savings_plan(title, term)}}
+        case [*_, "spot-advisor-data.json"]:
+            body = _spot_advisor()
         case [*_, "spot.json"]:
             body = {"config": {"regions": [_spot(code, factor, at) for code, factor in REGIONS.values()]}}
         case _:
@@ -48,6 +55,24 @@ def _on_demand(title: str) -> dict[str, Any]:
             "price": f"{price * REGIONS[title][1]:.10f}",
         }
         for name, (family, vcpus, memory, price) in TYPES.items()
+    }
+
+
+def _savings_plan(title: str, term: str) -> dict[str, Any]:
+    return {
+        f"{term} No Upfront {name} Linux Shared": {
+            "ec2:InstanceType": name,
+            "price": f"{price * REGIONS[title][1] * PLAN_SHARES[term]:.5f}",
+        }
+        for name, (*_, price) in TYPES.items()
+    }
+
+
+def _spot_advisor() -> dict[str, Any]:
+    advice = {name: {"r": band} for name, band in SPOT_BANDS.items()}
+    return {
+        "ranges": [{"index": index, "label": label} for index, label in enumerate(BANDS)],
+        "spot_advisor": {code: {"Linux": advice} for code, _ in REGIONS.values()},
     }
 
 
