@@ -3,13 +3,17 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeInt, OnErrorOmit, PositiveFloat, TypeAdapter
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, OnErrorOmit, PositiveFloat, TypeAdapter
 
 from gpuhunt_catalog.scrape import (
     Api,
+    Detail,
     Facts,
+    FeeDetail,
+    FeeTable,
     Gpu,
     HttpError,
     Key,
@@ -26,6 +30,8 @@ from gpuhunt_catalog.scrape import (
     stock_of,
 )
 
+from .fees import egress_tariff, hours_billed, volume_tariff, with_fees
+
 BASE = "https://api.linode.com/v4"
 # The ids that do not start with their country, as of May 2026.
 _COUNTRIES = countries_by_region("AU ap-southeast; DE eu-central; GB eu-west; IN ap-west; JP ap-northeast; SG ap-south")
@@ -41,11 +47,13 @@ class Page(Record):
 
 class Price(Record):
     hourly: float | None
+    monthly: Detail[float] = None  # A cap.
 
 
 class RegionPrice(Record):
     id: str
     hourly: PositiveFloat
+    monthly: Detail[float] = None
 
 
 class Plan(Record):
@@ -55,12 +63,24 @@ class Plan(Record):
     vcpus: float | None = None
     memory: float | None = None  # MiB.
     disk: float | None = None  # MiB.
+    transfer: Detail[NonNegativeFloat] = None  # GB out that come with a month of it.
+    network_out: Detail[Annotated[float, Field(ge=1, le=1e8)]] = None  # Mbit/s.
     price: Price
     region_prices: list[RegionPrice]
 
     @property
     def local_prices(self) -> dict[str | None, float]:
         return {price.id: price.hourly for price in self.region_prices}
+
+    def fee_details(self, region: str | None) -> dict[str, FeeDetail]:
+        details: dict[str, FeeDetail] = {}
+        if self.transfer:
+            details["egress"] = FeeDetail(included=self.transfer)
+        price = next((each for each in self.region_prices if each.id == region), self.price)
+        # GPU plans have had no monthly cap since July 2026, whatever `monthly` says.
+        if self.kind != "gpu" and (hours := hours_billed(price.monthly, price.hourly)):
+            details["billing"] = FeeDetail(month_hours=hours)
+        return details
 
 
 class Availability(Record):
@@ -96,10 +116,19 @@ def scrape(scrape: Scrape) -> None:
             known.setdefault(offer.instance_name, set()).add(offer.region)
             sites[offer.region] = offer.country, offer.network_volumes
         sites |= _sites(scrape, regions)
+        # On every poll, since an offer can begin at any.
+        api = _api(scrape, "" if refused else token)
+        volume = scrape.extra(
+            "price of volumes", lambda: volume_tariff(_list(api, "/volumes/types")), columns=["volume_price"]
+        )
+        egress = scrape.extra(
+            "price of egress", lambda: egress_tariff(_list(api, "/network-transfer/prices")), columns=["egress_price"]
+        )
         priced = part.records(Plan, plans, name="id")
         for plan in priced:
             states = stock.get(plan.id, {})
             offers = _offers(part, plan, states if rows else None, known.get(plan.id, set()), sites)
+            offers = [with_fees(offer, volume, egress) for offer in offers]
             # A row that could not be read may be the one that has this plan in stock.
             part.add(*(offer for offer in offers if offer.region in states or not unread & {plan.id, None}))
         accounted_for = {plan.id for plan in priced} | {skip.instance_name for skip in part.skipped}
@@ -111,9 +140,13 @@ def scrape(scrape: Scrape) -> None:
                 part.skip(name, "may be listed only with a token")
 
 
+def _api(scrape: Scrape, token: str) -> Api:
+    return scrape.api(BASE, headers={"Authorization": f"Bearer {token}"} if token else {})
+
+
 def _lists(scrape: Scrape, token: str) -> tuple[list[Any], list[Any], list[Any]]:
     """Plans, stock and regions."""
-    api = scrape.api(BASE, headers={"Authorization": f"Bearer {token}"} if token else {})
+    api = _api(scrape, token)
 
     def if_allowed(path: str, gives: str) -> list[Any]:
         try:
@@ -184,6 +217,8 @@ def _offers(
         cpu=plan.vcpus,
         memory=plan.memory and plan.memory / 1024,
         disk_size=plan.disk and plan.disk / 1024,
+        fabric="ethernet" if plan.network_out else None,
+        fabric_gbps=plan.network_out and plan.network_out / 1000,
     )
     prices = plan.local_prices
     if states:
@@ -200,6 +235,7 @@ def _offers(
             price=prices.get(region, anywhere.price),
             country=country or (_country(region) if region else None),
             network_volumes=volumes,
+            fee_details=plan.fee_details(region),
             listed=region in named,
         )
         if states is not None and (states or not offer.listed):
@@ -232,4 +268,5 @@ PROVIDER = Provider(
     rate=(400, 60),
     country_of=_country,
     facts_of=_facts,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
 )

@@ -13,6 +13,15 @@ REGIONS = [
     {"id": "us-ord", "country": "us", "capabilities": ["Block Storage", "GPU Linodes"]},
     {"id": "br-gru", "country": "br", "capabilities": ["GPU Linodes"]},
 ]
+VOLUME = {"id": "volume", "price": {"hourly": 0.0004, "monthly": 0.2}, "region_prices": []}
+TRANSFER = [
+    {"id": "distributed_network_transfer", "price": {"hourly": 0.05, "monthly": None}, "region_prices": []},
+    {
+        "id": "network_transfer",
+        "price": {"hourly": 0.02, "monthly": None},
+        "region_prices": [{"id": "br-gru", "hourly": 0.03, "monthly": None}],
+    },
+]
 TOKEN = {"LINODE_CLI_TOKEN": "made-up-token"}
 
 
@@ -29,9 +38,13 @@ def page(data, **more):
     return {"data": data, "page": 1, "pages": 1, "results": len(data)} | more
 
 
-def serve_pages(types, stock, regions, **more):
+def serve_pages(types, stock, regions, volumes=(VOLUME,), transfer=TRANSFER, **more):
     """Each is a list of pages, or None for a call that is refused."""
     calls = {"/v4/linode/types": types, "/v4/regions/availability": stock, "/v4/regions": regions}
+    calls |= {
+        "/v4/volumes/types": volumes and [page(volumes)],
+        "/v4/network-transfer/prices": transfer and [page(transfer)],
+    }
 
     def answer(request):
         if (pages := calls[request.url.path]) is None:
@@ -51,11 +64,11 @@ def places(run, name=RTX):
 
 @pytest.fixture(scope="module")
 def recorded(shared):
-    types, stock, regions = (
+    types, stock, regions, volumes = (
         json.loads((shared / f"providers/linode/{name}.recorded.json").read_bytes())
-        for name in ("types", "regions-availability", "regions")
+        for name in ("types", "regions-availability", "regions", "volume-types")
     )
-    return serve_pages([types], stock, [regions])
+    return serve_pages([types], stock, [regions], volumes["data"], transfer=None)
 
 
 @pytest.mark.parametrize(
@@ -197,12 +210,13 @@ def test_regions_id_tells_the_country_that_the_recording_gives(shared):
 def test_refused_token_gives_the_keyless_offers_and_spares_the_plans_that_need_it():
     gated = "g3-gpu-rtxpro6000-blackwell-1"
     first = poll([plan(), plan(gated)], [row("us-ord", True), row("us-ord", True, gated)], keys=TOKEN)
-    public = {"types": [plan()], "availability": [row("us-ord", True)], "regions": REGIONS}
+    public = {"linode/types": [plan()], "regions/availability": [row("us-ord", True)], "regions": REGIONS}
+    public |= {"volumes/types": [VOLUME], "network-transfer/prices": TRANSFER}
 
     def answer(request):
         if "authorization" in request.headers:
             return httpx.Response(401, json={"errors": [{"reason": "Invalid Token"}]})
-        return httpx.Response(200, json=page(public[request.url.path.rpartition("/")[2]]))
+        return httpx.Response(200, json=page(public[request.url.path.removeprefix("/v4/")]))
 
     run = scrape("linode", answer, keys=TOKEN, after=first)
     assert run.one() == first.one(instance_name=RTX)
@@ -224,3 +238,66 @@ def test_missing_details_cost_only_themselves():
     assert values(run.one(), "cpu", "memory", "disk_size", "network_volumes") == (None,) * 4
     assert values(run.one(), "country", "stock") == ("BR", "in_stock")
     assert "1 of 1 regions" in run.poll.notes[0]
+
+
+def details(offer):
+    return json.loads(offer["fee_details"])
+
+
+def test_recorded_gpu_plan_has_its_allowance_and_network_and_no_monthly_cap(recorded):
+    offer = recorded.one(instance_name=RTX, region="us-southeast")
+    assert values(offer, "disk_price", "volume_price", "egress_price", "ingress_price") == (None, 0.1, 0.005, 0)
+    assert values(offer, "billing_step", "fabric", "fabric_gbps", "stock_count") == (3600, "ethernet", 10, None)
+    assert details(offer)["volume"] == {"source": "the provider's API", "month_hours": 666.67}
+    assert (details(offer)["egress"]["included"], details(offer)["billing"]["minimum"]) == (16000, 3600)
+    assert "month_hours" not in details(offer)["billing"]
+
+
+@pytest.mark.parametrize(
+    ("region", "fees"), [(None, (0.1, 0.005)), ("id-cgk", (0.12, 0.015)), ("br-gru", (0.14, 0.007))]
+)
+def test_recorded_regions_have_fees_of_their_own(recorded, region, fees):
+    offer = recorded.one(instance_name="g6-standard-2", region=region)
+    assert values(offer, "volume_price", "egress_price") == fees
+
+
+def test_plan_without_gpus_is_capped_at_its_regions_monthly_price():
+    local = [{"id": "br-gru", "hourly": 0.2, "monthly": 120}]
+    cpu = plan("g6-standard-2", gpus=0, price={"hourly": 0.1, "monthly": 65}, region_prices=local) | {
+        "class": "standard"
+    }
+    offers = poll([plan(), cpu], [row("us-ord", True)]).rows(gpu_count=0)
+    assert {offer["region"]: details(offer)["billing"]["month_hours"] for offer in offers} == {None: 650, "br-gru": 600}
+
+
+def test_fees_are_the_apis_for_the_region_and_a_region_without_volumes_has_no_price_for_one():
+    run = poll([plan()], [row("us-ord", True), row("br-gru", True)])
+    found = {offer["region"]: values(offer, "volume_price", "egress_price") for offer in run.rows()}
+    assert (found, run.poll.notes) == ({"us-ord": (0.2, 0.02), "br-gru": (None, 0.03)}, [])
+    assert details(run.one(region="us-ord"))["volume"]["month_hours"] == 500
+
+
+@pytest.mark.parametrize(
+    "volumes",
+    [
+        None,
+        [VOLUME | {"id": "other"}],
+        [VOLUME | {"price": {"hourly": 0.0004, "monthly": None}}],
+        [VOLUME | {"price": {"hourly": 0.0004, "monthly": -1}}],
+    ],
+)
+def test_fees_that_cannot_be_fetched_are_the_last_known_or_else_the_tables(volumes):
+    replies = [plan()], [row("us-ord", True)]
+    first = poll(*replies, volumes=volumes, transfer=None)
+    later = poll(*replies, volumes=volumes, transfer=None, after=poll(*replies))
+    assert [values(run.one(), "volume_price", "egress_price") for run in (first, later)] == [(0.1, 0.005), (0.2, 0.02)]
+    assert [details(run.one())["volume"]["date"] for run in (first, later)] == ["2024-09-04", "2026-12-01"]
+    assert ["volumes" in first.poll.notes[0], "egress" in first.poll.notes[1]] == [True, True]
+
+
+@pytest.mark.parametrize("odd", ["much", -1, True, 10**400])
+def test_unreadable_allowance_cap_or_speed_costs_only_itself(odd):
+    cpu = plan("g6-standard-2", gpus=0) | {"class": "standard"}
+    broken = cpu | {"transfer": odd, "network_out": odd, "price": {"hourly": 1.5, "monthly": odd}}
+    rows = [row("us-ord", True, "g6-standard-2")]
+    assert poll([broken], rows).one() == poll([cpu], rows).one()

@@ -20,7 +20,13 @@ _PLANS = {
 
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
     data: list[dict[str, Any]]
-    if request.url.path.endswith("/types"):
+    if request.url.path.endswith("/volumes/types"):
+        local = {"id": "id-cgk", "hourly": 0.000198, "monthly": 0.132}
+        data = [{"id": "volume", "price": {"hourly": 0.000165, "monthly": 0.11}, "region_prices": [local]}]
+    elif request.url.path.endswith("/network-transfer/prices"):
+        local = {"id": "id-cgk", "hourly": 0.016, "monthly": None}
+        data = [{"id": "network_transfer", "price": {"hourly": 0.006, "monthly": None}, "region_prices": [local]}]
+    elif request.url.path.endswith("/types"):
         data = [_plan(name) for name in _PLANS]
     elif request.url.path.endswith("/availability"):
         data = [
@@ -43,6 +49,8 @@ def _plan(name: str) -> dict[str, Any]:
         "vcpus": cpu,
         "memory": ram * 1024,
         "disk": ram * 20 * 1024,
-        "price": {"hourly": price, "monthly": None},
+        "transfer": 1000 * min(cpu, 16),
+        "network_out": 10_000 if gpus else 5000,
+        "price": {"hourly": price, "monthly": None if gpus else round(price * 667)},
         "region_prices": [{"id": "id-cgk", "hourly": round(price * 1.2, 3), "monthly": None}],
     }
