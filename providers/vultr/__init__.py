@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, OnErrorOmit, TypeAdapter
@@ -10,6 +11,7 @@ from pydantic import Field, OnErrorOmit, TypeAdapter
 from gpuhunt_catalog.scrape import (
     Api,
     Facts,
+    FeeTable,
     Gpu,
     HttpError,
     Key,
@@ -157,13 +159,14 @@ def _fill(
             before = {offer.region for offer in known if offer.spot == spot}
             # A sold-out plan that has not been seen in any region is one offer with no region.
             named: set[str | None] = {*free} if free or any(before) else {None}
-            prices = {place: plan.price_in(place, spot) for place in named | before}
+            prices = {place: plan.cost_in(place).price(spot) for place in named | before}
             if not all(prices.values()):
                 part.skip(plan.id, f"sold {'as spot' if spot else 'on demand'}, but with no price")
             for place, price in prices.items():
                 if price:
                     offer = _offer(plan, gpu, count, price, place, regions)
-                    part.add(replace(offer, spot=spot, stock=stock_of(place in free), listed=place in named))
+                    offer = replace(offer, spot=spot, fee_details=plan.fee_details(place, spot))
+                    part.add(replace(offer, stock=stock_of(place in free), listed=place in named))
 
 
 def _offer(
@@ -204,4 +207,5 @@ PROVIDER = Provider(
     rate=(30, 1),
     country_of=_COUNTRIES.get,
     facts_of=_facts,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
 )

@@ -5,9 +5,9 @@ import re
 from fractions import Fraction
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeFloat, model_validator
 
-from gpuhunt_catalog.scrape import Gpu, Record, parse_gpu
+from gpuhunt_catalog.scrape import Detail, FeeDetail, Gpu, Record, parse_gpu
 
 _CLOUD_ID = re.compile(r"vcg-(?P<model>\w+)-.*-(?P<vram>\d{1,6})vram")
 _METAL_ID = re.compile(r"vbm-.*?(?:-(?P<count>\d{1,3}))?-(?P<model>\w+)-gpu")
@@ -22,9 +22,18 @@ _COUNT_TOLERANCE = 0.3  # Wide enough for that plan.
 class Cost(Record):
     hourly_cost: float | None = None
     hourly_cost_preemptible: float | None = None  # Filled in even where spot is not sold.
+    monthly_cost: Detail[float] = None  # A cap.
+    monthly_cost_preemptible: Detail[float] = None
 
     def price(self, spot: bool) -> float | None:
         return self.hourly_cost_preemptible if spot else self.hourly_cost
+
+    def hours_billed(self, spot: bool) -> float | None:
+        """After how many hours the month's price is reached, if it is within a month."""
+        hourly, monthly = self.price(spot), self.monthly_cost_preemptible if spot else self.monthly_cost
+        if hourly and monthly and 1 <= monthly / hourly <= 31 * 24:
+            return round(monthly / hourly, 2)
+        return None
 
 
 class Plan(Cost):
@@ -42,6 +51,7 @@ class Plan(Cost):
     ram: float | None = None  # MiB.
     disk: float | None = None  # GB, of each disk.
     disk_count: float | None = None
+    bandwidth: Detail[NonNegativeFloat] = None  # GB out that come with a month of it.
     gpu_brand: str | None = None
     gpu_type: str | None = None
     gpu_count: float | Annotated[str, Field(pattern=r"^([0-9]{1,3}/[1-9][0-9]{0,2})?$")] | None = None
@@ -66,8 +76,16 @@ class Plan(Cost):
     def count_is_disputed(self) -> bool:
         return self.id == _DISPUTED and not self.gpu_count
 
-    def price_in(self, region: str | None, spot: bool) -> float | None:
-        return (self.location_cost or {}).get(region or "", self).price(spot)
+    def cost_in(self, region: str | None) -> Cost:
+        return (self.location_cost or {}).get(region or "", self)
+
+    def fee_details(self, region: str | None, spot: bool) -> dict[str, FeeDetail]:
+        details: dict[str, FeeDetail] = {}
+        if self.bandwidth:
+            details["egress"] = FeeDetail(included=self.bandwidth)
+        if hours := self.cost_in(region).hours_billed(spot):
+            details["billing"] = FeeDetail(month_hours=hours)
+        return details
 
 
 def gpus_of(plan: Plan) -> tuple[Gpu, float] | None:

@@ -299,3 +299,46 @@ def test_cursor_with_half_an_emoji_is_a_new_shape_and_no_crash():
     body = json.dumps({"regions": REGIONS, "meta": {"links": {"next": "\ud83d"}}})
     run = scrape("vultr", lambda request: httpx.Response(200, text=body))
     assert "new shape at meta.links.next" in run.poll.failed["poll"]
+
+
+def details(row):
+    return json.loads(row["fee_details"])
+
+
+def test_example_metal_accrues_its_allowance_and_reaches_its_cap_in_672_hours(examples):
+    row = examples.one(instance_name="vbm-112c-2048gb-8-h100-gpu")
+    assert values(row, "disk_price", "egress_price", "ingress_price", "billing_step") == (None, 0.01, 0, 3600)
+    egress, billing = values(details(row), "egress", "billing")
+    assert (round(egress["included"] * 72 / egress["month_hours"]), egress["free"]) == (1646, 2000)
+    assert values(billing, "minimum", "month_hours") == (3600, 672)
+    assert values(row, "fabric", "stock_count") == (None, None)
+
+
+def test_volume_is_priced_as_nvme_in_the_recorded_regions_that_have_it_and_else_as_hdd(files):
+    regions = files("regions.recorded")
+    run = scrape("vultr", api([plan(A40, locations=[region["id"] for region in regions])], regions=regions))
+    assert {row["region"]: row["volume_price"] for row in run.rows(part="gpu")} == {
+        region["id"]: 0.1 if "block_storage_high_perf" in region["options"] else 0.025 for region in regions
+    }
+
+
+def test_region_without_volumes_has_no_price_for_one():
+    run = scrape("vultr", api([plan(A40, locations=["ewr", "blr"])]))
+    assert {row["region"]: row["volume_price"] for row in run.rows(part="gpu")} == {"ewr": 0.1, "blr": None}
+
+
+def test_monthly_cap_is_that_of_the_market_and_region():
+    costs = {"monthly_cost": 700, "hourly_cost_preemptible": 0.5, "monthly_cost_preemptible": 300}
+    local = {"hourly_cost": 2, "monthly_cost": 1000, "hourly_cost_preemptible": 1, "monthly_cost_preemptible": 400}
+    run = scrape("vultr", api([plan(A40, **costs, **BOTH, location_cost={"blr": local}, locations=["ewr", "blr"])]))
+    caps = {values(row, "region", "spot"): details(row)["billing"]["month_hours"] for row in run.rows(part="gpu")}
+    assert caps == {("ewr", False): 700, ("ewr", True): 600, ("blr", False): 500, ("blr", True): 400}
+
+
+@pytest.mark.parametrize("odd", [None, "much", 0, -1, True, 10**400])
+def test_unreadable_allowance_is_unknown_and_an_unreadable_cap_is_the_documented_one(odd):
+    gpu, cpu, metal = (plan(name, bandwidth=odd, monthly_cost=odd) for name in (A40, "vc2-2c-4gb", "vbm-4c-32gb"))
+    rows = scrape("vultr", api([gpu, cpu], [metal])).rows()
+    caps = {row["part"]: details(row)["billing"].get("month_hours") for row in rows}
+    assert caps == {"gpu": 730, "cpu": None, "metal": 672}
+    assert not any("included" in details(row)["egress"] for row in rows)
