@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 from pydantic import Field, OnErrorOmit, TypeAdapter
 
 from gpuhunt_catalog.scrape import (
+    MONTH_HOURS,
     Api,
+    Detail,
     Facts,
+    FeeDetail,
+    FeeTable,
     HttpError,
     Key,
     Listing,
@@ -65,12 +70,24 @@ class GpuInfo(Record):
 class Size(Record):
     slug: str
     price_hourly: float
+    price_monthly: Detail[float] = None
+    transfer: Detail[Annotated[float, Field(ge=0, le=1e6)]] = None  # Thousands of GB out that come with a month of it.
     vcpus: float | None = None
     memory: float | None = None  # MiB.
     disk: float | None = None  # GiB, without the scratch disk.
     gpu_info: GpuInfo | None = None
     available: bool  # True also when it is sold out everywhere.
     regions: list[str]
+
+    @property
+    def fee_details(self) -> dict[str, FeeDetail]:
+        details: dict[str, FeeDetail] = {}
+        if self.transfer:
+            details["egress"] = FeeDetail(included=round(self.transfer * 1000))
+        # A GPU size's monthly price is that of 744 hours, which is no cap.
+        if self.price_monthly and self.price_hourly and 1 <= self.price_monthly / self.price_hourly < MONTH_HOURS:
+            details["billing"] = FeeDetail(month_hours=round(self.price_monthly / self.price_hourly, 2))
+        return details
 
 
 class Region(Record):
@@ -143,6 +160,7 @@ def _add(part: OpenPart, size: Size, volumes: Mapping[str, bool], known: set[str
             disk_size=size.disk,
             country=_country(region) if region else None,
             network_volumes=volumes.get(region) if region else None,
+            fee_details=size.fee_details,
             listed=region in named,
         )
         part.add(replace(offer, **_facts(offer)))
@@ -165,4 +183,5 @@ PROVIDER = Provider(
     rate=(250, 60),
     country_of=_country,
     facts_of=_facts,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
 )

@@ -202,3 +202,28 @@ def test_link_with_half_an_emoji_is_a_new_shape_and_no_crash():
     body = json.dumps(page(size(), link=SECOND + "\ud83d"))
     run = scrape("digitalocean", lambda request: httpx.Response(200, text=body), keys=KEYS)
     assert "new shape at links.pages.next" in run.poll.failed["sizes"]
+
+
+def test_example_gpu_size_has_its_allowance_and_private_network_and_no_monthly_cap(example):
+    row = example.one(instance_name="gpu-h100x8-640gb")
+    assert values(row, "disk_price", "volume_price", "egress_price", "ingress_price") == (None, 0.1, 0.01, 0)
+    assert values(row, "billing_step", "fabric", "fabric_gbps", "stock_count") == (1, "ethernet", 25, None)
+    details = json.loads(row["fee_details"])
+    assert (details["egress"]["included"], details["billing"]["minimum"]) == (60_000, 60)
+    assert "month_hours" not in details["billing"]
+
+
+def test_size_without_gpus_is_capped_at_its_monthly_price_and_has_no_known_fabric():
+    row = poll(page(size("s-1vcpu", price=0.01, gpu_info=None, price_monthly=6.72, transfer=0.5))).one()
+    details = json.loads(row["fee_details"])
+    assert (details["billing"]["month_hours"], details["egress"]["included"], row["fabric"]) == (672, 500, None)
+
+
+def test_region_without_volumes_has_no_price_for_one():
+    rows = poll(page(size(regions=["nyc2", "tor1"]))).rows()
+    assert {row["region"]: row["volume_price"] for row in rows} == {"nyc2": 0.1, "tor1": None}
+
+
+@pytest.mark.parametrize("odd", ["much", 0, -1, True, 1e308])
+def test_unreadable_allowance_or_cap_costs_only_itself(odd):
+    assert poll(page(size(transfer=odd, price_monthly=odd))).one() == poll(page(size())).one()

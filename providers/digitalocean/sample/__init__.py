@@ -47,7 +47,7 @@ def _size(slug: str, at: datetime) -> dict[str, Any]:
         "disk_info": [{"type": "local", "size": {"amount": 720 if count else 80, "unit": "gib"}}],
         "transfer": 10.0,
         "price_hourly": price,
-        "price_monthly": round(price * 744, 2),
+        "price_monthly": round(price * (744 if count else 672), 2),
         "available": True,
         "regions": [region for region in _REGIONS if not count or level(slug + region, at) > 0.45],
     }
