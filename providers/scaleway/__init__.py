@@ -3,16 +3,19 @@
 import itertools
 import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from gpuhunt_catalog.scrape import (
     CPU_ARCHITECTURES,
     EXTRAS_MAY_APPLY,
     Api,
     CpuArch,
+    Detail,
     Facts,
+    FeeTable,
     Gpu,
     Listing,
     OpenPart,
@@ -25,6 +28,8 @@ from gpuhunt_catalog.scrape import (
     parse_gpu,
     stock_of,
 )
+
+from .volumes import monthly_prices
 
 # As of July 2026. The API has no call that lists them.
 ZONES = [*(f"{region}-{n}" for region in ("fr-par", "nl-ams", "pl-waw") for n in (1, 2, 3)), "it-mil-1"]
@@ -46,6 +51,10 @@ class Capabilities(Record):
     block_storage: bool | None = None
 
 
+class Network(Record):
+    sum_internal_bandwidth: float = Field(ge=1e6, le=1e14)  # Bit/s.
+
+
 class Server(Record):
     hourly_price: float | None  # Euros, which the reply does not say.
     gpu: NonNegativeInt | None
@@ -55,6 +64,7 @@ class Server(Record):
     arch: str | None = None
     scratch_storage_max_size: int | None = None
     capabilities: Capabilities | None = None
+    network: Detail[Network] = None
     end_of_service: bool
 
 
@@ -75,6 +85,9 @@ def scrape(scrape: Scrape) -> None:
     if not (zones and isinstance(zones, list) and all(re.fullmatch(r"[a-z]{2}-[a-z]+-\d+", str(z)) for z in zones)):
         raise ScrapeError('providers.scaleway.options.zones must be a list of zones, such as ["fr-par-2"].')
     api = scrape.api("https://api.scaleway.com/instance/v1/zones")
+    storage = scrape.extra(
+        "price of volumes", lambda: monthly_prices(scrape), columns=["disk_price", "volume_price"], daily=True
+    )
 
     def fill(zone: str) -> None:
         with scrape.part(zone) as part:
@@ -83,7 +96,7 @@ def scrape(scrape: Scrape) -> None:
             items = [{"name": name, "server": server, "stock": stock.get(name)} for name, server in servers.items()]
             for kind in part.records(InstanceType, items, name="name"):
                 if not kind.server.end_of_service and not kind.name.endswith("-WIN"):
-                    _add(part, kind, zone)
+                    _add(part, kind, zone, storage.get(zone) if storage else None)
 
     scrape.each(fill, dict.fromkeys(zones))
 
@@ -111,7 +124,7 @@ def _total(reply: Reply) -> int:
     return int(total)
 
 
-def _add(part: OpenPart, kind: InstanceType, zone: str) -> None:
+def _add(part: OpenPart, kind: InstanceType, zone: str, storage_price: float | None) -> None:
     server, info = kind.server, kind.server.gpu_info
     gpu = parse_gpu(info.gpu_name, (info.gpu_memory or 0) / 2**30, vendor=info.gpu_manufacturer) if info else None
     if not server.hourly_price:
@@ -138,7 +151,11 @@ def _add(part: OpenPart, kind: InstanceType, zone: str) -> None:
         network_volumes=server.capabilities.block_storage if server.capabilities else None,
         flags=(EXTRAS_MAY_APPLY,),  # The boot disk is a volume with a price of its own.
         provider_data={key: value for key, value in details.items() if value},
+        fabric="ethernet" if server.network else None,
+        fabric_gbps=server.network.sum_internal_bandwidth / 1e9 if server.network else None,
     )
+    if offer.network_volumes is not False:
+        offer = replace(offer, disk_price=storage_price, volume_price=storage_price)
     part.add(replace(offer, **_facts(offer)))
 
 
@@ -164,4 +181,5 @@ PROVIDER = Provider(
     options=("zones",),
     country_of=_country,
     facts_of=_facts,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
 )

@@ -1,12 +1,13 @@
 import gzip
 import json
+from datetime import timedelta
 
 import httpx
 import pytest
 
 from gpuhunt_catalog.scrape import Listing, parse_gpu
 from gpuhunt_providers.scaleway import PROVIDER
-from tests.support.scraping import scrape, values
+from tests.support.scraping import AT, scrape, values
 
 MAPS = ["servers: servers", "availability: servers"]
 
@@ -23,16 +24,25 @@ L4 = {
 CPU = L4 | {"gpu": 0, "gpu_info": None, "arch": "arm64"}
 
 
-def poll(servers, stock=None, *, total=None, zones=("fr-par-2",)):
-    """Answers every page with the same types."""
+def volume(zone="fr-par-2", kind="5k", **price):
+    retail = {"currency_code": "EUR", "units": 0, "nanos": 200_000} | price
+    return {"sku": f"/storage/block/volume-low-latency-{kind}/{zone}", "price": {"retail_price": retail}}
+
+
+def poll(servers, stock=None, *, total=None, zones=("fr-par-2",), products=None, **more):
+    """Answers every page with the same types. The product catalog has one product on each page."""
+    products = [volume()] if products is None else products
     stock = dict.fromkeys(servers, "available") if stock is None else stock
 
     def answer(request):
+        if request.url.params.get("product_types") == "block_storage":
+            number = int(request.url.params["page"])
+            return httpx.Response(200, json={"products": products[number - 1 : number], "total_count": len(products)})
         listed = {k: {"availability": v} for k, v in stock.items()} if "availability" in request.url.path else servers
         count = str(len(listed)) if total is None else total
         return httpx.Response(200, json={"servers": listed}, headers={"X-Total-Count": count} if count else {})
 
-    return scrape("scaleway", answer, options={"zones": list(zones)}, rates={"EUR": 1.1})
+    return scrape("scaleway", answer, options={"zones": list(zones)}, rates={"EUR": 1.1}, **more)
 
 
 @pytest.fixture(scope="module")
@@ -176,3 +186,46 @@ def test_missing_details_cost_only_themselves():
 def test_imported_offer_is_a_virtual_machine_with_the_cpu_that_its_gpu_is_known_to_come_with(gpu, arch):
     imported = Listing(instance_name="any", price=1, gpu=parse_gpu(gpu))
     assert PROVIDER.facts_of(imported) == {"machine_kind": "vm", "cpu_arch": arch, "shared_memory": True}
+
+
+def test_billing_step_is_the_unit_of_the_product_catalog(recorded, recording):
+    answers = [each for each in recording if "/product-catalog/" in each["url"]]
+    queries = [httpx.URL(each["url"]).params for each in answers]
+    steps = [recorded.one(zone=query["zone"], instance_name=query["api_ids"])["billing_step"] for query in queries]
+    assert [each["body"]["products"][0]["unit_of_measure"]["unit"] for each in answers] == ["hour", "minute", "minute"]
+    assert steps == [3600, 60, 60]
+    assert all((row["billing_step"] is None) == (row["gpu_count"] == 0) for row in recorded.rows())
+
+
+@pytest.mark.parametrize(("name", "gbps"), [("L4-1-24G", 2.5), ("RENDER-S", 2), ("H100-SXM-8-80G", 20)])
+def test_recorded_types_have_their_internal_bandwidth(recorded, name, gbps):
+    assert values(recorded.one(zone="fr-par-2", instance_name=name), "fabric", "fabric_gbps") == ("ethernet", gbps)
+
+
+def test_disk_and_volume_cost_730_hours_of_the_zones_cheaper_block_storage():
+    products = [volume(kind="15k", nanos=900_000), {"sku": "/other"}, volume(nanos=130_000), volume("pl-waw-2")]
+    run = poll({"A": L4}, zones=["fr-par-2", "pl-waw-2"], products=products)
+    found = {row["zone"]: values(row, "disk_price", "volume_price") for row in run.rows()}
+    assert (found, run.poll.notes) == ({"fr-par-2": (0.0949, 0.0949), "pl-waw-2": (0.146, 0.146)}, [])
+    assert {values(row, "egress_price", "ingress_price") for row in run.rows()} == {(0, None)}
+
+
+@pytest.mark.parametrize("products", [[], [volume(currency_code="USD")], [volume(units=1)], [volume(nanos=-1)]])
+def test_price_of_volumes_that_cannot_be_read_is_the_last_known_or_else_an_estimate(products):
+    first = poll({"A": L4}, products=products)
+    later = poll({"A": L4}, products=products, after=poll({"A": L4}), at=AT + timedelta(days=1))
+    assert [run.one()["disk_price"] for run in (first, later)] == [0.0949, 0.146]
+    assert ["estimate" in json.loads(run.one()["fee_details"])["disk"] for run in (first, later)] == [True, False]
+    assert all("price of volumes" in run.poll.notes[0] for run in (first, later))
+
+
+def test_product_catalog_is_read_once_a_day():
+    first = poll({"A": L4})
+    second = poll({"A": L4}, after=first, at=AT + timedelta(hours=1))
+    assert (second.one(), len(second.requests)) == (first.one(), len(first.requests) - 1)
+
+
+@pytest.mark.parametrize("odd", [None, "fast", 0, -1, True, 1e300])
+def test_unreadable_bandwidth_costs_only_the_fabric(odd):
+    row = poll({"A": L4 | {"network": {"sum_internal_bandwidth": odd}}}).one()
+    assert values(row, "fabric", "fabric_gbps", "native_price") == (None, None, 0.8)

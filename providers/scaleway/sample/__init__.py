@@ -1,4 +1,4 @@
-"""Made-up replies of Scaleway's Instance API."""
+"""Made-up replies of Scaleway's Instance API and product catalog."""
 
 from datetime import datetime
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 import httpx
 
 from gpuhunt_catalog.scrape import level
+
+from .. import ZONES
 
 EVERY_HOURS = 72
 # Name -> GPU, count, GB of each, vCPU, GB of RAM, euros an hour.
@@ -20,6 +22,10 @@ _SOLD_IN = {"fr-par-1": 2, "fr-par-2": 5, "pl-waw-2": 4}  # How many of the type
 
 
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
+    if request.url.path.startswith("/product-catalog/"):
+        price = {"retail_price": {"currency_code": "EUR", "units": 0, "nanos": 125_000}}
+        products = [{"sku": f"/storage/block/volume-low-latency-5k/{zone}", "price": price} for zone in ZONES]
+        return httpx.Response(200, json={"products": products, "total_count": len(products)})
     zone = request.url.path.split("/")[4]
     names = list(_TYPES)[: _SOLD_IN.get(zone, 1)]
     stock = request.url.path.endswith("/availability")
@@ -42,5 +48,6 @@ def _server(name: str) -> dict[str, Any]:
         "gpu_info": {"gpu_manufacturer": "NVIDIA", "gpu_name": model, "gpu_memory": memory << 30} if count else None,
         "hourly_price": price,
         "capabilities": {"block_storage": True},
+        "network": {"sum_internal_bandwidth": 2_500_000_000 * max(count, 1)},
         "end_of_service": False,
     }
