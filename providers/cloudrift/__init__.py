@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from pydantic import Field, NonNegativeInt, OnErrorOmit
+from pydantic import Field, NonNegativeInt, OnErrorOmit, StrictInt
 
 from gpuhunt_catalog.scrape import (
+    Detail,
     Facts,
     Gpu,
     HttpError,
@@ -24,6 +25,7 @@ from gpuhunt_catalog.scrape import (
 URL = "https://api.cloudrift.ai/api/v1/instance-types/list"
 API_VERSION = "2025-03-21"
 GB = 2**30
+MOST_HOSTS = 10**6  # More is no count.
 
 
 class DataCenter(Record):
@@ -31,11 +33,24 @@ class DataCenter(Record):
     country_code: str | None = None
 
 
+class GpuCount(Record):
+    gpu_count: int
+
+
+class VolumeType(Record):
+    cost_per_gb_per_month: float = Field(ge=0, le=10_000)  # Cents.
+
+
 class InstanceType(Record):
     brand_short: str | None = None  # The GPU, or else the CPU.
     manufacturer: str | None = None
     datacenters: list[OnErrorOmit[DataCenter]] | None = None  # For their countries alone.
     variants: list[Any]
+    gpu_counts: Detail[list[GpuCount]] = Field(None, alias="variants")
+
+    @property
+    def most_gpus(self) -> int | None:
+        return max((variant.gpu_count for variant in self.gpu_counts or ()), default=None)
 
 
 class Variant(Record):
@@ -48,12 +63,18 @@ class Variant(Record):
     dram: float | None = None
     disk: float | None = None
     nodes_per_dc: dict[str, int]  # Installed.
-    available_nodes_per_dc: dict[str, int]
-    volume_types_per_dc: dict[str, list[Any] | None] | None = None
+    available_nodes_per_dc: dict[str, StrictInt]  # Hosts that have room for one or more.
+    volume_types_per_dc: dict[str, list[Detail[VolumeType]] | None] | None = None
 
     def has_volumes(self, site: str) -> bool | None:
         types = None if self.volume_types_per_dc is None else self.volume_types_per_dc.get(site, [])
         return None if types is None else bool(types)
+
+    def volume_price(self, site: str) -> float | None:
+        """Of the cheapest type, which may be one that cannot be read."""
+        types = (self.volume_types_per_dc or {}).get(site) or []
+        cents = [kind.cost_per_gb_per_month for kind in types if kind]
+        return min(cents) / 100 if cents and len(cents) == len(types) else None
 
 
 class Size(Record):
@@ -61,6 +82,14 @@ class Size(Record):
 
     type: InstanceType
     variant: Variant
+
+    def free_at(self, site: str) -> int | None:
+        """The API counts hosts. Only the largest variant takes a host to itself."""
+        hosts = self.variant.available_nodes_per_dc.get(site, 0)
+        if hosts <= 0:
+            return 0
+        is_largest = bool(self.variant.gpu_count) and self.variant.gpu_count == self.type.most_gpus
+        return hosts if is_largest and not self.variant.mig_profile and hosts <= MOST_HOSTS else None
 
 
 class InstanceTypes(Record):
@@ -130,6 +159,8 @@ def _offers(size: Size, gpu: Gpu | None, count: int, known: list[Listing]) -> It
             disk_size=variant.disk and variant.disk / GB,
             country=countries.get(site),
             network_volumes=variant.has_volumes(site),
+            stock_count=size.free_at(site),
+            volume_price=variant.volume_price(site),
             listed=site in installed,
         )
         yield replace(offer, **_facts(offer))

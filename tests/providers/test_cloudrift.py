@@ -119,6 +119,7 @@ def test_mig_slice_has_the_memory_of_its_profile(changes):
     [
         ("L40S", {"cost_per_hour": None}),
         ("L40S", {"mig_profile": "none"}),
+        ("L40S", {"available_nodes_per_dc": {"a": True}}),
         ("L40S", {"gpu_count": None, "vram": None}),
         ("L40S", {"gpu_count": None}),
         (None, {}),
@@ -181,3 +182,32 @@ def test_refused_key_gives_the_keyless_offers_and_is_named():
 def test_size_too_large_for_a_float_is_skipped_alone():
     run = poll(kind(variant(), variant(name="huge.1", dram=10**400)))
     assert (len(run.rows()), [skip.instance_name for skip in run.poll.skipped]) == (1, ["huge.1"])
+
+
+def test_hosts_with_room_are_a_count_only_of_the_variant_that_fills_one():
+    sites = {"nodes_per_dc": {"a": 3, "b": 1}, "available_nodes_per_dc": {"a": 2}}
+    run = poll(kind(variant(**sites), variant(name="rtx49-10c-kn.8", gpu_count=8, **sites)))
+    found = {values(row, "gpu_count", "region"): row["stock_count"] for row in run.rows()}
+    assert found == {(1, "a"): None, (1, "b"): 0, (8, "a"): 2, (8, "b"): 0}
+
+
+@pytest.mark.parametrize(
+    "variants",
+    [
+        [variant(mig_profile="1g.10gb")],
+        [variant(gpu_count=0, vram=0)],
+        [variant(), variant(name="larger", gpu_count="eight")],
+        [variant(available_nodes_per_dc={"a": 10**400})],
+    ],
+)
+def test_variant_not_known_to_fill_a_host_is_in_stock_with_no_count(variants):
+    assert values(poll(kind(*variants, brand="A100 SXM4")).one(), "stock", "stock_count") == ("in_stock", None)
+
+
+@pytest.mark.parametrize(
+    ("cents", "price"), [([10, 3], 0.03), ([0], 0), ([10, "ask"], None), ([-1], None), ([True], None), ([1e12], None)]
+)
+def test_volume_costs_the_cents_of_its_sites_cheapest_type_if_all_can_be_read(cents, price):
+    volumes = {"a": [{"name": "any", "cost_per_gb_per_month": each} for each in cents]}
+    run = poll(kind(variant(nodes_per_dc={"a": 1, "b": 1}, volume_types_per_dc=volumes)))
+    assert [values(row, "network_volumes", "volume_price") for row in run.rows()] == [(True, price), (False, None)]

@@ -37,7 +37,7 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
 
 def _variant(name: str, count: int, at: datetime) -> dict[str, Any]:
     _, vram, cents, _, sites = _TYPES[name]
-    free = {site: 1 for site in sites if level(name + site, at) > 0.2 + 0.06 * count}
+    free = {site: 1 if count > 2 else 2 for site in sites if level(name + site, at) > 0.2 + 0.06 * count}
     return {
         "name": f"{name}.{count}",
         "cost_per_hour": cents * count,
@@ -50,7 +50,7 @@ def _variant(name: str, count: int, at: datetime) -> dict[str, Any]:
         "disk": 500 * count * _GB,
         "nodes": 3 * len(sites),
         "nodes_per_dc": dict.fromkeys(sites, 3),
-        "available_nodes": len(free),
+        "available_nodes": sum(free.values()),
         "available_nodes_per_dc": free,
         "ip_availability_per_dc": {site: {"public_ips": True} for site in sites},
         "volume_types_per_dc": {site: [_VOLUMES] for site in sites if _SITES[site] == "IT"},
