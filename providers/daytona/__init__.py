@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import Field, NonNegativeFloat, model_validator
 
 from gpuhunt_catalog.scrape import (
+    MONTH_HOURS,
     SIZED_AT_LAUNCH,
     TYPICAL_SPECS,
     CamelRecord,
@@ -18,7 +19,6 @@ from gpuhunt_catalog.scrape import (
     Provider,
     Scrape,
     ScrapeError,
-    Stock,
     parse_gpu,
     stock_of,
 )
@@ -26,6 +26,8 @@ from gpuhunt_catalog.scrape import (
 MOST_GPUS = 8
 # For each GPU. These are gpuhunt 0.1.34's defaults, so that the two catalogs' prices can be compared.
 CPU, RAM, DISK = 8, 100, 256
+MOST_DISK = 512  # GB for each GPU. The rate card does not give this limit.
+MOST_FREE = 10**6  # More is no count.
 _SMALLER_RAM = {"RTX-4090": 50, "RTX-5090": 50}
 
 
@@ -109,11 +111,17 @@ def _capacity(scrape: Scrape) -> list[Any] | None:
     return None
 
 
-def _stock(fleet: dict[str, Capacity] | None, gpu_type: str, spot: bool, count: int) -> Stock:
-    if fleet is None:
-        return "unknown"
-    free = fleet.get(gpu_type)
-    return stock_of(free is not None and count <= (free.available_spot if spot else free.available_on_demand))
+def _free_gpus(fleet: dict[str, Capacity], gpu_type: str, spot: bool) -> int:
+    if gpu_type not in fleet:
+        return 0
+    return fleet[gpu_type].available_spot if spot else fleet[gpu_type].available_on_demand
+
+
+def _stock_count(free_gpus: int, count: int) -> int | None:
+    """The fleet's count does not say how many hosts have several GPUs free."""
+    if free_gpus < count:
+        return 0
+    return free_gpus if count == 1 and free_gpus <= MOST_FREE else None
 
 
 def _add(part: OpenPart, rate: GpuRate, resources: Resources, fleet: dict[str, Capacity] | None) -> None:
@@ -138,13 +146,17 @@ def _add(part: OpenPart, rate: GpuRate, resources: Resources, fleet: dict[str, C
                 region="earth",  # Daytona's one region for GPUs.
                 spot=spot,
                 price=price * count,
-                stock=_stock(fleet, rate.type, spot, count),
                 gpu=gpu,
                 cpu=CPU * count,
                 memory=ram * count,
                 disk_size=DISK * count,
                 flags=(TYPICAL_SPECS, SIZED_AT_LAUNCH),
+                disk_price=rates.disk_per_hour * MONTH_HOURS,
+                fee_details={"disk": {"most": MOST_DISK * count}},
             )
+            if fleet is not None:
+                free = _free_gpus(fleet, rate.type, spot)
+                offer = replace(offer, stock=stock_of(count <= free), stock_count=_stock_count(free, count))
             part.add(replace(offer, **facts_of(offer)))
 
 

@@ -148,3 +148,22 @@ def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
     catalog("import", path, "--provider", "daytona")
     found = [values(offer, "machine_kind", "country") for offer in catalog_json("query", "--gpu", "0..")]
     assert found == [("container", None)]
+
+
+@pytest.mark.parametrize(("spot", "price"), [(False, 0.07884), (True, 0.04526)])
+def test_more_disk_costs_its_markets_rate_up_to_a_limit_for_each_gpu(examples, spot, price):
+    row = examples.one(instance_name="H100", gpu_count=2, spot=spot)
+    assert values(row, "disk_price", "volume_price", "egress_price", "billing_step") == (price, None, None, None)
+    assert json.loads(row["fee_details"]) == {"disk": {"most": 1024, "source": "the provider's API"}}
+
+
+def test_free_gpus_of_the_fleet_are_a_count_only_of_sandboxes_with_one():
+    run = poll(card(H100), [FREE])
+    assert [row["stock_count"] for row in run.rows(spot=False)] == [3, None, None, 0, 0, 0, 0, 0]
+    assert [row["stock_count"] for row in run.rows(spot=True)] == [2, None, 0, 0, 0, 0, 0, 0]
+    assert {row["stock_count"] for row in poll(card(H100)).rows()} == {None}
+
+
+def test_absurd_count_costs_only_itself():
+    row = poll(card(H100), [FREE | {"availableOnDemand": 10**400}]).one(gpu_count=1, spot=False)
+    assert values(row, "stock", "stock_count") == ("in_stock", None)
