@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote
 
 from pydantic import Field, RootModel
@@ -11,6 +11,7 @@ from gpuhunt_catalog.scrape import (
     Api,
     Detail,
     Facts,
+    FeeDetail,
     Key,
     Listing,
     MachineKind,
@@ -27,6 +28,7 @@ BASE = "https://admin.hotaisle.app/api"
 KINDS = {"vm": "virtual_machines", "bm": "bare_metal"}
 _MACHINE_KINDS: dict[str, MachineKind] = {"vm": "vm", "bm": "bare_metal"}
 COUNTRY = "US"
+MOST_FREE = 10**6  # More is no count.
 
 
 class Team(Record):
@@ -50,7 +52,17 @@ class Shape(Record):
     specs: Specs = Field(alias="Specs")
     cents: float | None = Field(None, alias="OnDemandPrice")  # For the whole instance.
     quantity: int | None = Field(None, alias="Quantity")
-    minimum_minutes: Detail[int] = Field(None, alias="MinimumReservationMinutes")
+    minimum_minutes: Detail[Annotated[int, Field(ge=0, le=10**7)]] = Field(None, alias="MinimumReservationMinutes")
+
+    @property
+    def stock_count(self) -> int | None:
+        return self.quantity if 0 <= (self.quantity or 0) <= MOST_FREE else None
+
+    @property
+    def fee_details(self) -> dict[str, FeeDetail]:
+        if not self.minimum_minutes:
+            return {}
+        return {"billing": FeeDetail(minimum=self.minimum_minutes * 60, source="the provider's API")}
 
 
 class Available(RootModel[list[Any] | None]):
@@ -114,6 +126,8 @@ def _add(part: OpenPart, kind: str, shape: Shape) -> None:
         disk_size=disk and disk / 2**30,
         country=COUNTRY,
         provider_data={"minimum_minutes": shape.minimum_minutes} if shape.minimum_minutes else {},
+        stock_count=shape.stock_count,
+        fee_details=shape.fee_details,
     )
     part.add(replace(offer, **facts_of(offer)))
 

@@ -37,6 +37,8 @@ def test_examples_give_their_worked_values(shared):
     assert values(run.one(part="bm"), *columns) == ("bm-mi300x-8", 8, "MI300X", 192, 104, 2048, 27.12, "in_stock")
     assert run.one(part="vm")["disk_size"] == 12288
     assert json.loads(run.one(part="bm")["provider_data"]) == {"minimum_minutes": 480}
+    assert [run.one(part=part)["stock_count"] for part in ("vm", "bm")] == [None, 1]
+    assert json.loads(run.one(part="bm")["fee_details"])["billing"]["minimum"] == 8 * 3600
 
 
 def test_price_is_in_cents_and_the_site_is_in_the_us():
@@ -142,3 +144,19 @@ def test_imported_rows_get_what_the_scraper_knows(place, tmp_path):
 @pytest.mark.parametrize("handle", ["", "team\ud83d"])
 def test_handle_that_cannot_be_in_a_path_is_named(handle):
     assert "new shape at 0.handle" in poll(teams=[{"handle": handle}]).poll.failed["poll"]
+
+
+@pytest.mark.parametrize(("quantity", "count"), [(4, 4), (0, 0), (None, None), (-1, None), (10**400, None)])
+def test_quantity_is_the_count_of_free_machines(quantity, count):
+    assert poll([shape(Quantity=quantity)]).one()["stock_count"] == count
+
+
+def test_minimum_reservation_is_a_minimum_charge_with_no_known_step():
+    row = poll([shape(MinimumReservationMinutes=30)]).one()
+    assert row["billing_step"] is None
+    assert json.loads(row["fee_details"]) == {"billing": {"minimum": 1800, "source": "the provider's API"}}
+
+
+@pytest.mark.parametrize("minutes", [0, -30, True, 10**400])
+def test_impossible_minimum_is_none(minutes):
+    assert poll([shape(MinimumReservationMinutes=minutes)]).one() == poll([shape()]).one()
