@@ -1,17 +1,20 @@
 """Prime Intellect: a reseller of other clouds' machines, under those clouds' own names for them."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, PositiveFloat, ValidationError
 
 from gpuhunt_catalog.scrape import (
     ESTIMATED_PRICE,
     EXTRAS_MAY_APPLY,
+    MONTH_HOURS,
     Api,
     CamelRecord,
     Continent,
+    Detail,
     Facts,
+    FeeDetail,
     HttpError,
     Key,
     Listing,
@@ -55,6 +58,21 @@ class Page(CamelRecord):
     total_count: int
 
 
+class Spec(CamelRecord):
+    default_count: float | None = None
+    max_count: Detail[PositiveFloat] = None
+    price_per_unit: Detail[Annotated[float, Field(ge=0, le=100)]] = None  # For an hour.
+    default_included_in_price: Detail[bool] = None
+
+    @property
+    def monthly_price(self) -> float | None:
+        return None if self.price_per_unit is None else self.price_per_unit * MONTH_HOURS
+
+    @property
+    def may_be_extra(self) -> bool:
+        return self.default_included_in_price is False and self.price_per_unit != 0
+
+
 class Disk(CamelRecord):
     """Network volumes at one place. What it leaves out of that place may be anything."""
 
@@ -62,12 +80,7 @@ class Disk(CamelRecord):
     data_center: str | None = None
     security: Security | None = None
     stock_status: StockStatus | None = None
-
-
-class Spec(CamelRecord):
-    default_count: float | None = None
-    price_per_unit: float | None = None
-    default_included_in_price: bool | None = None
+    spec: Detail[Spec] = None
 
 
 class Prices(CamelRecord):
@@ -93,7 +106,7 @@ class Machine(CamelRecord):
     disk: Spec | None = None
     prices: Prices
     is_spot: bool | None
-    prepaid_time: float | None = None
+    prepaid_time: Detail[Annotated[float, Field(ge=0, le=10**6)]] = None  # Hours, charged whatever is used.
 
 
 def scrape(scrape: Scrape) -> None:
@@ -166,7 +179,7 @@ def _listing(part: OpenPart, machine: Machine, disks: list[Disk]) -> Listing | N
         return None
     vcpu, memory, disk = specs = [spec or Spec() for spec in (machine.vcpu, machine.memory, machine.disk)]
     flags = {
-        EXTRAS_MAY_APPLY: any(spec.price_per_unit and spec.default_included_in_price is False for spec in specs),
+        EXTRAS_MAY_APPLY: any(spec.may_be_extra for spec in specs),
         ESTIMATED_PRICE: machine.prices.is_variable,
     }
     for_launch = {"gpu_type": machine.gpu_type, "socket": machine.socket, "prepaid_hours": machine.prepaid_time}
@@ -191,6 +204,9 @@ def _listing(part: OpenPart, machine: Machine, disks: list[Disk]) -> Listing | N
         network_volumes=_takes_volumes(machine, disks),
         flags=tuple(flag for flag, applies in flags.items() if applies),
         provider_data={key: value for key, value in for_launch.items() if value},
+        disk_price=disk.monthly_price,
+        volume_price=_volume_price(machine, disks),
+        fee_details=_fee_details(machine, disk),
     )
     return replace(offer, **_facts(offer))
 
@@ -205,6 +221,28 @@ def _takes_volumes(machine: Machine, disks: list[Disk]) -> bool | None:
         if all(said in (None, own) for said, own in zip(place, here, strict=True)):
             possible = True
     return None if possible else False
+
+
+def _volume_price(machine: Machine, disks: list[Disk]) -> float | None:
+    """Of the cheapest kind there. The list of disks names no currency, and is read as dollars."""
+    here = machine.provider, machine.data_center, machine.security
+    offered = [disk for disk in disks if (disk.provider, disk.data_center, disk.security) == here and disk.stock_status]
+    prices = [disk.spec.monthly_price for disk in offered if disk.spec and disk.spec.monthly_price is not None]
+    if machine.prices.currency.upper() != "USD" or len(prices) < len(offered):
+        return None
+    return min(prices, default=None)
+
+
+def _fee_details(machine: Machine, disk: Spec) -> dict[str, FeeDetail]:
+    details: dict[str, FeeDetail] = {}
+    if disk.monthly_price is not None:
+        details["disk"] = FeeDetail(most=disk.max_count) if disk.max_count else FeeDetail()
+        # RunPod's rows say so too, but their price holds the default disk.
+        if disk.may_be_extra and machine.provider != "runpod":
+            details["disk"]["estimate"] = "the default disk may be billed too"
+    if machine.prepaid_time:
+        details["billing"] = FeeDetail(minimum=machine.prepaid_time * 3600, source="the provider's API")
+    return details
 
 
 def _facts(offer: Listing) -> Facts:

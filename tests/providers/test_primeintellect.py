@@ -207,3 +207,48 @@ def test_every_cloud_of_the_schema_that_we_scrape_has_our_name(shared):
 def test_count_too_large_for_a_float_is_skipped_alone():
     run = poll([machine(), machine("huge", gpuCount=10**400)])
     assert (len(run.rows()), [skip.instance_name for skip in run.poll.skipped]) == (1, ["huge"])
+
+
+def test_legacy_example_prices_more_disk_where_the_reply_does_and_borrows_no_fee_of_the_cloud(shared):
+    machines = [item for items in example(shared, "availability-legacy-2025-01.json").values() for item in items]
+    run = poll(machines, example(shared, "availability-disks-2025-11.json")["items"])
+    row = run.one(instance_name="n3-A100x1", region="CANADA-1")
+    assert (row["disk_price"], json.loads(row["fee_details"])["disk"]["most"]) == (0.07081, 100_000)
+    assert {row["disk_price"] for row in run.rows(cloud="lambdalabs")} == {None}
+    assert {row["cloud"] for row in run.rows() if "estimate" in (row["fee_details"] or "")} == {"tensordock"}
+    assert {values(row, "egress_price", "billing_step", "fabric") for row in run.rows()} == {(None, None, None)}
+
+
+def test_example_disks_give_the_price_of_a_volume_at_their_place(shared):
+    machines = [machine(dataCenter="NORWAY-1"), machine(provider="runpod", dataCenter="US-WA-1"), machine()]
+    run = poll(machines, example(shared, "availability-disks-2025-11.json")["items"])
+    assert [row["volume_price"] for row in run.rows()] == [0.07081, 0.081111111, None]
+
+
+@pytest.mark.parametrize(("cloud", "doubted"), [("runpod", False), ("tensordock", True)])
+def test_default_disk_said_to_be_extra_is_an_estimate_except_at_runpod(cloud, doubted):
+    disk = {"defaultCount": 120, "maxCount": 3000, "pricePerUnit": 0.00014, "defaultIncludedInPrice": False}
+    row = poll([machine(provider=cloud, disk=disk)]).one()
+    detail = json.loads(row["fee_details"])["disk"]
+    assert (row["disk_price"], detail["most"], "estimate" in detail) == (0.1022, 3000, doubted)
+
+
+def test_volume_is_the_cheapest_in_stock_and_is_not_taken_for_euros():
+    disks = [DISK | {"spec": {"pricePerUnit": price}} for price in (0.0003, 0.0002)]
+    disks.append(DISK | {"spec": {"pricePerUnit": 0.0001}, "stockStatus": "Unavailable"})
+    run = poll([machine(), machine("euros", prices={"onDemand": 1, "currency": "EUR"})], disks, rates={"EUR": 1.1})
+    assert {row["currency"]: row["volume_price"] for row in run.rows()} == {"USD": 0.146, "EUR": None}
+
+
+def test_prepaid_hours_are_a_minimum_charge_with_no_known_step():
+    row = poll([machine(prepaidTime=1.5)]).one()
+    assert row["billing_step"] is None
+    assert json.loads(row["fee_details"]) == {"billing": {"minimum": 5400, "source": "the provider's API"}}
+
+
+@pytest.mark.parametrize("odd", ["ask", -1, True, 1e308])
+def test_unreadable_fee_costs_only_itself(odd):
+    spec = {"defaultCount": 100, "maxCount": odd, "pricePerUnit": odd}
+    row = poll([machine(disk=spec, prepaidTime=odd)], [DISK | {"spec": spec}]).one()
+    assert values(row, "disk_price", "volume_price", "fee_details") == (None, None, None)
+    assert values(row, "disk_size", "network_volumes") == (100, True)

@@ -15,14 +15,14 @@ _FLEET = (
     ("datacrunch", "{}H200.141S", "H200_141GB", "SXM5", "FIN-02", "FI", 2.9, "EUR"),
     ("runpod", "NVIDIA GeForce RTX 4090", "RTX4090_24GB", "PCIe", None, None, 0.38, "USD"),
 )
+_MORE_DISK = {"maxCount": 8000, "pricePerUnit": 0.00012, "defaultIncludedInPrice": True}
 
 
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
     items: list[dict[str, Any]]
     if request.url.path.endswith("/disks"):
-        items = [
-            {"provider": "hyperstack", "dataCenter": "NORWAY-1", "security": "secure_cloud", "stockStatus": "High"}
-        ]
+        place = {"provider": "hyperstack", "dataCenter": "NORWAY-1", "security": "secure_cloud"}
+        items = [place | {"stockStatus": "High", "spec": {"pricePerUnit": 0.0001}}]
     else:
         items = [
             _machine(row, count)
@@ -49,7 +49,8 @@ def _machine(row: tuple[Any, ...], count: int) -> dict[str, Any]:
         "gpuMemory": int(gpu.split("_")[1].removesuffix("GB")) * count,
         "vcpu": {"defaultCount": 20 * count},
         "memory": {"defaultCount": 160 * count},
-        "disk": {"defaultCount": 500},
+        "disk": {"defaultCount": 500} | ({} if cloud == "lambdalabs" else _MORE_DISK),
+        "prepaidTime": 4 if cloud == "datacrunch" and count == 8 else None,
         "stockStatus": "Available",
         "security": "secure_cloud" if site else "community_cloud",
         "prices": {"onDemand" if site else "communityPrice": price * count, "currency": currency},
