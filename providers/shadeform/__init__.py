@@ -1,12 +1,15 @@
 """Shadeform: a reseller of some twenty clouds, and the only source of Crusoe's prices."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt, OnErrorOmit, PositiveFloat, TypeAdapter
 
 from gpuhunt_catalog.scrape import (
+    MONTH_HOURS,
+    Detail,
     Facts,
     HttpError,
     Key,
@@ -81,6 +84,7 @@ class InstanceTypes(Record):
 class VolumeType(Record):
     cloud: str
     region: str
+    price_per_gb_per_hour: Detail[Annotated[float, Field(ge=0, le=1)]] = None  # Dollars, as text.
 
 
 class VolumeTypes(Record):
@@ -89,13 +93,19 @@ class VolumeTypes(Record):
 
 @dataclass(frozen=True)
 class Volumes:
-    places: frozenset[tuple[str, str]] = frozenset()  # Cloud and region.
+    places: Mapping[tuple[str, str], list[VolumeType]] = field(default_factory=dict)  # By cloud and region.
     whole: bool = False  # Whether a place that is not among them has none.
 
     def at(self, cloud: str, region: str) -> bool | None:
         if (cloud, region) in self.places:
             return True
         return False if self.whole else None
+
+    def price_at(self, cloud: str, region: str) -> float | None:
+        """Of the cheapest type there, which may be one whose price cannot be read."""
+        kinds = self.places.get((cloud, region), [])
+        prices = [kind.price_per_gb_per_hour for kind in kinds if kind.price_per_gb_per_hour is not None]
+        return min(prices) * MONTH_HOURS if prices and len(prices) == len(kinds) else None
 
 
 def scrape(scrape: Scrape) -> None:
@@ -128,7 +138,10 @@ def _volumes(scrape: Scrape, reply: Reply) -> Volumes:
     kinds = TypeAdapter(list[OnErrorOmit[VolumeType]]).validate_python(items)
     if unread := len(items) - len(kinds):
         scrape.note(f"volumes are unknown in some regions: {unread} of {len(items)} volume types have a new shape")
-    return Volumes(frozenset((kind.cloud, kind.region) for kind in kinds), whole=not unread)
+    places: dict[tuple[str, str], list[VolumeType]] = {}
+    for kind in kinds:
+        places.setdefault((kind.cloud, kind.region), []).append(kind)
+    return Volumes(places, whole=not unread)
 
 
 def _cloud(kind: InstanceType) -> str:
@@ -142,7 +155,13 @@ def _add(part: OpenPart, kind: InstanceType, volumes: Volumes, known: list[Listi
         return
 
     def located(region: str, country: str | None) -> Listing:
-        return replace(machine, region=region, country=country, network_volumes=volumes.at(kind.cloud, region))
+        return replace(
+            machine,
+            region=region,
+            country=country,
+            network_volumes=volumes.at(kind.cloud, region),
+            volume_price=volumes.price_at(kind.cloud, region),
+        )
 
     unnamed = {offer.region: offer.country for offer in known if offer.region and not offer.spot}
     for entry in kind.availability:
@@ -196,7 +215,7 @@ PROVIDER = Provider(
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema; a whole example reply of 2024; figures from real replies",
-    keys=(Key("SHADEFORM_API_KEY", required=False, gives="which regions have volumes"),),
+    keys=(Key("SHADEFORM_API_KEY", required=False, gives="which regions have volumes, and at what price"),),
     rate=(2, 1),
     facts_of=_facts,
 )

@@ -219,3 +219,17 @@ def test_unreadable_volume_type_denies_volumes_nowhere():
 def test_missing_details_cost_only_themselves():
     row = poll(kind(own_name=None, vcpus=None, memory_in_gb=None, storage_in_gb=None)).one()
     assert values(row, "cpu", "memory", "disk_size", "native_price") == (None, None, None, 1.14)
+
+
+@pytest.mark.parametrize(
+    ("hourly", "price"), [(["0.0002", "0.0001"], 0.073), (["0.0002", "ask"], None), (["-1"], None), (["1e9"], None)]
+)
+def test_volume_costs_730_hours_of_its_places_cheapest_type_if_all_can_be_read(hourly, price):
+    volumes = [{"cloud": "massedcompute", "region": "a", "price_per_gb_per_hour": each} for each in hourly]
+    run = poll(kind(places=[place("a"), place("b")]), volumes=volumes, keys=KEYS)
+    assert [values(row, "network_volumes", "volume_price") for row in run.rows()] == [(True, price), (False, None)]
+
+
+def test_resold_machine_has_neither_its_clouds_fees_nor_a_fabric_for_its_interconnect():
+    row = poll(kind("hyperstack", interconnect="sxm5")).one()
+    assert values(row, "volume_price", "egress_price", "billing_step", "fabric", "fee_details") == (None,) * 5
