@@ -1,13 +1,16 @@
 """Hyperstack: virtual machines, sold as flavors and priced by the GPU."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field, OnErrorOmit, TypeAdapter
 
 from gpuhunt_catalog.scrape import (
+    MONTH_HOURS,
     Api,
     Facts,
+    FeeTable,
     Key,
     Listing,
     OpenPart,
@@ -21,6 +24,7 @@ from gpuhunt_catalog.scrape import (
 )
 
 BASE = "https://infrahub-api.nexgencloud.com/v1"
+VOLUME = "Cloud-SSD"  # In the pricebook.
 
 
 class FlavorFeatures(Record):
@@ -59,6 +63,10 @@ class Price(Record):
     original_value: float  # USD for one GPU. `value` has this account's discounts in it.
 
 
+class VolumePrice(Record):
+    original_value: float = Field(ge=0, le=1)  # USD for an hour of a GB.
+
+
 class RegionFeatures(Record):
     volumes: bool | None = None
 
@@ -81,10 +89,12 @@ def scrape(scrape: Scrape) -> None:
         with_gpus = [flavor for flavor in flavors if flavor.gpu or flavor.gpu_count]
         if not with_gpus:
             raise ScrapeError("the reply has no GPU flavor, though sold-out ones stay listed")
-        prices = _prices(part, api.get("/pricebook").parse(list[Any]), with_gpus)
+        pricebook = api.get("/pricebook").parse(list[Any])
+        prices = _prices(part, pricebook, with_gpus)
         regions = _regions(scrape, api)
+        volume_price = scrape.extra("price of volumes", lambda: _volume_price(pricebook), columns=["volume_price"])
         for flavor in with_gpus:
-            _add(part, flavor, prices.get(flavor.gpu), regions.get(flavor.region_name))
+            _add(part, flavor, prices.get(flavor.gpu), regions.get(flavor.region_name), volume_price)
         if len(with_gpus) < len(flavors):
             scrape.note("CPU-only flavors are left out: the pricebook has no price for the whole machine")
 
@@ -107,7 +117,16 @@ def _prices(part: OpenPart, pricebook: list[Any], flavors: list[Flavor]) -> dict
     return {entry.name: entry.original_value for entry in entries}
 
 
-def _add(part: OpenPart, flavor: Flavor, price: float | None, region: Region | None) -> None:
+def _volume_price(pricebook: list[Any]) -> float:
+    for entry in pricebook:
+        if isinstance(entry, dict) and entry.get("name") == VOLUME:
+            return VolumePrice.model_validate(entry).original_value * MONTH_HOURS
+    raise ScrapeError(f"the pricebook has no {VOLUME}")
+
+
+def _add(
+    part: OpenPart, flavor: Flavor, price: float | None, region: Region | None, volume_price: float | None
+) -> None:
     model = flavor.gpu or ""
     gpu = parse_gpu(model.removesuffix("-spot"))
     if not gpu or not flavor.gpu_count:
@@ -131,6 +150,8 @@ def _add(part: OpenPart, flavor: Flavor, price: float | None, region: Region | N
         network_volumes=_takes_volumes(flavor, region),
         provider_data={"ephemeral_disk": flavor.ephemeral} if flavor.ephemeral else {},
     )
+    if offer.network_volumes:
+        offer = replace(offer, volume_price=volume_price)
     part.add(replace(offer, **_facts(offer)))
 
 
@@ -160,4 +181,5 @@ PROVIDER = Provider(
     rate=(500, 60),
     country_of=_country,
     facts_of=_facts,
+    fees=FeeTable(Path(__file__).with_name("fees.toml")),
 )

@@ -14,6 +14,7 @@ ABSENCE_MEANS = {"flavors: data[].flavors[].ephemeral": "null is no such disk, a
 
 PRICES = {"A100-80G-PCIe": "1.350000000", "A100-80G-PCIe-spot": "1.080000000", "A100-80G-SXM4": "1.600000000"}
 PRICES |= {"H100-80G-PCIe": "2.500000000", "B200-SXM": "0E-9", "some-language-model": None}
+PRICES |= {"Cloud-SSD": "0.000096774"}
 REGIONS = [
     {"name": name, "country": name[:2], "features": {"volumes": name != "CANADA-2"}}
     for name in ("CANADA-1", "CANADA-2", "US-1")
@@ -25,14 +26,14 @@ def flavor(name="n3-A100x2", gpu="A100-80G-PCIe", count=2, **more):
     return dict(name=name, region_name="CANADA-1", gpu=gpu, gpu_count=count, stock_available=True, **sizes) | more
 
 
-def poll(*flavors, prices=PRICES, regions=REGIONS):
+def poll(*flavors, prices=PRICES, regions=REGIONS, **more):
     replies = {
         "/v1/core/flavors": {"status": True, "data": [{"flavors": flavors}]},
         "/v1/pricebook": [{"name": name, "value": "0.5", "original_value": usd} for name, usd in prices.items()],
         "/v1/core/regions": {"status": True, "regions": regions},
     }
     keys = {"HYPERSTACK_API_KEY": "made-up-key"}
-    return scrape("hyperstack", lambda request: httpx.Response(200, json=replies[request.url.path]), keys=keys)
+    return scrape("hyperstack", lambda request: httpx.Response(200, json=replies[request.url.path]), keys=keys, **more)
 
 
 @pytest.mark.parametrize(
@@ -137,3 +138,22 @@ def test_unreadable_region_loses_only_its_volumes():
 def test_unreadable_price_is_reported_under_its_flavors_name():
     run = poll(flavor(), flavor("odd", "L40"), prices=PRICES | {"L40": "ask"})
     assert (len(run.rows()), {skip.instance_name for skip in run.poll.skipped}) == (1, {"odd"})
+
+
+def test_volume_is_730_hours_of_the_pricebooks_and_the_other_fees_are_the_tables():
+    run = poll(flavor(), flavor(region_name="CANADA-2"), flavor(region_name="MARS-1"))
+    assert [row["volume_price"] for row in run.rows()] == [0.07064502, None, None]
+    row = run.one(region="CANADA-1")
+    assert values(row, "disk_price", "egress_price", "ingress_price", "billing_step") == (None, 0, 0, 60)
+    assert values(row, "fabric", "fabric_gbps") == ("ethernet", 16)
+    details = json.loads(row["fee_details"])
+    assert (details["volume"], details["billing"]["minimum"]) == ({"source": "the provider's API"}, 60)
+
+
+@pytest.mark.parametrize("odd", [{}, {"Cloud-SSD": "ask"}, {"Cloud-SSD": "-1"}, {"Cloud-SSD": "1e9"}])
+def test_price_of_volumes_that_cannot_be_read_is_the_last_known_or_else_unknown(odd):
+    prices = {"A100-80G-PCIe": "1.35"} | odd
+    before = poll(flavor(), prices=PRICES | {"Cloud-SSD": "0.0002"})
+    runs = poll(flavor(), prices=prices), poll(flavor(), prices=prices, after=before)
+    assert [run.one()["volume_price"] for run in runs] == [None, 0.146]
+    assert all("price of volumes" in run.poll.notes[0] for run in runs)

@@ -22,6 +22,7 @@ _FLEET = (
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
     if request.url.path == "/v1/pricebook":
         prices = [{"name": gpu, "value": f"{usd:.9f}", "original_value": f"{usd:.9f}"} for gpu, _, _, usd, _ in _FLEET]
+        prices.append({"name": "Cloud-SSD", "value": "0.000100000", "original_value": "0.000100000"})
         return httpx.Response(200, json=prices)
     if request.url.path == "/v1/core/regions":
         regions = [
