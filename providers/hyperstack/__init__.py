@@ -23,6 +23,8 @@ from gpuhunt_catalog.scrape import (
     stock_of,
 )
 
+from .stocks import Counts, free_machines
+
 BASE = "https://infrahub-api.nexgencloud.com/v1"
 VOLUME = "Cloud-SSD"  # In the pricebook.
 
@@ -93,8 +95,11 @@ def scrape(scrape: Scrape) -> None:
         prices = _prices(part, pricebook, with_gpus)
         regions = _regions(scrape, api)
         volume_price = scrape.extra("price of volumes", lambda: _volume_price(pricebook), columns=["volume_price"])
+        counts = free_machines(scrape, api)
         for flavor in with_gpus:
-            _add(part, flavor, prices.get(flavor.gpu), regions.get(flavor.region_name), volume_price)
+            if offer := _listing(part, flavor, prices.get(flavor.gpu), regions.get(flavor.region_name)):
+                offer = replace(offer, stock_count=_stock_count(flavor, counts))
+                part.add(replace(offer, volume_price=volume_price) if offer.network_volumes else offer)
         if len(with_gpus) < len(flavors):
             scrape.note("CPU-only flavors are left out: the pricebook has no price for the whole machine")
 
@@ -124,17 +129,15 @@ def _volume_price(pricebook: list[Any]) -> float:
     raise ScrapeError(f"the pricebook has no {VOLUME}")
 
 
-def _add(
-    part: OpenPart, flavor: Flavor, price: float | None, region: Region | None, volume_price: float | None
-) -> None:
+def _listing(part: OpenPart, flavor: Flavor, price: float | None, region: Region | None) -> Listing | None:
     model = flavor.gpu or ""
     gpu = parse_gpu(model.removesuffix("-spot"))
     if not gpu or not flavor.gpu_count:
         part.skip(flavor.name, "a GPU flavor with no GPU model or count")
-        return
+        return None
     if not price:
         part.skip(flavor.name, f"the pricebook has no price for {model}")
-        return
+        return None
     offer = Listing(
         instance_name=flavor.name,
         gpu_count=flavor.gpu_count,
@@ -150,9 +153,15 @@ def _add(
         network_volumes=_takes_volumes(flavor, region),
         provider_data={"ephemeral_disk": flavor.ephemeral} if flavor.ephemeral else {},
     )
-    if offer.network_volumes:
-        offer = replace(offer, volume_price=volume_price)
-    part.add(replace(offer, **_facts(offer)))
+    return replace(offer, **_facts(offer))
+
+
+def _stock_count(flavor: Flavor, counts: Counts) -> int | None:
+    if not flavor.stock_available:
+        return 0
+    if "-bigroot" in flavor.name:  # It can be sold out while its sibling, whose count this is, is not.
+        return None
+    return counts.get((flavor.region_name, flavor.gpu or "", f"{flavor.gpu_count}x"))
 
 
 def _takes_volumes(flavor: Flavor, region: Region | None) -> bool | None:

@@ -10,6 +10,7 @@ from gpuhunt_catalog.scrape import Listing, parse_gpu
 from gpuhunt_providers.hyperstack import PROVIDER, sample
 from tests.support.scraping import AT, scrape, values
 
+MAPS = ["stocks: stocks[].models[].configurations"]
 ABSENCE_MEANS = {"flavors: data[].flavors[].ephemeral": "null is no such disk, as real replies have it"}
 
 PRICES = {"A100-80G-PCIe": "1.350000000", "A100-80G-PCIe-spot": "1.080000000", "A100-80G-SXM4": "1.600000000"}
@@ -26,11 +27,12 @@ def flavor(name="n3-A100x2", gpu="A100-80G-PCIe", count=2, **more):
     return dict(name=name, region_name="CANADA-1", gpu=gpu, gpu_count=count, stock_available=True, **sizes) | more
 
 
-def poll(*flavors, prices=PRICES, regions=REGIONS, **more):
+def poll(*flavors, prices=PRICES, regions=REGIONS, stocks=(), **more):
     replies = {
         "/v1/core/flavors": {"status": True, "data": [{"flavors": flavors}]},
         "/v1/pricebook": [{"name": name, "value": "0.5", "original_value": usd} for name, usd in prices.items()],
         "/v1/core/regions": {"status": True, "regions": regions},
+        "/v1/core/stocks": {"stocks": stocks},
     }
     keys = {"HYPERSTACK_API_KEY": "made-up-key"}
     return scrape("hyperstack", lambda request: httpx.Response(200, json=replies[request.url.path]), keys=keys, **more)
@@ -96,7 +98,7 @@ def test_empty_flavor_list_or_pricebook_is_a_failure():
     assert "pricebook" in poll(flavor(), prices={}).poll.failed["flavors"]
 
 
-@pytest.mark.parametrize("path", ["/core/flavors", "/core/regions", "/pricebook"])
+@pytest.mark.parametrize("path", ["/core/flavors", "/core/regions", "/core/stocks", "/pricebook"])
 def test_sample_fits_the_vendors_schema(shared, path):
     spec = json.loads((shared / "providers/hyperstack/openapi.json").read_bytes())
     for price in ("value", "original_value"):  # Real replies have decimal strings where the schema says number.
@@ -157,3 +159,34 @@ def test_price_of_volumes_that_cannot_be_read_is_the_last_known_or_else_unknown(
     runs = poll(flavor(), prices=prices), poll(flavor(), prices=prices, after=before)
     assert [run.one()["volume_price"] for run in runs] == [None, 0.146]
     assert all("price of volumes" in run.poll.notes[0] for run in runs)
+
+
+def stock(counts, gpu="A100-80G-PCIe", region="CANADA-1"):
+    return {"region": region, "models": [{"model": gpu, "available": "10+", "configurations": counts}]}
+
+
+def test_count_is_that_of_the_flavors_region_gpu_and_size():
+    stocks = [stock({"1x": 7, "2x": 3}), stock({"2x": 9, "8x": 2}, "A100-80G-SXM4", "US-1")]
+    eight = flavor("n3-A100-SXM4x8", "A100-80G-SXM4", 8, region_name="US-1")
+    others = flavor(region_name="US-1"), flavor("n3-A100x2-spot", "A100-80G-PCIe-spot"), flavor("n3-A100x2-bigroot")
+    assert [row["stock_count"] for row in poll(flavor(), eight, *others, stocks=stocks).rows()] == [
+        3,
+        2,
+        None,
+        None,
+        None,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("available", "said", "count"),
+    [(False, 3, 0), (True, 0, None), (True, "10+", None), (True, True, None), (True, -1, None), (True, 10**400, None)],
+)
+def test_count_never_contradicts_the_flavors_own_stock(available, said, count):
+    assert poll(flavor(stock_available=available), stocks=[stock({"2x": said})]).one()["stock_count"] == count
+
+
+def test_counts_that_cannot_be_fetched_are_unknown_and_not_the_last_polls():
+    run = poll(flavor(), stocks="broken", after=poll(flavor(), stocks=[stock({"2x": 3})]))
+    assert values(run.one(), "stock", "stock_count") == ("in_stock", None)
+    assert "how many machines are free is unknown" in run.poll.notes[0]

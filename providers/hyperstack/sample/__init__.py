@@ -30,11 +30,28 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
             for name, (country, volumes) in _REGIONS.items()
         ]
         return httpx.Response(200, json={"status": True, "regions": regions})
+    if request.url.path == "/v1/core/stocks":
+        stocks = [
+            {
+                "region": name,
+                "models": [_stock(gpu, counts, at) for gpu, _, region, _, counts in _FLEET if region == name],
+            }
+            for name in _REGIONS
+        ]
+        return httpx.Response(200, json={"stocks": stocks})
     groups = [
         {"gpu": gpu, "region_name": region, "flavors": [_flavor(gpu, family, region, n, at) for n in counts]}
         for gpu, family, region, _, counts in _FLEET
     ]
     return httpx.Response(200, json={"status": True, "data": groups})
+
+
+def _is_free(gpu: str, count: int, at: datetime) -> bool:
+    return level(f"hyperstack/{gpu}", at) > 0.15 + 0.06 * count
+
+
+def _stock(gpu: str, counts: tuple[int, ...], at: datetime) -> dict[str, Any]:
+    return {"model": gpu, "configurations": {f"{n}x": 16 // n if _is_free(gpu, n, at) else 0 for n in counts}}
 
 
 def _flavor(gpu: str, family: str, region: str, count: int, at: datetime) -> dict[str, Any]:
@@ -48,6 +65,6 @@ def _flavor(gpu: str, family: str, region: str, count: int, at: datetime) -> dic
         "ram": 120.0 * count,
         "disk": 100,
         "ephemeral": 700 * count,
-        "stock_available": level(f"hyperstack/{gpu}", at) > 0.15 + 0.06 * count,
+        "stock_available": _is_free(gpu, count, at),
         "features": {"local_storage_only": spot},
     }
