@@ -22,6 +22,7 @@ _FLEET = (
 def reply(request: httpx.Request, at: datetime) -> httpx.Response:
     if request.url.path == "/v1/pricebook":
         prices = [{"name": gpu, "value": f"{usd:.9f}", "original_value": f"{usd:.9f}"} for gpu, _, _, usd, _ in _FLEET]
+        prices.append({"name": "Cloud-SSD", "value": "0.000100000", "original_value": "0.000100000"})
         return httpx.Response(200, json=prices)
     if request.url.path == "/v1/core/regions":
         regions = [
@@ -29,11 +30,28 @@ def reply(request: httpx.Request, at: datetime) -> httpx.Response:
             for name, (country, volumes) in _REGIONS.items()
         ]
         return httpx.Response(200, json={"status": True, "regions": regions})
+    if request.url.path == "/v1/core/stocks":
+        stocks = [
+            {
+                "region": name,
+                "models": [_stock(gpu, counts, at) for gpu, _, region, _, counts in _FLEET if region == name],
+            }
+            for name in _REGIONS
+        ]
+        return httpx.Response(200, json={"stocks": stocks})
     groups = [
         {"gpu": gpu, "region_name": region, "flavors": [_flavor(gpu, family, region, n, at) for n in counts]}
         for gpu, family, region, _, counts in _FLEET
     ]
     return httpx.Response(200, json={"status": True, "data": groups})
+
+
+def _is_free(gpu: str, count: int, at: datetime) -> bool:
+    return level(f"hyperstack/{gpu}", at) > 0.15 + 0.06 * count
+
+
+def _stock(gpu: str, counts: tuple[int, ...], at: datetime) -> dict[str, Any]:
+    return {"model": gpu, "configurations": {f"{n}x": 16 // n if _is_free(gpu, n, at) else 0 for n in counts}}
 
 
 def _flavor(gpu: str, family: str, region: str, count: int, at: datetime) -> dict[str, Any]:
@@ -47,6 +65,6 @@ def _flavor(gpu: str, family: str, region: str, count: int, at: datetime) -> dic
         "ram": 120.0 * count,
         "disk": 100,
         "ephemeral": 700 * count,
-        "stock_available": level(f"hyperstack/{gpu}", at) > 0.15 + 0.06 * count,
+        "stock_available": _is_free(gpu, count, at),
         "features": {"local_storage_only": spot},
     }
