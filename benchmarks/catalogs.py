@@ -16,6 +16,7 @@ from gpuhunt_catalog.model.listing import Listing
 from gpuhunt_catalog.model.poll import Part, Poll, listings_table
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.publish.submit import Mode, submit
+from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.settings import Settings
 from gpuhunt_catalog.store.store import Store
 
@@ -57,9 +58,13 @@ def offers(provider: str, size: int, regions: int, gpu_share: float, *, stock: b
                         region=region, zone=region if provider == "gcp" else None, country=_COUNTRIES[place % 10],
                         spot=spot, price=round(hourly, 4), stock="in_stock" if stock else "unknown", cpu=cpu,
                         memory=cpu * 4, cpu_arch="x86", network_volumes=True, shared_memory=True,
+                        machine_kind="vm", terms=None if spot or stock else {12: hourly * 0.7, 36: hourly * 0.5},
+                        stock_count=draw.randint(1, 9) if stock else None, interruption="5-10%" if spot else None,
                     )  # fmt: skip
 
-    return listings_table(provider, "all", islice(listings(), size))
+    # AWS's table is the longest, with tiers for each region.
+    fees = load_provider("runpod" if stock else "aws").fees
+    return listings_table(provider, "all", map(fees.filled, islice(listings(), size)))
 
 
 def multiplied(table: pa.Table, times: int) -> pa.Table:

@@ -14,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -161,7 +162,7 @@ def report(paths: list[Path]) -> None:
     claims["at least one fallback is there"] = {name: each.any_there for name, each in scores.items()}
     for claim, files in claims.items():
         print(f"\n{claim}: points overstated (cases), in each fifth of the range")
-        for name, calibration in (files | {"all": Calibration(sum(files.values(), []))}).items():
+        for name, calibration in (files | {"all": Calibration(chain(*files.values()))}).items():
             print(f"  {name:24} {calibration}")
 
 

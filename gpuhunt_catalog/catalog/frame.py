@@ -1,50 +1,32 @@
 """Snapshots as one set of columns, and their rows as offers seen at a given time."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
-from dataclasses import fields
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 
 from ..ledger.feed_week import unlisted_hours, with_sold_out
 from ..ledger.forecast import chance
-from ..model.offer import FrozenDict, Offer, details_in_usd, terms_in_usd
-from ..model.schema import ADDED, COUNTERS, WEEK_HOURS
+from ..model.offer import Offer
+from ..model.schema import COUNTERS, WEEK_HOURS
 from ..model.staleness import PRICES_STALE_AFTER
-from ..model.times import CLOCK_SKEW, HOUR_MS, from_ms, to_ms
+from ..model.times import CLOCK_SKEW, HOUR_MS, to_ms
 from ..query.columns import Columns, Mask, Numbers, Rows
 from ..query.engine import order_by
 from ..threads import lazy
+from .fields import SETTLED, made, settled_values
 from .snapshot import Snapshot
 
 if TYPE_CHECKING:
     from .fees import Fees
 
-Made = TypeVar("Made", bound=Offer)
-
-FIELDS = tuple(field.name for field in fields(Offer))
-TEXTS = (
-    *("id", "provider", "cloud", "instance_name", "native_key", "region", "zone", "country", "tier", "currency"),
-    *("gpu_name", "gpu_variant", "gpu_vendor", "cpu_arch", "stock"),
-    *(column.name for column in ADDED if column.type == pa.string() and not column.mapping),
-)
-AMOUNTS = (
-    *("gpu_count", "gpu_memory", "cpu", "memory", "disk_size"),
-    *(column.name for column in ADDED if column.type != pa.string() and not column.money),
-)
-FEES = tuple(column.name for column in ADDED if column.money)
-PRICES = ("price", "price_per_gpu", "native_price")
-BOOLEANS = ("spot", "network_volumes", "shared_memory", "retired")
-TIMES = ("first_seen", "last_in_stock", "checked_at")
 
 _PRICES_STALE_AFTER_MS = PRICES_STALE_AFTER / timedelta(milliseconds=1)
 _CLOCK_SKEW_MS = CLOCK_SKEW / timedelta(milliseconds=1)
 _MOST_FRAMES, _MOST_ROWS = 256, 1_000_000
-_NO_DATA = FrozenDict()
+_MOST_KEPT = 2048  # Rows of a frame.
 
 
 class Frame:
@@ -56,6 +38,7 @@ class Frame:
         self.gpus = {name for snapshot in snapshots for name in snapshot.gpus}
         self.regions = {name for snapshot in snapshots for name in snapshot.regions}
         self._orders: dict[str, Rows] = {}
+        self._kept: dict[int, tuple[Any, ...]] = {}
 
         rates = self._by_value("currency", [{"USD": 1.0, **snapshot.rates} for snapshot in self.snapshots])
         columns.derive("rate", rates)
@@ -76,7 +59,7 @@ class Frame:
         frame = copy(self)
         frame.columns, frame.reported, frame.last_reported = columns, reported, None
         frame.in_stock = columns.text("stock").among({"in_stock"})
-        frame._orders = {}  # noqa: SLF001
+        frame._orders, frame._kept = {}, {}  # noqa: SLF001
         return frame
 
     @lazy
@@ -84,6 +67,20 @@ class Frame:
         from .fees import Fees
 
         return Fees(self.columns)
+
+    def settled(self, rows: Rows) -> dict[str, Sequence[Any]]:
+        """The fields that do not depend on the time. A scheduler reads the same few offers again and again."""
+        if not 0 < len(rows) <= _MOST_KEPT // 8:
+            return settled_values(self, rows)
+        kept, numbers = self._kept, rows.tolist()
+        if new := [row for row in numbers if row not in kept]:
+            # Replaced and never changed, so that threads share it without a lock.
+            older = kept if len(kept) < _MOST_KEPT else {row: kept[row] for row in numbers if row in kept}
+            values = settled_values(self, np.array(new))
+            kept = self._kept = older | dict(
+                zip(new, zip(*(values[name] for name in SETTLED), strict=True), strict=True)
+            )
+        return dict(zip(SETTLED, zip(*map(kept.__getitem__, numbers), strict=True), strict=True))
 
     def order(self, column: str) -> Rows:
         if column not in self._orders:
@@ -171,45 +168,20 @@ class View:
     def offers(self, rows: Rows) -> list[Offer]:
         return made(Offer, self.values(rows))
 
-    def values(self, rows: Rows) -> dict[str, list[Any]]:
+    def values(self, rows: Rows) -> dict[str, Sequence[Any]]:
         """Each of an offer's fields, for these rows."""
-        text, number = self.columns.text, self.columns.number
-
-        def numbers(name: str) -> list[float]:
-            return number(name)[rows].tolist()  # type: ignore[no-any-return]
-
-        # NaN is the one value that differs from itself.
-        values = {name: text(name).take(rows) for name in TEXTS}
-        values |= {name: [v if v == v else None for v in numbers(name)] for name in PRICES}
-        values |= {name: [None if v != v else v if v % 1 else int(v) for v in numbers(name)] for name in AMOUNTS}
-        values |= {name: [v == 1 if v == v else None for v in numbers(name)] for name in BOOLEANS}
-        rates = numbers("rate")
-        for name in FEES:
-            values[name] = [
-                round(v * rate, 9) if v == v else None for v, rate in zip(numbers(name), rates, strict=True)
-            ]
-        values["terms"] = list(map(terms_in_usd, text("terms").take(rows), rates))
-        values["fee_details"] = list(map(details_in_usd, text("fee_details").take(rows), rates))
-        for name in TIMES:
-            times = {ms: from_ms(ms) for ms in set(numbers(name)) if ms == ms}
-            values[name] = list(map(times.get, numbers(name)))
+        values = self.frame.settled(rows)
         snapshots = [self.frame.snapshots[table] for table in self.columns.table_of_row[rows].tolist()]
         weeks = self._weeks(rows, snapshots, values)
         return values | {
-            "flags": [tuple(flags.split()) for flags in text("flags").take(rows)],
-            "provider_data": [
-                _NO_DATA if data == "{}" else FrozenDict(json.loads(data)) for data in text("provider_data").take(rows)
-            ],
             "chance": [v if v == v else None for v in self._chances_of(rows).tolist()],
             "week": weeks,
             "hours_in_stock": [week and week.count("y") for week in weeks],
             "hours_observed": [week and WEEK_HOURS - week.count(".") for week in weeks],
             "stale": self._stale(rows).tolist(),
-            "live": (self.frame.live[rows] == 1).tolist(),
-            "version": [snapshot.version for snapshot in snapshots],
         }
 
-    def _weeks(self, rows: Rows, snapshots: list[Snapshot], values: dict[str, list[Any]]) -> list[str | None]:
+    def _weeks(self, rows: Rows, snapshots: list[Snapshot], values: dict[str, Sequence[Any]]) -> list[str | None]:
         """The stored week ends at its last poll, and begins at the offer's first. This one does neither."""
         weeks, parts = (self.columns.text(name).take(rows) for name in ("week", "part"))
         ends, firsts = (
@@ -228,14 +200,6 @@ class View:
                 if hours:
                     weeks[row] = with_sold_out(weeks[row], hours << since if since >= 0 else hours >> -since)
         return weeks
-
-
-def made(kind: type[Made], values: Mapping[str, list[Any]]) -> list[Made]:
-    # Filled a field at a time, since a frozen class's own __init__ takes as long as the query.
-    offers = [object.__new__(kind) for _ in values["id"]]
-    for name, column in values.items():
-        list(map(getattr(kind, name).__set__, offers, column))
-    return offers
 
 
 def _moved(week: str, hours: int) -> str:

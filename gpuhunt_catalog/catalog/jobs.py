@@ -75,7 +75,7 @@ def read_timing(measured_on: str | None, work: str | None) -> Timing | None:
         if work is not None:
             raise UsageError("--work says how to scale the hours from another GPU, and needs --measured-on.")
         return None
-    work = str(work or WORKS[0]).strip().lower()
+    work = str(work or "train").strip().lower()
     if work not in WORKS:
         raise UsageError(f'No --work is called "{work}".' + (did_you_mean(work, WORKS) or " Write train or decode."))
     gpu, *others = parse_gpu_spec(str(measured_on))

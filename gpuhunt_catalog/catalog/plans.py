@@ -1,12 +1,12 @@
 """The answer to a plan."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, Self, overload
 
 import numpy as np
 
-from ..model.gpu_speed import ERRORS
+from ..model.gpu_speed import ERRORS, WORKS
 from ..model.odds import chance_of_any
 from ..model.providers import cloud_key
 from ..model.quote import Quote, is_fully_priced
@@ -14,7 +14,7 @@ from ..model.words import count
 from ..query.columns import Columns, Rows
 from ..query.engine import passing, ranks
 from ..query.filters import Question
-from .frame import made
+from .fields import made
 from .pricing import Pricing
 from .results import Offers, Source
 
@@ -43,7 +43,7 @@ class Plan(Offers):
             rows = _first_of_each_cloud(view.columns, rows)[:fallbacks]
         super().__init__(view, rows, rows, question, sources)
 
-    def _values(self, rows: Rows) -> dict[str, list[Any]]:
+    def _values(self, rows: Rows) -> dict[str, Sequence[Any]]:
         return self._view.values(rows) | self._pricing.values(rows)
 
     def _made(self, rows: Rows) -> list[Quote]:
@@ -88,9 +88,11 @@ class Plan(Offers):
         if timing:
             usual, worst = ERRORS[timing.work]
             notes.append(
-                f"Hours are scaled from {timing.label} by speed on paper for {timing.work}, and in proportion to the "
+                f"Hours are scaled from {timing.label} by speed on paper for {WORKS[timing.work]}, and in proportion to the "
                 f"GPUs of all nodes. In tests on one GPU that was off by a factor of {usual:g}, and at worst {worst:g}."
             )
+        if (columns.number("spot")[self._ranked] == 1).any():
+            notes.append("A spot machine's total is for a run that is never interrupted. --on-demand leaves those out.")
         if job.nodes > 1:
             if columns.text("fabric").is_null()[self._ranked].any():
                 notes.append(f"Without a fabric, {job.nodes} single machines are no cluster. --fabric asks for one.")

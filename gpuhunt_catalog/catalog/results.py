@@ -17,7 +17,8 @@ from ..query.columns import Rows
 from ..query.engine import passing
 from ..query.explain import explain, likeliest, reading
 from ..query.filters import Question
-from .frame import AMOUNTS, BOOLEANS, FEES, FIELDS, PRICES, TIMES, Made, View
+from .fields import AMOUNTS, BOOLEANS, FEES, FIELDS, PRICES, TIMES, Made
+from .frame import View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,7 +84,7 @@ class Offers(Sequence[Offer]):
     def __iter__(self) -> Iterator[Offer]:
         return self._in_batches(self._rows, self._made)
 
-    def _values(self, rows: Rows) -> dict[str, list[Any]]:
+    def _values(self, rows: Rows) -> dict[str, Sequence[Any]]:
         return self._view.values(rows)
 
     def _made(self, rows: Rows) -> Sequence[Offer]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from ..cost.job import hours_to_pay_off
-from ..model.fees import API, FEE_COLUMNS, FeeDetail
+from ..model.fees import FEE_COLUMNS, FROM_API, FeeDetail
 from ..model.offer import Offer
 from .output import money
 
@@ -19,7 +19,7 @@ def fee_lines(offer: Offer, fee: str) -> Iterator[str]:
         yield f"an estimate: {detail['estimate']}"
     source = detail.get("source", "the imported list")
     # What has no date of its own came with the offer.
-    day = f"{offer.checked_at:%Y-%m-%d}" if source == API or "source" not in detail else "undated"
+    day = f"{offer.checked_at:%Y-%m-%d}" if source == FROM_API or "source" not in detail else "undated"
     yield f"from {source}, {detail.get('date', day)}"
 
 

@@ -21,7 +21,9 @@ _ONE_LINE = (
 )
 _LAYOUTS: Sequence[Layout] = (
     [(name,) for name in _ONE_LINE],
+    [_TWO_LINES[0], ("instance", "host"), *_TWO_LINES[1:3], ("stock", "age"), ("odds",), _TWO_LINES[-1]],
     [_TWO_LINES[0], ("instance", "host"), *_TWO_LINES[1:]],
+    [*_TWO_LINES[:3], ("stock", "age"), ("odds",), _TWO_LINES[-1]],
     _TWO_LINES,
     [("gpu", "id", "strip"), ("provider", "region", "hours"), ("price", "each"), ("stock", "age", "odds")],
 )
@@ -103,7 +105,8 @@ def print_fitting(layouts: Sequence[Layout], headers: Mapping[str, str], cells: 
             [name for name in column if name != "odds" or any(each[name][0] for each in cells)] for column in planned
         ]
         layout = list(filter(None, layout))
-        titles = [_title([headers[name] for name in column], max(map(len, layout))) for column in layout]
+        names = [[headers[name] for name in column if name != "odds"] or [" "] for column in layout]
+        titles = [_title(each, max(map(len, names))) for each in names]
         rows: list[list[Cell]] = [[_lines(each, column) for column in layout] for each in cells]
         if table_fits(titles, rows):
             break

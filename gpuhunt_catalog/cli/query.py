@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from ..catalog.frame import FIELDS
+from ..catalog.fields import FIELDS
 from ..catalog.results import Offers
 from ..model.offer import record_of
 from ..model.times import parse_duration

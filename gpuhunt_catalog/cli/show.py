@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..catalog.frame import FIELDS
+from ..catalog.fields import FIELDS
 from ..model.fees import FEE_COLUMNS
 from ..model.gpu_speed import card_speeds
 from ..model.offer import Offer, gpu_label, percent, record_of

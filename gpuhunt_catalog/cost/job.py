@@ -58,7 +58,7 @@ def storage_cost(size: Floats | float, hours: Floats, fee: Fee) -> Floats:
 
 def traffic_cost(size: float, nodes: int, hours: Floats, fee: Fee) -> Floats:
     """Traffic is spread evenly over the job, and each month begins its tiers and allowances anew."""
-    free, included = np.nan_to_num(fee.rule("free")), nodes * np.nan_to_num(fee.rule("included"))
+    free, included = np.fmax(fee.rule("free"), 0), nodes * np.fmax(fee.rule("included"), 0)
     accrues_over = np.fmin(fee.rule("month_hours"), MONTH_HOURS)
 
     def in_a_month(its_hours: Floats | float) -> Floats:

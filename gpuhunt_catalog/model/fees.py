@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
 MONTH_HOURS = 730
-API = "the provider's API"
+FROM_API = "the provider's API"
 
 # Each fee, and the column that holds its figure.
 FEE_COLUMNS = {

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 from functools import cache
 
-WORKS = ("train", "decode")
+WORKS = {"train": "training", "decode": "decoding"}
 # How far the ratio of two GPUs' speeds was from the measured one, as a factor: the median and the worst.
 ERRORS = {"train": (1.2, 2.4), "decode": (1.15, 2.2)}
 

@@ -55,7 +55,12 @@ class Poll:
 
 
 def listings_table(provider: str, part: str, listings: Iterable[Listing]) -> pa.Table:
-    return pa.Table.from_pylist([_row(provider, part, listing) for listing in listings], schema=LISTINGS)
+    listings = list(listings)
+    # Most listings share one of a few long mappings of fees, and each of those is written out once.
+    shared = {id(listing.fee_details): listing.fee_details for listing in listings}
+    texts = {key: stored_json_column(checked_details(details or {})) for key, details in shared.items()}
+    rows = [_row(provider, part, listing) | {"fee_details": texts[id(listing.fee_details)]} for listing in listings]
+    return pa.Table.from_pylist(rows, schema=LISTINGS)
 
 
 def _row(provider: str, part: str, listing: Listing) -> dict[str, Any]:
@@ -84,7 +89,11 @@ def _row(provider: str, part: str, listing: Listing) -> dict[str, Any]:
         "shared_memory": listing.shared_memory,
         "flags": " ".join(sorted(set(listing.flags))),
         "provider_data": stored_json(listing.provider_data),
-        **{column.name: stored_added(column, getattr(listing, column.name)) for column in ADDED},
+        **{
+            column.name: stored_added(column, getattr(listing, column.name))
+            for column in ADDED
+            if column.name != "fee_details"
+        },
         "listed": listing.listed,
     }
 
@@ -111,8 +120,6 @@ def stored_added(column: Added, value: Any) -> Any:
         if not all(months == int(months) > 0 and price > 0 for months, price in value.items()):
             raise ValueError("a term has whole months and a price")
         value = {int(months): round(price, 6) for months, price in value.items()}
-    if column.name == "fee_details":
-        value = checked_details(value)
     if column.mapping:
         return stored_json_column(value)
     return round(value, 9) if column.money else value

@@ -1,6 +1,6 @@
 """What a scraper is written against, and all that it may import. docs/adding-a-provider.md shows it in use."""
 
-from ..model.fees import MONTH_HOURS, FeeDetail
+from ..model.fees import FROM_API, MONTH_HOURS, FeeDetail
 from ..model.gpus import Gpu, parse_gpu
 from ..model.listing import (
     CPU_ARCHITECTURES,
@@ -34,6 +34,7 @@ __all__ = [
     "CPU_ARCHITECTURES",
     "ESTIMATED_PRICE",
     "EXTRAS_MAY_APPLY",
+    "FROM_API",
     "MONTH_HOURS",
     "NOT_OFFERED",
     "SIZED_AT_LAUNCH",

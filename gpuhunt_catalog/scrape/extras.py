@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from ..model.fees import API, FEE_COLUMNS
+from ..model.fees import FEE_COLUMNS, FROM_API
 from ..model.listing import Listing, offer_id
 
 _A_DAY = timedelta(hours=23, minutes=30)  # Polls do not start on the minute.
@@ -40,7 +40,7 @@ def _with_values_of(before: Listing | None, listing: Listing, kept: Sequence[Kep
     for each in kept:
         for column in each.columns:
             detail = (before.fee_details or {}).get(fees.get(column, ""))
-            if getattr(listing, column) is not None or (detail and detail.get("source") != API):
+            if getattr(listing, column) is not None or (detail and detail.get("source") != FROM_API):
                 continue  # A table's figure comes from today's table.
             values[column] = getattr(before, column)
             if detail:

@@ -1,7 +1,8 @@
 """A scraper's dated table of fees and fabrics, for what its API does not tell."""
 
+import json
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -10,11 +11,14 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, ValidationError
 
-from ..model.fees import API, FEE_COLUMNS, FeeDetail
+from ..model.fees import FEE_COLUMNS, FROM_API, FeeDetail
 from ..model.listing import Listing
 from ..threads import lazy
 from .records import complaint
 from .replies import ScrapeError
+
+_FEES = ("disk", "volume", "egress", "ingress", "billing")
+_Entries = tuple[tuple[str, tuple[int, ...]], ...]  # Each section of the table, with which of its entries fit.
 
 
 class _Strict(BaseModel):
@@ -65,7 +69,9 @@ class FeeTable:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._fees_of = lru_cache(4096)(self._look_up)
+        # Thousands of listings have the same few answers.
+        self._entries_for = lru_cache(4096)(self._fitting)
+        self._additions = lru_cache(4096)(self._look_up)
 
     @lazy
     def _table(self) -> _Table:
@@ -78,48 +84,55 @@ class FeeTable:
 
     def filled(self, listing: Listing) -> Listing:
         """With the table's figures where it has none of its own."""
-        values: dict[str, Any] = {}
-        details = dict(listing.fee_details or {})
-        known = self._fees_of(listing.instance_name, listing.region, listing.currency.upper())
-        for fee, (figure, detail) in known.items():
-            if getattr(listing, FEE_COLUMNS[fee]) is None and not (
-                fee == "volume" and listing.network_volumes is False
-            ):
-                values[FEE_COLUMNS[fee]] = figure
-                details[fee] = detail | details.get(fee, FeeDetail())
-        if listing.fabric is None and (fabrics := _for_instance(self._table.fabric, listing.instance_name)):
-            values |= {"fabric": fabrics[0].kind, "fabric_gbps": fabrics[0].gbps}
-        return replace(listing, **values, fee_details=details) if values else listing
+        lacking = [fee for fee in _FEES if getattr(listing, FEE_COLUMNS[fee]) is None]
+        if listing.network_volumes is False and "volume" in lacking:
+            lacking.remove("volume")
+        if listing.fabric is None:
+            lacking.append("fabric")
+        entries = self._entries_for(listing.instance_name, tuple(lacking))
+        own = json.dumps(listing.fee_details) if listing.fee_details else "{}"
+        values = self._additions(entries, listing.region, listing.currency.upper(), own)
+        return replace(listing, **values) if values else listing
 
-    def _look_up(self, instance: str, region: str | None, currency: str) -> dict[str, tuple[float, FeeDetail]]:
-        found: dict[str, tuple[float, FeeDetail]] = {}
-        for fee in ("disk", "volume", "egress", "ingress", "billing"):
-            if not (entries := _for_instance(getattr(self._table, fee), instance)):
+    def _fitting(self, instance: str, fees: tuple[str, ...]) -> _Entries:
+        return tuple(
+            (
+                fee,
+                tuple(
+                    index for index, entry in enumerate(getattr(self._table, fee)) if _named(instance, entry.instances)
+                ),
+            )
+            for fee in fees
+        )
+
+    def _look_up(self, fitting: _Entries, region: str | None, currency: str, own_details: str) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        details = json.loads(own_details)
+        for fee, indices in fitting:
+            if not (entries := [getattr(self._table, fee)[index] for index in indices]):
+                continue
+            if fee == "fabric":
+                values |= {"fabric": entries[0].kind, "fabric_gbps": entries[0].gbps}
                 continue
             here = [each for each in entries if not each.regions or _named(region or "", each.regions)]
             entry = (here or entries)[0]
+            # A price in another currency would move with the rate. Nothing is nothing in any.
+            if fee != "billing" and currency != self._table.currency and (entry.price or entry.tiers):
+                continue
             detail = entry.model_dump(exclude={"instances", "regions", "price", "step"}, exclude_defaults=True)
             if not here:
-                reasons = [f"known only for {entry.regions[0]}", entry.estimate]
-                detail["estimate"] = "; ".join(filter(None, reasons))
-            if fee == "billing":
-                found[fee] = entry.step, detail
-            # A price in another currency would move with the rate. Nothing is nothing in any.
-            elif currency == self._table.currency or not (entry.price or entry.tiers):
-                found[fee] = entry.price, detail
-        return found
-
-
-def _for_instance(entries: Sequence[Any], instance: str) -> list[Any]:
-    return [entry for entry in entries if _named(instance, entry.instances)]
+                detail["estimate"] = "; ".join(filter(None, [f"known only for {entry.regions[0]}", entry.estimate]))
+            values[FEE_COLUMNS[fee]] = entry.step if fee == "billing" else entry.price
+            details[fee] = detail | details.get(fee, {})
+        return values and values | {"fee_details": details}
 
 
 def _named(name: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(name, glob) for glob in globs)
 
 
-def with_sources(listing: Listing, source: FeeDetail = FeeDetail(source=API)) -> Listing:
-    """Each figure that names no source of its own gets this one."""
+def with_sources(listing: Listing) -> Listing:
+    """A figure that names no source came from the provider's API."""
     details = listing.fee_details or {}
     unnamed = [
         fee
@@ -128,4 +141,5 @@ def with_sources(listing: Listing, source: FeeDetail = FeeDetail(source=API)) ->
     ]
     if not unnamed:
         return listing
-    return replace(listing, fee_details={**details, **{fee: source | details.get(fee, FeeDetail()) for fee in unnamed}})
+    named = {fee: FeeDetail(source=FROM_API) | details.get(fee, FeeDetail()) for fee in unnamed}
+    return replace(listing, fee_details={**details, **named})

@@ -194,7 +194,8 @@ class Scrape(RecordReader):
         failing_since = None
         # A live query does not know when the last fetch was, and should not wait for one.
         is_live = not self.saves_state and name not in fetched
-        if not daily or self._lacks(columns, part) or (is_due(fetched.get(name), self.at) and not is_live):
+        due = not is_live and (not daily or is_due(fetched.get(name), self.at))
+        if due or self._lacks(columns, part):
             reading = self._tape.last
             try:
                 found = fetch()

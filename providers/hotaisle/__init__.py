@@ -8,6 +8,7 @@ from urllib.parse import quote
 from pydantic import Field, RootModel
 
 from gpuhunt_catalog.scrape import (
+    FROM_API,
     Api,
     Detail,
     Facts,
@@ -62,7 +63,7 @@ class Shape(Record):
     def fee_details(self) -> dict[str, FeeDetail]:
         if not self.minimum_minutes:
             return {}
-        return {"billing": FeeDetail(minimum=self.minimum_minutes * 60, source="the provider's API")}
+        return {"billing": FeeDetail(minimum=self.minimum_minutes * 60, source=FROM_API)}
 
 
 class Available(RootModel[list[Any] | None]):

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, ValidationError
 from gpuhunt_catalog.scrape import (
     ESTIMATED_PRICE,
     EXTRAS_MAY_APPLY,
+    FROM_API,
     MONTH_HOURS,
     Api,
     CamelRecord,
@@ -241,7 +242,7 @@ def _fee_details(machine: Machine, disk: Spec) -> dict[str, FeeDetail]:
         if disk.may_be_extra and machine.provider != "runpod":
             details["disk"]["estimate"] = "the default disk may be billed too"
     if machine.prepaid_time:
-        details["billing"] = FeeDetail(minimum=machine.prepaid_time * 3600, source="the provider's API")
+        details["billing"] = FeeDetail(minimum=machine.prepaid_time * 3600, source=FROM_API)
     return details
 
 

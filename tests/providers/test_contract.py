@@ -43,7 +43,7 @@ def identity(request):
 
 def without_extras(rows):
     """A first poll lacks these if their own request fails."""
-    extras = {*FEE_COLUMNS.values(), "fee_details", "interruption"}
+    extras = {*FEE_COLUMNS.values(), "fee_details", "interruption", "stock_count"}
     return sorted(str({name: row[name] for name in row if name not in extras}) for row in rows)
 
 

@@ -9,6 +9,7 @@ import httpx
 from gpuhunt_catalog.scrape import level
 
 KEYS = ("NEBIUS_IAM_TOKEN",)
+EVERY_HOURS = 72
 _H = ("1gpu-16vcpu-200gb", "8gpu-128vcpu-1600gb")
 # Platform: GB of one GPU, USD a GPU-hour (or an hour, with no GPU), presets.
 _PLATFORMS = {
