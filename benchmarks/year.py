@@ -53,6 +53,11 @@ def run(folder: Path) -> None:
     offer = Catalog(folder / "year", refresh=None).query()[0]
     runs = [process([CATALOG, "history", offer.id, *store]) for _ in range(11)]
     print(f"catalog history ID, start to exit: {typical(runs)}")
+    for every in ("1d", "1h"):
+        runs = [
+            process([CATALOG, "prices", "--gpu", "H100", "--since", "366d", "--every", every, *store]) for _ in range(5)
+        ]
+        print(f"catalog prices of one model, every {every} of the year, start to exit: {typical(runs)}")
     # A month's last hour is the furthest from a checkpoint.
     ends = [
         at for hour in range(HOURS) if ((at := start + timedelta(hours=hour)) + timedelta(hours=1)).month != at.month

@@ -14,6 +14,7 @@ from .model.times import parse_duration
 
 APP = "gpuhunt-catalog"
 MAX_TYPED_BYTES = 1 << 20
+WATCH_KEYS = ("webhook", "notify", "quiet")  # Any other is a filter.
 
 
 class _FromText:
@@ -81,6 +82,20 @@ class Exports(_Section):
 
 
 @dataclass(frozen=True)
+class Addresses(_Section):
+    """Secrets. Each may be `$NAME`, for a variable of the environment."""
+
+    webhook: str | None = field(default=None, repr=False)
+    notify: list[str] | str = field(default_factory=list, repr=False)  # Apprise's URLs.
+
+
+@dataclass(frozen=True)
+class Watch(Addresses):
+    quiet: Duration = timedelta(hours=6)  # An offer is not told again within this.
+    filters: dict[str, Any] = field(default_factory=dict)  # In the file, they stand beside the other keys.
+
+
+@dataclass(frozen=True)
 class Settings(_Section):
     store: str = ""
     cache_dir: str = ""
@@ -96,6 +111,9 @@ class Settings(_Section):
     export: Exports = Exports()
     rates: dict[str, float] = field(default_factory=dict)  # USD for one unit, in place of the ECB's rate.
     discounts: dict[str, float] = field(default_factory=dict)  # Provider -> the share off its compute, in a plan.
+    watches: dict[str, Watch] = field(default_factory=dict)
+    alerts: Addresses = field(default_factory=Addresses)  # For news of providers.
+    heartbeat: str | None = field(default=None, repr=False)  # An address, called after each run that published.
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
     launch: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # Engine -> GPU vendor -> flags.
 
@@ -105,6 +123,13 @@ class Settings(_Section):
             _require(bool(re.fullmatch("[A-Z]{3}", currency)) and rate > 0, "write a rate as EUR = 1.08")
         for name, share in self.discounts.items():
             _require(0 <= share <= 1, f"discounts.{name} is {share:g}. Write a share from 0 to 1: 0.2 for 20% off")
+        for name in self.watches:
+            rule = f'"{name}" cannot name a watch. Use up to 60 letters and digits, with "-" or "_" between'
+            _require(bool(re.fullmatch("[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name)), rule)
+
+    def without_addresses(self) -> "Settings":
+        watches = {name: replace(watch, webhook=None, notify=[]) for name, watch in self.watches.items()}
+        return replace(self, watches=watches, alerts=Addresses(), heartbeat=None)
 
     def provider(self, name: str) -> ProviderSettings:
         return self.providers.get(name) or ProviderSettings()
@@ -166,13 +191,25 @@ def _read_config(path: Path) -> Settings:
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        return TypeAdapter(Settings).validate_python(tomllib.loads(read_typed(path)))
+        return TypeAdapter(Settings).validate_python(_with_filters_apart(tomllib.loads(read_typed(path))))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
         raise UsageError(f"{path} is nested too deeply to be a configuration.") from None
     except ValidationError as error:
         raise UsageError(f"{path}: " + "; ".join(map(_complaint, error.errors()))) from None
+
+
+def _with_filters_apart(document: dict[str, Any]) -> dict[str, Any]:
+    def apart(watch: Any) -> Any:
+        if not isinstance(watch, dict):
+            return watch
+        own = {key: value for key, value in watch.items() if key in WATCH_KEYS}
+        return own | {"filters": {key: value for key, value in watch.items() if key not in own}}
+
+    if isinstance(document.get("watches"), dict):
+        document["watches"] = {name: apart(watch) for name, watch in document["watches"].items()}
+    return document
 
 
 def _complaint(error: Mapping[str, Any]) -> str:

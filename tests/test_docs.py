@@ -96,7 +96,7 @@ def test_the_configuration_examples_load(tmp_path):
 
 def test_the_example_provider_is_shown_as_it_is():
     for language, name in (("python", "acme_offers.py"), ("toml", "pyproject.toml")):
-        assert blocks("adding-a-provider.md", language) == [(ROOT / "examples/acme" / name).read_text()]
+        assert blocks("adding-a-provider.md", language)[0] == (ROOT / "examples/acme" / name).read_text()
 
 
 @pytest.mark.parametrize("name", OURS)

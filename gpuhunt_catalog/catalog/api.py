@@ -12,11 +12,12 @@ import numpy as np
 from ..model.errors import NotFoundError, NotPublishedError, UsageError
 from ..model.offer import Offer
 from ..model.providers import provider_name
-from ..model.times import now, parse_duration, to_ms
+from ..model.times import iso, now, parse_duration, parse_time, to_ms
 from ..query.conditions import Condition
 from ..query.engine import Sort, parse_sort, passing
 from ..query.filters import MOVING, Filters, Question, flag
 from ..query.values import switch
+from ..query.watches import check_watches
 from ..settings import data_path, load_settings, store_digest
 from ..store.deadline import deadline
 from ..store.reports import Reports
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from .plans import Plan
 
 Duration = str | float | timedelta
+Time = str | datetime | timedelta
 Size = str | float | None
 
 # Seconds between two looks while waiting for stock.
@@ -85,6 +87,7 @@ class Catalog:
         if pin is not None and not (isinstance(pin, Mapping) and all(pin.values())):
             raise UsageError("A pin maps each provider to a version, as `Offers.pin` does.")
         settings = load_settings(store, config)
+        check_watches(settings)
         settings = replace(
             settings,
             cache_dir=os.fspath(cache_dir or settings.cache_dir),
@@ -228,7 +231,8 @@ class Catalog:
             question.check_names(frame.gpus, frame.regions)
         if self._heeds_reports and not past:
             frame = with_reports(frame, self._reports.all(), moment)
-        return View(frame, moment)
+        question.check(view := View(frame, moment))
+        return view
 
     def _present(self, question: Question) -> tuple[list[Loaded], View]:
         providers = load(self._loader, question.providers, question.kinds)
@@ -261,6 +265,7 @@ class Catalog:
             return False
         with deadline(self._loader.timeout):
             _, view = self._present(self._question({"provider": offer.provider, "gpu": "0.."}))
+        question.check(view)
         return bool((view.columns.text("id").among({offer.id}) & passing(view, question.conditions)).any())
 
     def changes(
@@ -339,6 +344,29 @@ class Catalog:
         ):
             ids[view.frame.snapshots[table].provider].append(each)
         return Scope(self._loader, providers, ids, named)
+
+    def prices(
+        self, *, since: Time = "30d", every: Duration = "1d", by: str | None = None, **filters: Unpack[Filters]
+    ) -> "pd.DataFrame":
+        """For each period and GPU model: the `low`, `median` and `high` of the clouds' lowest prices per GPU.
+
+        On demand, unless `spot`. With `by="cloud"`, each cloud's `price`. `attrs` has `notes` and `errors`.
+        """
+        from .market import market, past_question, period_ends
+        from .votes import votes_of
+
+        if by not in (None, "cloud"):
+            raise UsageError(f'Prices cannot be given by "{by}". Write cloud.')
+        asked, bounds = past_question(filters)
+        question = self._question(asked)
+        ends = period_ends(parse_time(since), parse_duration(every), now())
+        with deadline(self._loader.timeout):
+            providers, _ = self._present(question)
+        # Each file has its own deadline, since a year has many.
+        votes, errors = consult(self._loader, providers, lambda each: votes_of(each, question, bounds, ends))
+        frame = market(votes, ends, by_cloud=by is not None)
+        frame.attrs |= {"errors": errors, "as_of": iso(ends[-1])}
+        return frame
 
     def versions(self, provider: str | Sequence[str] | None = None, *, limit: int | None = None) -> list[Version]:
         """Newest first, with at most `limit` of each provider. Pruned versions are listed, and can be read."""

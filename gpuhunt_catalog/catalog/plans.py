@@ -88,8 +88,8 @@ class Plan(Offers):
         if timing:
             usual, worst = ERRORS[timing.work]
             notes.append(
-                f"Hours are scaled from {timing.label} by speed on paper for {WORKS[timing.work]}, and in proportion to the "
-                f"GPUs of all nodes. In tests on one GPU that was off by a factor of {usual:g}, and at worst {worst:g}."
+                f"Hours are scaled from {timing.label} by speed on paper for {WORKS[timing.work]}, and in proportion "
+                f"to the GPUs of all nodes. On single GPUs that was off by a factor of {usual:g}, at worst {worst:g}."
             )
         if (columns.number("spot")[self._ranked] == 1).any():
             notes.append("A spot machine's total is for a run that is never interrupted. --on-demand leaves those out.")

@@ -19,11 +19,13 @@ _SECTIONS = {
         "query": "List the offers that fit, with price, stock and chance.",
         "plan": "What a whole job costs on each offer, and where to go next.",
         "show": "All that is known of one offer.",
+        "watch": "Tell a webhook, a chat or a phone when an offer begins to match.",
         "gpus": "Each GPU model: its lowest price, and how much is in stock.",
         "regions": "Each GPU model in each data center, with volume support.",
         "providers": "The clouds that can be polled, and the keys that they need.",
     },
     "Look back": {
+        "prices": "What an hour of each GPU costs, and which way that is going.",
         "history": "Price and stock over time, for one offer or a filter.",
         "diff": "What differs between two versions or times.",
         "versions": "The published versions.",

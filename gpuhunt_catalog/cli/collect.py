@@ -10,6 +10,7 @@ from ..model.times import parse_time
 from ..publish.collect import Choice, Run, choose, collect
 from ..publish.outcome import Outcome
 from ..publish.submit import Mode
+from ..query.watches import check_watches
 from ..scrape.recording import recorded_providers
 from ..settings import load_settings
 from ..store.store import Store
@@ -52,6 +53,7 @@ def command(
     if record and replay:
         raise UsageError("--record and --replay do not go together.")
     settings = load_settings(store, config)
+    check_watches(settings)
     names = list(map(provider_name, providers))
     choice = Choice(names or recorded_providers(replay), {}) if replay else choose(settings, names)
     run = Run(Mode(dry_run=dry_run, force=force), parse_time(observed_at) if observed_at else None, record, replay)
@@ -67,4 +69,10 @@ def command(
         outcomes = collect(Store.open(settings), settings, choice.ready, run, done)
     if choice.waiting:
         say("Not polled:\n" + "\n".join(f"  {name:16} {need}" for name, need in choice.waiting.items()))
-    raise SystemExit(summarise(outcomes, form))
+    status = summarise(outcomes, form)
+    if settings.heartbeat and not replay and any(outcome.version for outcome in outcomes):
+        from ..watch.watcher import beat
+
+        if trouble := beat(settings):
+            say(f"Warning: {trouble}.")
+    raise SystemExit(status)

@@ -12,6 +12,7 @@ from ..model.words import count
 from ..publish.bundle import kept_failure, write_bundle
 from ..publish.collect import configured
 from ..publish.doctor import FINE, Examination, Finding, examine_provider, examine_store, stored_offers
+from ..query.watches import check_watches
 from ..scrape.recording import load_recording
 from ..scrape.registry import entry_point
 from ..settings import Settings, load_settings
@@ -40,6 +41,7 @@ def command(providers: tuple[str, ...], bundle: Path | None, form: str, store: s
     that is named, here or in the configuration.
     """
     settings = load_settings(store, config)
+    check_watches(settings)
     named = list(dict.fromkeys(map(provider_name, providers)))
     for name in named:
         entry_point(name)

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from ..catalog.overviews import gpus
-from .groups import model_label
+from ..model.offer import model_label
 from .options import filter_options, format_option, reader_options
 from .output import Cell, money
 from .overview import Row, in_stock, print_overview
@@ -16,10 +16,10 @@ from .overview import Row, in_stock, print_overview
 def command(form: str, **options: Any) -> None:
     """Each GPU model: its lowest price per GPU (of the offers not sold out, if any), where, and the stock there.
 
-    "All in stock" counts the offers of every provider whose stock is known. Speeds are on paper, for one GPU.
+    "All in stock" counts the offers of every provider whose stock is known. A wide terminal adds speeds.
     """
     headers = ["GPU", ">PER GPU", "WHERE", "STOCK\nTHERE", ">ALL\nOFFERS", ">ALL IN\nSTOCK", ">TFLOPS", ">GB/S"]
-    print_overview(options, form, gpus, headers, _cells)
+    print_overview(options, form, gpus, headers, _cells, spare=2)
 
 
 def _cells(row: Row) -> list[Cell]:

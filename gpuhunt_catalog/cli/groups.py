@@ -4,13 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ..model.errors import UsageError, did_you_mean
-from ..model.offer import Offer
+from ..model.offer import Offer, model_label
 from ..query.values import words
-
-
-def model_label(name: str | None, variant: str | None, memory: float | None, share: bool) -> str:
-    """`H100 SXM 80GB`."""
-    return " ".join(filter(None, [name, variant, f"{memory:g}GB" if memory else None, "share" if share else None]))
 
 
 def _model(offer: Offer) -> str:

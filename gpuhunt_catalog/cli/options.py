@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
+import os
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+DEFAULT_CONFIG = "schedules/hourly.toml"
 SAMPLE_WARNING = "SAMPLE DATA: these offers are made up, by `catalog demo`."
 
 
@@ -86,6 +89,16 @@ def change_filter_options(command: F) -> F:
     from ..query.filters import MOVING
 
     return filter_options(command, hidden=(*MOVING, "include_retired"))
+
+
+def price_filter_options(command: F) -> F:
+    return filter_options(command, hidden=("min_chance", "include_retired"))
+
+
+def unattended_config(config: str | None) -> str | None:
+    """What is left running reads the project's own file, if that is there and no other is named."""
+    named = config or os.environ.get("CATALOG_CONFIG")
+    return config if named or not Path(DEFAULT_CONFIG).is_file() else DEFAULT_CONFIG
 
 
 def open_catalog(options: dict[str, Any], *, reports: bool = False) -> tuple["Catalog", dict[str, Any]]:

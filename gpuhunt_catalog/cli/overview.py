@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ..catalog.results import Offers
 from .options import open_catalog
-from .output import Cell, print_records, print_table, say
+from .output import Cell, print_records, print_table, say, table_fits
 from .sources import report_sources
 
 if TYPE_CHECKING:
@@ -22,7 +22,9 @@ def print_overview(
     summarise: Callable[[Offers], "pd.DataFrame"],
     headers: Sequence[str],
     cells: Callable[[Row], list[Cell]],
+    spare: int = 0,
 ) -> None:
+    """The last `spare` columns are shown only where the terminal has room."""
     catalog, filters = open_catalog(options, reports=True)
     offers = catalog.query(**filters)
     status = report_sources(offers.sources.values(), named="provider" in filters)
@@ -33,7 +35,9 @@ def print_overview(
     if form != "table":
         print_records(form, list(frame.columns), rows)
     elif rows:
-        print_table(headers, map(cells, rows), wrap=(0, 2))
+        table = list(map(cells, rows))
+        shown = len(headers) if table_fits(headers, table) else len(headers) - spare
+        print_table(headers[:shown], (row[:shown] for row in table), wrap=(0, 2))
     if not offers:
         say(offers.explain())
     elif not rows:

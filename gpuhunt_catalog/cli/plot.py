@@ -1,12 +1,15 @@
 """Price and stock over time, drawn in text."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from itertools import groupby
+from statistics import median
 
 from ..ledger.timeline import Sighting
 from .output import minute, money
 
 _HEIGHT = 6
+_RANGE_HEIGHT = 8
 _MARGIN = 12
 _BARS = "▁▂▃▄▅▆▇█"
 
@@ -54,6 +57,36 @@ def plot(timelines: Mapping[str, Sequence[Sighting]], width: int) -> list[str]:
     if stock:
         lines.append(" " * _MARGIN + f"• lowest price; █ {most:.3g} in stock, _ sold out, · not seen")
     return lines
+
+
+def plot_range(
+    points: Sequence[tuple[float, float, float] | None], start: datetime, end: datetime, width: int
+) -> list[str]:
+    """Each point is a low, a median and a high. A column of several keeps their extremes."""
+    columns = min(max(width - _MARGIN - 1, 1), len(points))
+    spans = [
+        points[len(points) * number // columns : len(points) * (number + 1) // columns] for number in range(columns)
+    ]
+    known = [[point for point in span if point] for span in spans]
+    bars = [
+        (min(each)[0], median(point[1] for point in each), max(point[2] for point in each)) if each else None
+        for each in known
+    ]
+    low, high = min(bar[0] for bar in bars if bar), max(bar[2] for bar in bars if bar)
+    top = _RANGE_HEIGHT - 1 if high > low else 0
+    gap = " " * min((width - _MARGIN - 1) // columns - 1, 2)
+
+    def mark(bar: tuple[float, float, float] | None, level: int) -> str:
+        if bar is None:
+            return "·" if level == 0 else " "
+        lowest, middle, highest = (round((price - low) / (high - low or 1) * top) for price in bar)
+        return "•" if level == middle else "│" if lowest <= level <= highest else " "
+
+    labels = {0: money(low), top: money(high)}
+    lines = [
+        _line(labels.get(level, ""), gap + gap.join(mark(bar, level) for bar in bars)) for level in range(top, -1, -1)
+    ]
+    return [*lines, " " * _MARGIN + f"{minute(start)} to {minute(end)} UTC"]
 
 
 def _line(label: str, marks: str) -> str:

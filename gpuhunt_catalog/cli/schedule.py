@@ -4,7 +4,6 @@ import signal
 import threading
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
@@ -16,17 +15,19 @@ from ..model.times import iso, now, spoken
 from ..publish.collect import choose, configured
 from ..publish.outcome import Outcome
 from ..publish.schedule import Daemon, scheduled_job
+from ..query.watches import check_watches
 from ..scrape.registry import load_provider
 from ..settings import load_settings
 from ..store.store import Store
 from ..threads import side_by_side
+from ..watch.watcher import Watcher, beat
 from .change_table import tally
 from .export import run_configured
-from .options import store_options
+from .options import store_options, unattended_config
 from .outcomes import details, exit_status, record, summarise
 from .output import PARTIAL, one_line, safe_message, say, with_options
+from .watch import say_troubles, status_of
 
-DEFAULT_CONFIG = "schedules/hourly.toml"
 GRACE_SECONDS = 20
 
 
@@ -36,6 +37,7 @@ GRACE_SECONDS = 20
 @click.option("--all", "undue", is_flag=True, help="With --once: also the providers that are not due.")
 @click.option("--force", is_flag=True, help="With --once: publish what a guard would hold, due or not.")
 @click.option("--no-export", is_flag=True, help="Leave out the configuration's exports.")
+@click.option("--no-watch", is_flag=True, help="Leave out the configuration's watches and alerts.")
 @click.option("--json-logs", is_flag=True, help="Log one JSON object a line.")
 @click.option("--matrix", is_flag=True, help="Print the providers and their keys' names as JSON, and exit.")
 @store_options
@@ -45,18 +47,19 @@ def command(
     undue: bool,
     force: bool,
     no_export: bool,
+    no_watch: bool,
     json_logs: bool,
     matrix: bool,
     store: str | None,
     config: str | None,
 ) -> None:
-    """Keep collecting, each provider at its own interval, with pruning and the configuration's exports.
+    """Keep collecting, each provider at its own interval, with pruning and the configuration's exports and watches.
 
     Reads schedules/hourly.toml if it is there and no other configuration is named. Stops on SIGTERM or Ctrl-C.
     """
-    if not (config or os.environ.get("CATALOG_CONFIG")) and Path(DEFAULT_CONFIG).is_file():
-        config = DEFAULT_CONFIG
+    config = unattended_config(config)
     settings = load_settings(store, config)
+    check_watches(settings)
     if matrix:
         click.echo(json.dumps([_job(name) for name in list(map(provider_name, providers)) or configured(settings)]))
         return
@@ -75,9 +78,22 @@ def command(
         log("poll", "; ".join([summary, *details(outcome)]), **record(outcome))
 
     def export() -> bool:
-        return no_export or run_configured(
-            Catalog(store, config=config, refresh=None, reports=False), settings, partial(log, "export")
-        )
+        return no_export or run_configured(open_catalog(), settings, partial(log, "export"))
+
+    def announce() -> None:
+        if trouble := beat(settings):
+            log("trouble", trouble, job="heartbeat")
+
+    def watch() -> bool:
+        looks = [] if no_watch else watcher.look()
+        for look in looks:
+            if look.text:
+                log("watch", look.text.partition("\n")[0] if look.name != "alerts" else look.text, job=look.name)
+        say_troubles(looks, said, partial(log, "trouble", job="watch"))
+        return not status_of(looks)
+
+    open_catalog = partial(Catalog, store, config=config, refresh=None, reports=False)
+    watcher, said = Watcher(open_catalog(), settings, shared=True), set[str]()
 
     choice, target = choose(settings, providers, insist=not once), Store.open(settings)
     target.check_kind(target.index(), sample=False)
@@ -85,7 +101,13 @@ def command(
         log("waiting", f"{name} is not polled: {need}", provider=name)
     if once:
         job = partial(scheduled_job, target, settings, only_if_due=not (undue or force), force=force)
-        raise SystemExit(_once(side_by_side(job, choice.ready), export, log_outcome if json_logs else None))
+        outcomes = side_by_side(job, choice.ready)
+        status, fine = _summary(outcomes, log_outcome if json_logs else None), True
+        if any(outcome.version for outcome in outcomes):
+            announce()
+            fine = export()
+        fine &= watch()
+        raise SystemExit(status or (0 if fine else PARTIAL))
     if undue:
         log("trouble", "--all does nothing without --once")
     if not choice.ready:
@@ -103,6 +125,8 @@ def command(
         on_outcome=log_outcome,
         on_trouble=lambda job, text: log("trouble", f"{job}: {text}", job=job),
         export=export,
+        beat=announce,
+        watch=watch,
     )
     finished = daemon.run_until(stop, GRACE_SECONDS)
     log("stopped", "stopped" if finished else "stopped, leaving a poll unfinished")
@@ -110,13 +134,12 @@ def command(
         os._exit(0)  # A commit is safe to cut at any point, and Python would wait for the poll's thread.
 
 
-def _once(outcomes: list[Outcome], export: Callable[[], bool], log_outcome: Callable[[Outcome], None] | None) -> int:
-    if log_outcome:
-        for outcome in outcomes:
-            log_outcome(outcome)
-    status = exit_status(outcomes) if log_outcome else summarise(outcomes)
-    exported = export() if any(outcome.version for outcome in outcomes) else True
-    return status or (0 if exported else PARTIAL)
+def _summary(outcomes: list[Outcome], log_outcome: Callable[[Outcome], None] | None) -> int:
+    if log_outcome is None:
+        return summarise(outcomes)
+    for outcome in outcomes:
+        log_outcome(outcome)
+    return exit_status(outcomes)
 
 
 def _job(name: str) -> dict[str, Any]:

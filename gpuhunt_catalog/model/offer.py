@@ -123,6 +123,11 @@ def details_in_usd(stored: str | None, rate: float) -> FrozenDict | None:
     return FrozenDict({fee: FrozenDict(detail) for fee, detail in details.items()})
 
 
+def model_label(name: str | None, variant: str | None, memory: float | None, share: bool = False) -> str:
+    """`H100 SXM 80GB`."""
+    return " ".join(filter(None, [name, variant, f"{memory:g}GB" if memory else None, "share" if share else None]))
+
+
 def gpu_label(item: "Offer | Change") -> str:
     """`8x H100 SXM 80GB`."""
     if not item.gpu_count:

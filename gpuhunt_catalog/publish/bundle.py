@@ -33,7 +33,7 @@ def write_bundle(path: Path, settings: Settings, recordings: Mapping[str, Record
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as bundle:
         bundle.writestr("versions.json", as_json(versions | {name: installed.get(name) for name in _PACKAGES}))
-        bundle.writestr("settings.json", as_json(asdict(settings)))
+        bundle.writestr("settings.json", as_json(asdict(settings.without_addresses())))
         bundle.writestr("findings.json", as_json(findings))
         for provider, recording in recordings.items():
             bundle.writestr(f"{IN_BUNDLE}{provider}.json", recording.model_dump_json(indent=1))

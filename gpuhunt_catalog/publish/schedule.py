@@ -76,10 +76,13 @@ class Daemon:
         on_outcome: Callable[[Outcome], None],
         on_trouble: Callable[[str, str], None],
         export: Callable[[], object],
+        beat: Callable[[], object] = lambda: None,
+        watch: Callable[[], object] = lambda: None,
     ) -> None:
         self._store, self._settings, self._names = store, settings, names
         self._on_outcome, self._on_trouble, self._export = on_outcome, on_trouble, export
-        self._unexported = threading.Event()
+        self._beat, self._watch = beat, watch
+        self._unexported, self._unannounced = threading.Event(), threading.Event()
         self._running: dict[str, Future[None]] = {}
 
     def run_until(self, stop: threading.Event, grace: float) -> bool:
@@ -89,24 +92,29 @@ class Daemon:
             start(partial(self._repeat, name, partial(self._poll, name), interval, stop))
             for name, interval in intervals.items()
         ]
-        # One export serves all the polls that ended since the last.
+        # One export, and one heartbeat, serves all the polls that ended since the last.
         every = min(_EXPORT_EVERY, *intervals.values())
-        loops.append(start(partial(self._repeat, "export", self._export_if_due, every, stop)))
+        chores = {
+            "export": lambda first: _if_set(self._unexported, self._export),
+            "heartbeat": lambda first: _if_set(self._unannounced, self._beat),
+            "watch": lambda first: self._watch(),
+        }
+        loops += [start(partial(self._repeat, job, work, every, stop)) for job, work in chores.items()]
         stop.wait()
         wait(loops)
         return not wait(self._running.values(), grace).not_done
 
-    def _repeat(self, job: str, work: Callable[[bool], None], interval: timedelta, stop: threading.Event) -> None:
+    def _repeat(self, job: str, work: Callable[[bool], object], interval: timedelta, stop: threading.Event) -> None:
         jitter = min(self._settings.jitter, interval / 4)
         for number, seconds in enumerate(turns(interval.total_seconds(), jitter.total_seconds())):
             if stop.wait(min(seconds, threading.TIMEOUT_MAX)):
                 return
             if job not in self._running or self._running[job].done():
                 self._running[job] = start(partial(self._guarded, job, partial(work, number == 0)))
-            elif job != "export":
+            elif job in self._names:
                 self._on_trouble(job, "the last poll is still running, so this one is left out")
 
-    def _guarded(self, job: str, work: Callable[[], None]) -> None:
+    def _guarded(self, job: str, work: Callable[[], object]) -> None:
         try:
             work()
         except Exception as error:
@@ -118,9 +126,11 @@ class Daemon:
         outcome = scheduled_job(self._store, self._settings, name, only_if_due=first)
         if outcome.version:
             self._unexported.set()
+            self._unannounced.set()
         self._on_outcome(outcome)
 
-    def _export_if_due(self, first: bool) -> None:
-        if self._unexported.is_set():
-            self._unexported.clear()
-            self._export()
+
+def _if_set(due: threading.Event, work: Callable[[], object]) -> None:
+    if due.is_set():
+        due.clear()
+        work()

@@ -7,7 +7,7 @@ longer than a whole query.
 from collections.abc import Callable, Container, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -50,10 +50,15 @@ class Text:
         return Text(self.codes, [value and value.lower() for value in self.values])
 
 
+class Table(Protocol):
+    def __len__(self) -> int: ...
+    def column(self, name: str) -> pa.ChunkedArray: ...
+
+
 class Columns:
     """Several tables read as one. Numbers, booleans and times (in milliseconds) are floats, with NaN for null."""
 
-    def __init__(self, tables: Sequence[pa.Table]) -> None:
+    def __init__(self, tables: Sequence[Table]) -> None:
         self._tables = tables
         self.table_of_row = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
         self._texts: dict[str, Text] = {}

@@ -39,6 +39,7 @@ class Condition:
     note: str = ""  # Added to the explanation when it removes offers.
     firm: bool = False  # Never relaxed in search of a near miss.
     remarks: Callable[[Filterable], list[str]] = lambda view: []  # What was assumed, whatever the result.
+    check: Callable[[Filterable], None] = lambda view: None  # Refuses a name that none of all these offers knows.
     lacking: str = ""  # What the offers that it removes are, where a plan counts them.
 
 
@@ -170,16 +171,17 @@ def _can_grow_to(columns: Columns, size: float) -> Mask:
 def fabric(value: Any, label: str) -> list[Condition]:
     wanted = {word.lower() for word in words(value, "fabric")}
 
-    def test(view: Filterable) -> Mask:
-        column = view.columns.text("fabric").lowered
-        known = {*FABRICS, *column.values[:-1]}
+    def check(view: Filterable) -> None:
+        known = {*FABRICS, *view.columns.text("fabric").lowered.values[:-1]}
         for word in sorted(wanted - known):
             hint = did_you_mean(word, known) or f" Write {', '.join(FABRICS)}."
             raise UsageError(f'No fabric is called "{word}".{hint}')
-        return column.among(wanted)
+
+    def test(view: Filterable) -> Mask:
+        return view.columns.text("fabric").lowered.among(wanted)
 
     note = "An offer has a fabric only where that comes at its price. Clusters that are sold apart are not listed."
-    return [Condition(label, test, ("fabric", "fabric"), note)]
+    return [Condition(label, test, ("fabric", "fabric"), note, check=check)]
 
 
 def total_gpu_memory(value: Any, label: str) -> list[Condition]:
@@ -242,16 +244,15 @@ def spot(value: Any, label: str) -> list[Condition]:
 def tier(value: Any, label: str) -> list[Condition]:
     tiers = {word.lower() for word in words(value, "tier")}
 
-    def test(view: Filterable) -> Mask:
-        column = view.columns.text("tier")
-        known = {"secure", "community", *(name.lower() for name in column.values[:-1])}
-        for word in tiers - known:
-            raise UsageError(
-                f'No tier is called "{word}".' + (did_you_mean(word, known) or " Write secure or community.")
-            )
-        return column.where(lambda name: name.lower() in tiers)
+    def check(view: Filterable) -> None:
+        known = {"secure", "community", *view.columns.text("tier").lowered.values[:-1]}
+        for word in sorted(tiers - known):
+            hint = did_you_mean(word, known) or f" Write {' or '.join(sorted(known, reverse=True))}."
+            raise UsageError(f'No tier is called "{word}".{hint}')
 
-    return [Condition(label, test, ("tier", "tier"))]
+    return [
+        Condition(label, lambda view: view.columns.text("tier").lowered.among(tiers), ("tier", "tier"), check=check)
+    ]
 
 
 def machine_kind(value: Any, label: str) -> list[Condition]:
@@ -316,13 +317,15 @@ def volumes(placements: Sequence[Placement], label: str) -> list[Condition]:
 def allowed_flags(value: Any, label: str) -> list[Condition]:
     allowed = set(words(value, "flag")) if value else set()
 
-    def test(view: Filterable) -> Mask:
+    def check(view: Filterable) -> None:
         column = view.columns.text("flags")
         # A flag that none of these offers has may be another provider's, so only a near miss is refused.
         known = {*FLAGS, *(flag for flags in column.values[:-1] for flag in flags.split())}
         for word in allowed - known:
             if meant := misspelled(word.replace("_", "-"), known):
                 raise UsageError(f'No flag is called "{word}". Did you mean {meant}?')
-        return column.where(lambda flags: allowed.issuperset(flags.split()))
 
-    return [Condition(label, test)]
+    def test(view: Filterable) -> Mask:
+        return view.columns.text("flags").where(lambda flags: allowed.issuperset(flags.split()))
+
+    return [Condition(label, test, check=check)]

@@ -161,6 +161,10 @@ class Question:
         if "region" in self.given:
             names.check_places(self.given["region"], regions)
 
+    def check(self, view: Filterable) -> None:
+        for condition in self.conditions:
+            condition.check(view)
+
     def disk_needed(self, view: Filterable) -> Numbers:
         """For each row, in GB. Of the alternatives that an offer fits, the one that needs the least counts."""
         least = conditions.disk_range(self.given["disk"]).low if "disk" in self.given else 0
@@ -204,7 +208,11 @@ def _any_passes(alternatives: Sequence[Question]) -> Condition:
             f"No offer fits the alternative {each.describe()}." for each in alternatives if not _fits(each, view).any()
         ]
 
-    return Condition("any_of", test, remarks=remarks)
+    def check(view: Filterable) -> None:
+        for each in alternatives:
+            each.check(view)
+
+    return Condition("any_of", test, remarks=remarks, check=check)
 
 
 def _shown(value: Any) -> str:

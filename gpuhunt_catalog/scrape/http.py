@@ -64,6 +64,11 @@ class Client:
         # A next-page link may spell out the default port, which httpx drops.
         return f"{self._root}/{str(httpx.URL(url)).removeprefix('https://')}"
 
+    @property
+    def lost_a_host(self) -> bool:
+        """Whether one was given up, which the request for an extra may have been the first to find."""
+        return bool(self._unreachable)
+
     def send(self, request: httpx.Request) -> Reply:
         label = f"{request.method} {request.url.host}{request.url.path}"
         if request.url.scheme != "https":

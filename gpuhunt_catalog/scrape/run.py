@@ -151,7 +151,8 @@ def run_scraper(
         scrape.state,
         client.requests,
         troubles={part: failure.trouble for part, failure in failures.items()},
-        no_connection=not complete and any(isinstance(each.error, UnreachableError) for each in failures.values()),
+        no_connection=not complete
+        and (client.lost_a_host or any(isinstance(each.error, UnreachableError) for each in failures.values())),
         refused_key=findings.refused_key and secrets.message(findings.refused_key),
         recording=recording,
     )

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from datetime import datetime
+from functools import partial
 
 import pyarrow as pa
 
@@ -13,6 +14,7 @@ from ..model.times import from_ms, iso
 from ..model.versions import VERSION_NAME, FeedReport, PartCheck, PollRecord
 from ..threads import side_by_side
 from .documents import DamagedError, File, Gap, Manifest, Segment
+from .parquet import CodedFile
 from .store import Store
 
 _FILES_AT_ONCE = 4
@@ -100,16 +102,26 @@ class History:
         asked = after, until, *(ids or ())
         if ids and (picked := self._picked.get(asked)) is not None:
             return picked
-        lost = self.manifest.is_lost
-        files = [segment.changes for segment in self._segments(after, until) if not lost(segment.polls)]
-        files += [entry.changes for entry in self.manifest.recent if after < entry.poll.sequence <= until]
-        left = [file for file in files if file and not lost(file)]
-        tables = side_by_side(lambda file: self._read(file, CHANGES, ids), left, _FILES_AT_ONCE)
+        files = self._files_of_changes(after, until)
+        tables = side_by_side(lambda file: self._read(file, CHANGES, ids), files, _FILES_AT_ONCE)
         table = pa.concat_tables([empty(CHANGES), *tables])
         inside = pc.and_(pc.greater(table["sequence"], after), pc.less_equal(table["sequence"], until))
         table = table if pc.all(inside).as_py() else table.filter(inside)
         self._picked = {asked: table} if ids else {}
         return table
+
+    def states(self, checkpoint: int, until: int) -> list[CodedFile]:
+        """A checkpoint's rows, which have no `sequence`, and the files of changes after it. Those may reach further."""
+        files = [each.offers for each in self.manifest.checkpoints if each.sequence == checkpoint]
+        files += self._files_of_changes(checkpoint, until)
+        read = partial(self._store.read_file, self.manifest.provider)
+        return [CodedFile(data, CHANGES) for data in side_by_side(read, files, _FILES_AT_ONCE)]
+
+    def _files_of_changes(self, after: int, until: int) -> list[File]:
+        lost = self.manifest.is_lost
+        files = [segment.changes for segment in self._segments(after, until) if not lost(segment.polls)]
+        files += [entry.changes for entry in self.manifest.recent if after < entry.poll.sequence <= until]
+        return [file for file in files if file and not lost(file)]
 
     def check_known(self, sequence: int) -> None:
         """Raises if a gap lies between the version and the checkpoint before it."""

@@ -55,11 +55,29 @@ def from_parquet(data: bytes, schema: pa.Schema, *, ids: Sequence[str] | None = 
 
 def coded_from_parquet(data: bytes, schema: pa.Schema) -> pa.Table:
     """Like `from_parquet`, with text left dictionary-coded: the form that queries run on."""
+    columns = _columns(_coded_file(data, schema).read(schema.names, use_threads=False), schema, coded=True)
+    return pa.Table.from_arrays(columns, schema.names)
+
+
+class CodedFile:
+    """The same, with each column read only when it is asked for. Any that the file lacks is null."""
+
+    def __init__(self, data: bytes, schema: pa.Schema) -> None:
+        self._file, self._schema = _coded_file(data, schema), schema
+
+    def __len__(self) -> int:
+        return int(self._file.metadata.num_rows)
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        if name in self._file.schema.names:
+            return self._file.read([name], use_threads=False).column(name)
+        return pa.chunked_array([pa.nulls(len(self), self._schema.field(name).type)])
+
+
+def _coded_file(data: bytes, schema: pa.Schema) -> pq.ParquetFile:
     metadata = pq.read_metadata(pa.BufferReader(data))
     text = [name for name in metadata.schema.names if name in schema.names and schema.field(name).type == pa.string()]
-    file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=text)
-    columns = _columns(file.read(schema.names, use_threads=False), schema, coded=True)
-    return pa.Table.from_arrays(columns, schema.names)
+    return pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=text)
 
 
 def _columns(table: pa.Table, schema: pa.Schema, *, coded: bool = False) -> list[pa.ChunkedArray]:

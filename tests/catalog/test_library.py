@@ -21,7 +21,8 @@ from tests.support.workers import priced
 
 def test_the_public_surface_is_deliberate():
     assert " ".join(gpuhunt_catalog.__all__) == (
-        "Catalog CatalogError Change Changes Health NotFoundError Offer Offers RunFile Sighting Source StoreError "
+        "Catalog CatalogError Change Changes Health NotFoundError Offer Offers Plan Quote "
+        "RunFile Sighting Source StoreError "
         "UsageError Version Volume __version__ read_run_file render"
     )
     assert all(getattr(gpuhunt_catalog, name) for name in gpuhunt_catalog.__all__)

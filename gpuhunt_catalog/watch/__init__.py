@@ -1,0 +1,1 @@
+"""Telling people when offers arrive, and the operator when a provider is in trouble."""

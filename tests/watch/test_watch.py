@@ -1,0 +1,292 @@
+"""Watches, alerts and the heartbeat, against receivers on loopback."""
+
+import gzip
+import json
+import os
+import re
+import signal
+import subprocess
+import threading
+import time
+import zipfile
+from datetime import timedelta
+from pathlib import Path
+
+import httpx
+import pytest
+
+from gpuhunt_catalog.model.times import now
+from tests.support.catalogs import listing
+from tests.support.programs import CATALOG, catalog, catalog_json
+from tests.support.server import Server
+
+SECRET = "s3cret-path"
+
+
+class Receiver:
+    def __init__(self):
+        self.status, self.before_answering = 200, lambda: None
+        self.server = Server(self._answer)
+        self.url = f"{self.server.url}/hook/{SECRET}"
+
+    def _answer(self, request):
+        self.before_answering()
+        return httpx.Response(self.status)
+
+    @property
+    def bodies(self):
+        return [json.loads(request.content) for request in self.server.requests]
+
+    @property
+    def told(self):
+        return [[offer["instance_name"] for offer in body["offers"]] for body in self.bodies]
+
+
+@pytest.fixture
+def receivers():
+    made = [Receiver(), Receiver()]
+    yield made
+    for each in made:
+        each.server.stop()
+
+
+@pytest.fixture
+def hook(receivers, configure):
+    configure(f'[watches.cheap]\ngpu = "H100"\nmax_price = 3\nwebhook = "{receivers[0].url}"')
+    return receivers[0]
+
+
+@pytest.fixture
+def poll(place):
+    def publish(*listings, **more):
+        time.sleep(0.002)
+        assert place.publish(now(), [listing("other", "L4"), *listings], force=True, **more).version
+
+    return publish
+
+
+def look(*words, status=0):
+    return catalog("watch", "--once", *words, status=status)
+
+
+def test_the_first_look_tells_what_matches_and_later_ones_each_arrival_once(hook, poll):
+    poll(listing("there"), listing("dear", price=4), listing("out", stock="sold_out"))
+    look()
+    assert "Nothing new" in look().stderr
+    poll(listing("there"), listing("dear", price=2.5), listing("out", price=1), listing("new", price=3))
+    said = look().stdout
+    look()
+    assert hook.told == [["there"], ["out", "dear", "new"]]
+    body = hook.bodies[1]
+    assert body["watch"] == "cheap" and body["id"] != hook.bodies[0]["id"]
+    assert body["offers"][0].keys() == catalog_json("query")[0].keys()
+    for text in (said, body["text"]):
+        assert (
+            re.search(r"\$1.00/h, [a-z ]*\d+% chance, checked \d+ s ago", text)
+            and f"catalog render {body['offers'][0]['id']} " in text
+        )
+
+
+def test_an_offer_that_flaps_is_told_again_only_after_the_quiet_time(hook, poll):
+    def flap():
+        for listings in ([], [listing()]):
+            poll(*listings)
+            look()
+
+    flap()
+    flap()
+    assert hook.told == [["a"]]
+    config = Path(os.environ["CATALOG_CONFIG"])
+    config.write_text(config.read_text() + '\nquiet = "0.001s"')
+    flap()
+    assert hook.told == [["a"], ["a"]]
+
+
+def test_neither_old_news_nor_a_report_nor_an_unreadable_provider_makes_an_arrival(hook, place, poll, configure):
+    configure(f'[watches.w]\ngpu = "H100"\nquiet = "0"\nwebhook = "{hook.url}"')
+    place.publish(now() - timedelta(hours=4), [listing("stale")], "old")
+    poll(listing())
+    catalog("report", place.offers()["a"].id, "--failed")
+    look()
+    head = Path(place.url, "v2/acme/latest.json")
+    whole = head.read_bytes()
+    head.write_text("{")
+    assert "acme is left out" in look(status=3).stderr
+    head.write_bytes(whole)
+    look()
+    assert hook.told == [["a"]]
+
+
+def test_a_failed_delivery_is_tried_again_under_its_id_and_only_where_it_failed(receivers, configure, poll):
+    failing, working = receivers
+    apprise = working.url.replace("http://", "json://")
+    configure(f'[watches.w]\ngpu = "H100"\nwebhook = "{failing.url}"\nnotify = ["{apprise}"]')
+    failing.status = 503
+    poll(listing())
+    assert "webhook failed: it answered HTTP 503; 1 message will be tried again" in look(status=3).stderr
+    poll(listing(), listing("b"))
+    look(status=3)
+    failing.status = 204
+    look()
+    look()
+    assert failing.told == [["a"], ["a"], ["a"], ["b"]]
+    assert len({body["id"] for body in failing.bodies[:3]}) == 1
+    assert [body["title"] for body in working.bodies] == ["w: 1 offer now matches"] * 2
+
+
+def test_a_message_is_given_up_after_a_week_and_that_is_said(hook, poll, monkeypatch):
+    hook.status = 404
+    poll(listing())
+    look(status=3)
+    monkeypatch.setattr("gpuhunt_catalog.watch.watcher.now", lambda: now() + timedelta(days=8))
+    assert "gave up 1 message" in look(status=3).stderr
+    look()
+
+
+def test_a_slow_address_holds_up_no_other_watch(receivers, configure, poll, monkeypatch):
+    slow, quick = receivers
+    monkeypatch.setattr("gpuhunt_catalog.watch.addresses.TIMEOUT", 1.5)
+    released, served = threading.Event(), threading.Event()
+    slow.before_answering, quick.before_answering = lambda: released.wait(30), served.set
+    configure(f'[watches.a]\nwebhook = "{slow.url}"\n[watches.b]\nwebhook = "{quick.url}"')
+    poll()
+    assert "watch a: webhook failed: it did not answer" in look(status=3).stderr
+    assert served.is_set() and quick.told == [["other"]]
+    released.set()
+
+
+@pytest.mark.slow
+def test_a_kill_between_sending_and_recording_repeats_the_message_with_its_id(hook, poll):
+    poll(listing())
+    process = subprocess.Popen([CATALOG, "watch"], stdout=subprocess.DEVNULL)
+    hook.before_answering = lambda: (process.kill(), process.wait())
+    assert process.wait(60) == -signal.SIGKILL
+    look()
+    look()
+    assert hook.told == [["a"], ["a"]] and hook.bodies[0] == hook.bodies[1]
+
+
+@pytest.mark.slow
+def test_it_keeps_running_until_it_is_stopped(hook, poll):
+    arrived = threading.Semaphore(0)
+    hook.before_answering = arrived.release
+    poll(listing())
+    with subprocess.Popen([CATALOG, "watch", "--every", "1s"], stdout=subprocess.DEVNULL) as process:
+        assert arrived.acquire(timeout=60)
+        poll(listing(), listing("b"))
+        assert arrived.acquire(timeout=60)
+        process.terminate()
+    assert (process.returncode, hook.told) == (0, [["a"], ["b"]])
+
+
+def test_a_reader_writes_nothing_to_the_store_and_runners_share_what_they_saw_through_it(
+    anywhere, hook, monkeypatch, tmp_path
+):
+    anywhere.publish(now(), [listing()])
+    look()
+    assert not anywhere.store.blobs.list("watches")
+    for runner in ("one", "another"):
+        monkeypatch.setenv("HOME", str(tmp_path / runner))
+        look("--shared")
+    assert hook.told == [["a"], ["a"]]
+    catalog("verify")
+
+
+def test_a_scheduled_run_watches_and_beats_and_no_address_is_shown_or_stored(
+    runpod, place, receivers, configure, monkeypatch, tmp_path
+):
+    hook, heart = receivers
+    monkeypatch.setenv("HOOK", hook.url)
+    configure(
+        f'poll = ["runpod"]\nheartbeat = "{heart.url}"\n'
+        f'[watches.w]\nwebhook = "$HOOK"\n[alerts]\nwebhook = "{hook.url}"'
+    )
+    hook.status = 500
+    shown = catalog("schedule", "--once", "--debug", status=3).output
+    hook.status = 200
+    monkeypatch.setenv("HOME", str(tmp_path / "another runner"))
+    shown += catalog("schedule", "--once", "--json-logs").output  # Nothing is due.
+    assert len(heart.server.requests) == 1
+    assert len(hook.bodies) == 2 and hook.bodies[0] == hook.bodies[1]
+
+    shown += catalog("doctor", "runpod", "--bundle", tmp_path / "b.zip").output + catalog("status").output
+    stored = [gzip.decompress(path.read_bytes()) for path in Path(place.url).rglob("*.gz")]
+    stored += [zipfile.ZipFile(tmp_path / "b.zip").read("settings.json")]
+    assert len(stored) == 2 and SECRET not in shown + b"".join(stored).decode()
+    catalog("collect")
+    catalog("collect", "--dry-run")
+    assert len(heart.server.requests) == 2
+
+
+def test_the_operator_is_told_once_of_each_provider_that_goes_stale_is_held_or_recovers(place, receivers, configure):
+    configure(f'[alerts]\nwebhook = "{receivers[0].url}"')
+    many = [listing(f"m{number}") for number in range(12)]
+    place.publish(now() - timedelta(hours=5), many)
+    place.publish(now(), many, "fine")
+    for listings in (None, [], many):
+        if listings is not None:
+            place.publish(now(), listings)
+        look()
+        look()
+    events = [[(each["provider"], each["event"]) for each in body["events"]] for body in receivers[0].bodies]
+    assert events == [[("acme", "stale")], [("acme", "held")], [("acme", "recovered")]]
+
+
+def test_a_providers_text_mentions_nobody_and_is_no_markup(hook, poll):
+    poll(listing(region="<!channel> @everyone **x** [a](https://evil.example) `y` _z_\n# w"))
+    look()
+    line = hook.bodies[0]["text"].splitlines()[1]
+    assert "everyone" in line and not set("<>@*[]`_#") & set(line) and "://" not in line and "evil.example" not in line
+
+
+def test_a_sample_goes_to_each_address_and_is_not_remembered(hook, poll):
+    poll(listing())
+    assert "a sample went to webhook" in catalog("watch", "--test").stdout
+    look()
+    assert [body.get("test") for body in hook.bodies] == [True, None]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[watches.w]\nregoin = "europe"', '[watches.w]: No filter or key is called "regoin". Did you mean region?'),
+        ('[watches.w]\nweb_hook = "x"', "Did you mean webhook?"),
+        ('[watches.w]\nmax_price = "cheap"', '"cheap" is no price'),
+        ('[watches.w]\nin_stock = "yes"', "True or False"),
+        ('[watches."a/b"]', "cannot name a watch"),
+        ('[alerts]\nwebhok = "x"', 'unknown key "alerts.webhok"'),
+    ],
+)
+@pytest.mark.parametrize("command", ["watch --once", "query", "collect", "schedule --once"])
+def test_a_wrong_watch_is_an_error_when_the_configuration_is_read(place, configure, text, message, command):
+    configure(text)
+    assert message in catalog(*command.split(), status=2).stderr
+
+
+def test_a_name_that_the_catalog_lacks_stops_that_watch_alone(hook, poll, configure):
+    configure(f'[watches.a]\ngpu = "H10O"\n[watches.b]\nwebhook = "{hook.url}"')
+    poll()
+    assert "watch a: No GPU is called" in catalog("watch", status=2).stderr
+    assert hook.told == [["other"]]
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        ('webhook = "$UNSET"', "the variable UNSET is not set"),
+        (f'webhook = "{SECRET}"', "must begin with https://"),
+        (f'notify = "nothing://{SECRET}"', "no address that Apprise knows"),
+    ],
+)
+def test_an_address_that_cannot_work_shows_before_anything_matches(poll, configure, address, message):
+    configure(f'[watches.w]\ngpu = "B200"\n{address}')
+    poll()
+    said = look(status=3).stderr
+    assert message in said and SECRET not in said
+
+
+def test_without_its_extra_notify_says_what_to_install(poll, configure, monkeypatch):
+    monkeypatch.setattr("gpuhunt_catalog.watch.addresses.find_spec", lambda name: None)
+    configure('[watches.w]\nnotify = ["json://127.0.0.1:9"]')
+    poll()
+    assert "gpuhunt-catalog[notify]" in look(status=3).stderr
