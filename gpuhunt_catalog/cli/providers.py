@@ -1,4 +1,5 @@
 import os
+import textwrap
 from typing import Any
 
 import click
@@ -8,7 +9,7 @@ from ..publish.collect import configured
 from ..scrape.registry import load_provider, provider_names
 from ..settings import load_settings
 from .options import format_option, store_options
-from .output import PARTIAL, Cell, print_records, print_table, say
+from .output import PARTIAL, Cell, print_records, print_table, say, width
 
 _NAMES = (
     "provider",
@@ -52,8 +53,11 @@ def command(form: str, store: str | None, config: str | None) -> None:
     else:
         print_records(form, _NAMES, rows)
     say("No scraper has been run against its live API.")
-    for row in (row for row in rows if row["terms"]):
-        say(f"{row['title']}: {row['terms']} Keep the bucket private, and read the current terms.")
+    for row in rows:
+        if row["terms"]:
+            say(textwrap.fill(f"{row['title']}: {row['terms']}", width(), subsequent_indent="  "))
+    if any(row["terms"] for row in rows):
+        say("Keep the bucket private, and read the current terms.")
     raise SystemExit(status)
 
 

@@ -2,7 +2,7 @@ import json
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,10 +14,10 @@ from ..model.providers import provider_name
 from ..model.times import iso, now, spoken
 from ..publish.collect import choose, configured
 from ..publish.outcome import Outcome
-from ..publish.schedule import Daemon, scheduled_job
+from ..publish.schedule import Daemon, scheduled_job, workflow_jobs
 from ..query.watches import check_watches
-from ..scrape.registry import load_provider
-from ..settings import load_settings
+from ..scrape.registry import entry_point, load_provider
+from ..settings import Settings, load_settings
 from ..store.store import Store
 from ..threads import side_by_side
 from ..watch.watcher import Watcher, beat
@@ -34,12 +34,13 @@ GRACE_SECONDS = 20
 @click.command("schedule")
 @click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
 @click.option("--once", is_flag=True, help="Run what is due and exit: for cron, Kubernetes and GitHub Actions.")
-@click.option("--all", "undue", is_flag=True, help="With --once: also the providers that are not due.")
+@click.option("--all", "undue", is_flag=True, help="With --once or --jobs: also the providers that are not due.")
 @click.option("--force", is_flag=True, help="With --once: publish what a guard would hold, due or not.")
 @click.option("--no-export", is_flag=True, help="Leave out the configuration's exports.")
 @click.option("--no-watch", is_flag=True, help="Leave out the configuration's watches and alerts.")
 @click.option("--json-logs", is_flag=True, help="Log one JSON object a line.")
 @click.option("--matrix", is_flag=True, help="Print the providers and their keys' names as JSON, and exit.")
+@click.option("--jobs", is_flag=True, help="Print what is due and has its key, as a JSON list of jobs, and exit.")
 @store_options
 def command(
     providers: tuple[str, ...],
@@ -50,6 +51,7 @@ def command(
     no_watch: bool,
     json_logs: bool,
     matrix: bool,
+    jobs: bool,
     store: str | None,
     config: str | None,
 ) -> None:
@@ -62,6 +64,9 @@ def command(
     check_watches(settings)
     if matrix:
         click.echo(json.dumps([_job(name) for name in list(map(provider_name, providers)) or configured(settings)]))
+        return
+    if jobs:
+        _print_jobs(settings, providers, only_if_due=not undue)
         return
     if force and not once:
         raise UsageError("--force would turn the guards off for good. Add --once, or use `catalog collect --force`.")
@@ -140,6 +145,17 @@ def _summary(outcomes: list[Outcome], log_outcome: Callable[[Outcome], None] | N
     for outcome in outcomes:
         log_outcome(outcome)
     return exit_status(outcomes)
+
+
+def _print_jobs(settings: Settings, providers: Sequence[str], *, only_if_due: bool) -> None:
+    """Each is its providers' names, with spaces between."""
+    names = list(map(provider_name, providers)) or configured(settings)
+    for name in names:
+        entry_point(name)
+    jobs = workflow_jobs(Store.open(settings), settings, names, only_if_due=only_if_due)
+    if idle := [name for name in names if not any(name in job for job in jobs)]:
+        say(f"Not due, or without a key: {', '.join(idle)}. `catalog providers` says which need one.")
+    click.echo(json.dumps([" ".join(job) for job in jobs]))
 
 
 def _job(name: str) -> dict[str, Any]:

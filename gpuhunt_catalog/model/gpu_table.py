@@ -152,6 +152,10 @@ _TABLE = {
         V520 8 - - PROV520
         V620 32 - - PROV620
         V710 24,+28 - - PROV710
+        RX7800XT 16 - - 7800XT
+        RX7900XT 20 - - 7900XT
+        RX9060XT 8,16 - - 9060XT
+        RX9070XT 16 - - 9070XT
         RX7900XTX 24 - - 7900XTX
         U30 8
         VU9P - - - VIRTEXULTRASCALEVU9P

@@ -11,12 +11,13 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
-from ..model.errors import StoreError
+from ..model.errors import CatalogError, StoreError
 from ..model.times import CLOCK_SKEW, now
+from ..scrape.registry import load_provider
 from ..settings import Settings
 from ..store.store import Store
-from ..threads import start
-from .collect import collect_one
+from ..threads import side_by_side, start
+from .collect import choose, collect_one
 from .outcome import Outcome
 from .prune import prunable
 from .submit import Mode
@@ -28,16 +29,41 @@ _EXPORT_EVERY = timedelta(minutes=1)
 _log = logging.getLogger(__name__)
 
 
+def is_due(store: Store, settings: Settings, name: str) -> bool:
+    """A poll that failed is due again at once."""
+    interval, status = settings.interval_of(name), store.status(name)
+    last = status.attempted_at if status.outcome != "failed" else None
+    return not (last and -CLOCK_SKEW < now() - last < interval - min(interval / 2, _MOST_SLACK))
+
+
+def workflow_jobs(store: Store, settings: Settings, names: Sequence[str], *, only_if_due: bool) -> list[list[str]]:
+    """The providers that have their keys and are due, by the job that polls them. The quick ones share one.
+
+    One that is bound to fail has its own job, to turn that red and no other.
+    """
+
+    def job_of(name: str) -> str | None:
+        try:
+            if not choose(settings, [name], insist=False).ready or (only_if_due and not is_due(store, settings, name)):
+                return None
+            return name if load_provider(name).slow else ""
+        except CatalogError:
+            return name
+
+    jobs: dict[str, list[str]] = {}
+    for name, job in zip(names, side_by_side(job_of, names, 8), strict=True):
+        if job is not None:
+            jobs.setdefault(job, []).append(name)
+    return list(jobs.values())
+
+
 def scheduled_job(store: Store, settings: Settings, name: str, *, only_if_due: bool, force: bool = False) -> Outcome:
-    """Poll, then prune. A poll that failed is due again at once."""
-    interval = settings.interval_of(name)
+    """Poll, then prune."""
     try:
-        status = store.status(name) if only_if_due else None
+        if only_if_due and not is_due(store, settings, name):
+            return Outcome(provider=name, result="not due")
     except StoreError as error:
         return Outcome(provider=name, result="failed", cause=str(error), blocked_by="store")
-    last = status.attempted_at if status and status.outcome != "failed" else None
-    if last and -CLOCK_SKEW < now() - last < interval - min(interval / 2, _MOST_SLACK):
-        return Outcome(provider=name, result="not due")
 
     def poll() -> Outcome:
         return collect_one(store, settings, name, now(), Mode(force=force), keep_failure=True)

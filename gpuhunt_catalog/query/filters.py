@@ -66,7 +66,10 @@ class Filters(TypedDict, total=False):
     spot: Annotated[
         bool | None, Option("--on-demand", "Only what the provider may take back.", conditions.spot, "switch")
     ]
-    tier: Annotated[Several, Option("TIER", "secure or community.", conditions.tier, "repeated")]
+    tier: Annotated[
+        Several,
+        Option("TIER", "The class of host, such as secure, community or serverless.", conditions.tier, "repeated"),
+    ]
     machine_kind: Annotated[
         Several, Option("KIND", "vm, container or bare_metal.", conditions.machine_kind, "repeated")
     ]

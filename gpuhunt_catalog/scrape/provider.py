@@ -53,6 +53,7 @@ class Provider:
     options: tuple[str, ...] = ()  # What `[providers.NAME.options]` may set.
     terms: str = ""  # A caution about its terms of service.
     opt_in: bool = False  # Polled only when named, on the command line or in the configuration.
+    slow: bool = False  # Its poll keeps a processor busy for a minute, and gets a workflow job to itself.
     rate: tuple[int, float] = (10, 1)  # At most this many requests in this many seconds.
     concurrency: int = 4
     timeout: float = 20  # Seconds, for one request.

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from ..model.redaction import REDACTED, forms_of, redact, secrets_in
 from .parts import OpenPart
 
-_OUR_OWN = ("id", "provider", "part", "stock", "currency", "machine_kind", "continent")  # No reply's words reach these.
+# No reply's words reach these.
+_OUR_OWN = ("id", "provider", "part", "stock", "currency", "machine_kind", "continent", "terms", "fee_details")
 
 
 class Secrets:
@@ -25,7 +26,11 @@ class Secrets:
 
     def clean(self, text: str) -> str:
         """For messages and recordings: without any secret of the environment's, or an address."""
-        return redact(text, self._others | self._given)
+        text = redact(text, self._others | self._given)
+        # A team's name may be too short to be replaced everywhere, but it is not in a path by chance.
+        for secret, stand_in in list(self._given.items()):
+            text = text.replace(f"/{secret}/", f"/{stand_in}/")
+        return text
 
     def message(self, text: str) -> str:
         """Also without half an emoji, which could be neither stored nor printed."""

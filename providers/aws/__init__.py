@@ -247,6 +247,7 @@ PROVIDER = Provider(
     scrape=scrape,
     country_of=COUNTRIES.get,
     facts_of=facts_of,
+    slow=True,
     fees=FeeTable(Path(__file__).with_name("fees.toml")),
     reports_stock="no",
     checked_against="recorded replies",

@@ -157,3 +157,10 @@ def test_requests_and_sample_fit_the_vendors_schema(shared):
     }
     for schema, body in bodies.items():
         jsonschema.validate(body, api | {"$ref": f"#/components/schemas/{schema}"})
+
+
+def test_a_short_name_of_an_organization_is_not_recorded_either(tmp_path):
+    keys = {"SALAD_API_KEY": "made-up-key", "SALAD_ORG": "zq"}
+    scrape("salad", lambda request: httpx.Response(404), keys=keys, record=tmp_path)
+    text = (tmp_path / "salad.json").read_text()
+    assert "/REDACTED-SALAD_ORG/" in text and "/zq/" not in text

@@ -17,7 +17,10 @@ from tests.support.programs import MINIO, S3_KEYS, catalog, catalog_json
 from tests.support.runpod import KEY
 from tests.support.scraping import OURS, scrape
 
-KEYLESS = "akash aws azure cloudrift daytona linode lium oci runpod scaleway shadeform verda vultr"
+KEYLESS = (
+    "akash aws azure clore cloudrift daytona huggingface hyperbolic koyeb linode lium oci ovhcloud runpod scaleway "
+    "shadeform stackit verda vultr"
+)
 
 
 @pytest.fixture

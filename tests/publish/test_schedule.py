@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from gpuhunt_catalog.publish.schedule import Daemon, turns
-from gpuhunt_catalog.scrape.registry import load_provider, provider_names
+from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.settings import load_settings
 from gpuhunt_catalog.store.directory import DirectoryBlobs
 from tests.support.environment import ROOT
@@ -165,26 +165,49 @@ def test_the_workflow_skips_without_a_bucket_and_keeps_a_prefix_as_text(tmp_path
     assert run_step("plan", "store", tmp_path, STORE="s3://b/c", PREFIX="x\nstore=s3://other")[::2] == (1, "")
 
 
-@pytest.mark.slow
-def test_the_matrix_is_a_list_of_names_with_no_brace_that_a_secret_could_mask(tmp_path):
-    def matrix(**inputs):
-        return run_step("plan", "providers", tmp_path, CATALOG_CONFIG=WORKFLOW["env"]["CATALOG_CONFIG"], **inputs)
+def jobs(*words):
+    return [job.split() for job in json.loads(catalog("schedule", "--jobs", *words).stdout)]
 
-    assert matrix()[2] == "providers=" + json.dumps([name for name in provider_names() if name != "vastai"])
-    assert matrix(PROVIDER="Lambda", FORCE="yes")[2] == 'providers=["lambdalabs"]'
-    assert [matrix(PROVIDER=name, FORCE="yes")[::2] for name in ("", "--help", "a; b")] == [(1, ""), (2, ""), (2, "")]
+
+def test_no_job_is_started_for_a_provider_that_lacks_its_key_or_is_not_due_and_quick_ones_share(runpod, monkeypatch):
+    quick, *slow = jobs()
+    assert slow == [["aws"], ["azure"]] and {"runpod", "lium"} <= set(quick) and "lambdalabs" not in quick
+    catalog("collect", "runpod")
+    monkeypatch.setenv("LAMBDA_API_KEY", "set")
+    assert set(jobs()[0]) ^ set(quick) == {"runpod", "lambdalabs"}
+    assert (jobs("runpod"), jobs("runpod", "--all")) == ([], [["runpod"]])
     assert {"provider": "runpod", "keys": ["RUNPOD_API_KEY"]} in json.loads(catalog("schedule", "--matrix").stdout)
 
 
-def test_the_workflow_names_each_secret_and_gives_it_to_its_own_provider_alone():
-    given = {name: value for name, value in step("collect", "collect")["env"].items() if "matrix.provider ==" in value}
+def test_a_provider_that_must_be_polled_and_lacks_its_key_fails_in_a_job_of_its_own(place, configure):
+    configure('poll = ["runpod", "lambdalabs", "lium"]')
+    assert jobs() == [["runpod", "lium"], ["lambdalabs"]]
+
+
+@pytest.mark.slow
+def test_the_matrix_is_a_list_of_names_with_no_brace_that_a_secret_could_mask(place, tmp_path):
+    def matrix(**inputs):
+        return run_step("plan", "jobs", tmp_path, CATALOG_CONFIG=WORKFLOW["env"]["CATALOG_CONFIG"], **inputs)
+
+    assert matrix()[2] == "jobs=" + json.dumps([" ".join(job) for job in jobs()])
+    assert matrix(PROVIDER="Lambda", FORCE="yes", LAMBDA_API_KEY="set")[2] == 'jobs=["lambdalabs"]'
+    assert [matrix(PROVIDER=name, FORCE="yes")[::2] for name in ("", "--help", "a; b")] == [(1, ""), (2, ""), (2, "")]
+
+
+def test_the_workflow_names_each_secret_and_gives_it_to_its_own_providers_job_alone():
+    keys = {key: name for name in OURS for key in load_provider(name).keys if not key.name.startswith("AWS_")}
+    given = {name: value for name, value in step("collect", "collect")["env"].items() if "env.JOB" in value}
     assert given == {
-        key.name: f"${{{{ matrix.provider == '{name}' && secrets.{key.name} || '' }}}}"
-        for name in OURS
-        for key in load_provider(name).keys
-        if not key.name.startswith("AWS_")
+        key.name: f"${{{{ contains(env.JOB, ' {name} ') && secrets.{key.name} || '' }}}}" for key, name in keys.items()
     }
+    for name in filter(None, (name for key in keys if key.required for name in (key.name, key.unless))):
+        assert step("plan", "jobs")["env"][name] == f"${{{{ secrets.{name} && 'set' || '' }}}}"
     assert "secrets[" not in yaml.dump(WORKFLOW)
+
+
+@pytest.mark.slow
+def test_the_workflows_watch_is_green_with_nothing_to_watch(place, tmp_path):
+    assert run_step("export", "watch", tmp_path, CATALOG_CONFIG=WORKFLOW["env"]["CATALOG_CONFIG"])[0] == 0
 
 
 def test_a_manual_run_reaches_the_store_by_a_checkbox():
@@ -199,7 +222,7 @@ def test_the_workflows_job_uses_its_secret_and_turns_red_when_held(runpod, tmp_p
     catalog("collect", "runpod")
     for gpu in runpod.gpus.values():
         gpu.secure_price *= factor
-    given = {"PROVIDER": "runpod", "RUNPOD_API_KEY": KEY, "BY_HAND": "yes", "FORCE": force}
+    given = {"JOB": " runpod ", "RUNPOD_API_KEY": KEY, "BY_HAND": "yes", "FORCE": force}
     assert run_step("collect", "collect", tmp_path, **given)[0] == status
     assert runpod.server.requests[-1].headers["authorization"] == f"Bearer {KEY}"
 

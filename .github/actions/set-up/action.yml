@@ -13,7 +13,7 @@ runs:
         cache: pip
         cache-dependency-path: constraints.txt
     - shell: bash
-      run: pip install --quiet --constraint constraints.txt ".[gcp,nebius]"
+      run: pip install --quiet --constraint constraints.txt ".[gcp,nebius,notify]"
     - if: inputs.role
       uses: aws-actions/configure-aws-credentials@61815dcd50bd041e203e49132bacad1fd04d2708 # v5.1.1
       with:
