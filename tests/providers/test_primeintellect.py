@@ -199,7 +199,7 @@ def test_every_cloud_of_the_schema_that_we_scrape_has_our_name(shared):
     clouds = {row["cloud"] for row in poll([machine(provider=name) for name in names]).rows()}
     others = {cloud for cloud in clouds - set(OURS) if not cloud.startswith("dc_")}
     assert others == {
-        *("crusoe", "cudocompute", "denvr", "fluidstack", "latitude", "massedcompute", "oblivus", "primecompute"),
+        *("crusoe", "cudocompute", "denvr", "fluidstack", "oblivus", "primecompute"),
         "tensordock",
     }
 

@@ -190,7 +190,7 @@ def test_sample_fits_the_vendors_schema(shared):
 
 def test_every_cloud_of_the_whole_reply_that_we_scrape_has_our_name(of_2024):
     others = {row["cloud"] for row in of_2024.rows()} - set(OURS)
-    assert others == {"latitude", "massedcompute", "oblivus", "paperspace", "tensordock", "valdi"}
+    assert others == {"oblivus", "paperspace", "tensordock", "valdi"}
 
 
 def test_grace_is_arm_polled_or_imported():
