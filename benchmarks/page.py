@@ -32,7 +32,7 @@ def run(folder: Path) -> None:
     print(f"written in {written.seconds:.1f} s, {file.stat().st_size / 1e6:.1f} MB")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-        for view in ("find", "where", "when"):
+        for view in ("find", "where", "when", "market"):
             loads = []
             for _ in range(3):
                 page = browser.new_page()

@@ -6,11 +6,15 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from .model.errors import UsageError
 from .model.times import parse_duration
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 APP = "gpuhunt-catalog"
 MAX_TYPED_BYTES = 1 << 20
@@ -185,13 +189,20 @@ def load_settings(
     return replace(settings, **chosen)
 
 
+@cache
+def _reader() -> "TypeAdapter[Settings]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Settings)
+
+
 def _read_config(path: Path) -> Settings:
     import tomllib
 
-    from pydantic import TypeAdapter, ValidationError
+    from pydantic import ValidationError
 
     try:
-        return TypeAdapter(Settings).validate_python(_with_filters_apart(tomllib.loads(read_typed(path))))
+        return _reader().validate_python(_with_filters_apart(tomllib.loads(read_typed(path))))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:

@@ -61,6 +61,7 @@ class Version:
     in_stock: int
     changes: Mapping[str, int]
     failed: Mapping[str, str]  # Part -> cause.
+    parts: Sequence[str] = ()  # Those that were complete.
 
 
 class Catalog:
@@ -119,12 +120,14 @@ class Catalog:
         at: Point | None = None,
         live: bool = False,
         wait: Duration | None = None,
+        as_of: datetime | None = None,
         **filters: Unpack[Filters],
     ) -> Offers:
         """The offers that pass every filter: cheapest first, and the sold-out ones after the rest.
 
         `at` answers as of a past time or version. `live` asks the providers again. `wait` returns the matches
-        in stock as soon as there is one, or an empty result when the time is up.
+        in stock as soon as there is one, or an empty result when the time is up. `as_of` reckons ages and chances
+        to the time of an earlier answer, so that under its pin the same offers come in the same order.
         """
         question = self._question({**filters, "in_stock": True} if wait is not None else filters)
         if wait is not None:  # That it was in stock last week is not what anyone waits for.
@@ -136,7 +139,7 @@ class Catalog:
         give_up = time.monotonic() + parse_duration(wait or 0).total_seconds()
         place = "remote" if self._loader.store.blobs.remote else "directory"
         while True:
-            offers = self._answer(question, order, at, live)
+            offers = self._answer(question, order, at, live, as_of)
             if offers or (left := give_up - time.monotonic()) <= 0:
                 return offers[:limit]
             time.sleep(min(WAIT_STEPS["live" if live else place], left))
@@ -146,8 +149,8 @@ class Catalog:
         if at is not None or self._loader.pin is not None or self._offline:
             raise UsageError("--live and --wait are about the present, and do not go with --at, --pin or --offline.")
 
-    def _answer(self, question: Question, sort: Sort, at: Point | None, live: bool) -> Offers:
-        view, sources = self._seen(question, at, live)
+    def _answer(self, question: Question, sort: Sort, at: Point | None, live: bool, as_of: datetime | None) -> Offers:
+        view, sources = self._seen(question, at, live, as_of)
         order = view.frame.order(sort.column)
         rows = order[passing(view, question.conditions)[order]]
         return Offers(view, sort.then(view, rows), rows, question, sources)
@@ -206,7 +209,9 @@ class Catalog:
         failed = not switch(launched, "launched")
         self._reports.put(self.get(id).id, to_ms(now()) if failed else None)
 
-    def _seen(self, question: Question, at: Point | None, live: bool) -> tuple[View, dict[str, Source]]:
+    def _seen(
+        self, question: Question, at: Point | None, live: bool, as_of: datetime | None = None
+    ) -> tuple[View, dict[str, Source]]:
         with deadline(self._loader.timeout):
             providers = load(self._loader, question.providers, question.kinds, needed=not live)
             point = None if at is None else resolve(at, self._loader, providers)
@@ -217,6 +222,7 @@ class Catalog:
         if live:
             shares = asked_live(self._settings, question, shares)
         moment = min(point, now()) if isinstance(point, datetime) else now()
+        moment = parse_time(as_of) if as_of else moment
         view = self._view(shares, question, moment, once=live, past=at is not None)
         return view, {share.provider: share.source(moment) for share in shares}
 
@@ -355,7 +361,7 @@ class Catalog:
         from .market import market, past_question, period_ends
         from .votes import votes_of
 
-        if by not in (None, "cloud"):
+        if by is not None and str(by).lower() != "cloud":
             raise UsageError(f'Prices cannot be given by "{by}". Write cloud.')
         asked, bounds = past_question(filters)
         question = self._question(asked)

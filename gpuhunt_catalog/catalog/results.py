@@ -112,7 +112,7 @@ class Offers(Sequence[Offer]):
         """`provider_data`, `terms` and `fee_details` are JSON text.
 
         `forecast` adds what it takes to work out `stale` and `chance` for a later time: `stale_at`,
-        `stock_checked_at` and the four counters.
+        `stock_checked_at` and the four counters. It also adds the `part` of a poll that reports the offer.
         """
         values = self._values(self._rows)
         for name in ("provider_data", "terms", "fee_details"):
@@ -127,6 +127,7 @@ class Offers(Sequence[Offer]):
             ):
                 columns[name] = pa.array(ms[self._rows].round(), from_pandas=True).cast(pa.int64()).cast(TIME)
             columns |= {each.name: pa.array(number(each.name)[self._rows], from_pandas=True) for each in COUNTERS}
+            columns["part"] = pa.array(self._view.columns.text("part").take(self._rows), pa.string())
         return pa.table(columns)
 
     def to_pandas(self) -> "pd.DataFrame":

@@ -37,6 +37,8 @@ _SECTIONS = {
     },
     "Share it": {
         "site": "Write the catalog as a static web page.",
+        "serve": "Answer over HTTP, for schedulers and dashboards.",
+        "mcp": "Answer an agent, as MCP tools.",
         "export": "Write a feed for gpuhunt, dstack or SkyPilot.",
         "import": "Bring in old catalog files, or a price list of your own.",
     },

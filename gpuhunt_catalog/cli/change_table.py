@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from ..catalog.changes import FIELDS, Changes
 from ..model.change import Change
 from ..model.offer import gpu_label, place_label
-from ..model.words import count
-from .output import money, print_records, print_table, say
+from ..model.words import count, money
+from .output import print_records, print_table, say
 
 TABLE_LIMIT = 40
 

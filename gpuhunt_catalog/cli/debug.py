@@ -36,6 +36,12 @@ debug_option = click.option(
 )
 
 
+def show_logs(level: int) -> None:
+    """For a server, whose clients are told no traceback."""
+    _log.addHandler(_HANDLER)
+    _log.setLevel(min(level, _log.getEffectiveLevel()))
+
+
 def debuggable(command: click.Command) -> click.Command:
     """With the option on it and on its subcommands."""
     if not any(parameter.name == "debug" for parameter in command.params):

@@ -4,8 +4,9 @@ import click
 
 from ..catalog.overviews import gpus
 from ..model.offer import model_label
+from ..model.words import money
 from .options import filter_options, format_option, reader_options
-from .output import Cell, money
+from .output import Cell
 from .overview import Row, in_stock, print_overview
 
 

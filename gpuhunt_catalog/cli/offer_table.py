@@ -9,7 +9,8 @@ from ..model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY, NOT_OFFERED, SIZE
 from ..model.offer import Offer, gpu_label, percent
 from ..model.staleness import in_the_future
 from ..model.times import spoken
-from .output import Cell, money, print_table, say, table_fits
+from ..model.words import money
+from .output import Cell, print_table, say, table_fits
 
 Layout = Sequence[Sequence[str]]  # Columns, each with the names of its lines.
 Cells = dict[str, tuple[str, str]]  # By those names: a text and its style.

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from .output import remember_options, say
 
 if TYPE_CHECKING:
     from ..catalog.api import Catalog
+    from ..query.filters import Option
     from ..store.store import Store
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -63,6 +64,16 @@ def reader_options(command: F) -> F:
 def limit_option(in_a_table: int, what: str = "Show at most this many") -> Callable[[F], F]:
     text = f"{what}. Default: {in_a_table} in a table, otherwise all."
     return click.option("--limit", type=click.IntRange(0), metavar="N", help=text)
+
+
+def declared_options(options: "Mapping[str, Option]", *, required: Collection[str] = ()) -> Callable[[F], F]:
+    def declare(command: F) -> F:
+        for name, option in reversed(list(options.items())):
+            flag = "--" + name.replace("_", "-")
+            command = click.option(flag, metavar=option.metavar, help=option.help, required=name in required)(command)
+        return command
+
+    return declare
 
 
 def filter_options(command: F, hidden: Collection[str] = ()) -> F:

@@ -78,11 +78,6 @@ def width() -> int:
     return shutil.get_terminal_size().columns
 
 
-def money(price: float) -> str:
-    """Cents, or three figures for what costs less than a dollar and is no round sum."""
-    return f"${price:,.2f}" if price >= 1 or round(price, 2) == price else f"${price:.3g}"
-
-
 def dollars(amount: float) -> str:
     """A sum. Cents say nothing of a large one."""
     return f"${amount:,.0f}" if amount >= 1000 else f"${amount:,.2f}"

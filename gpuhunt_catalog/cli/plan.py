@@ -7,7 +7,16 @@ from ..catalog.plans import QUOTE_FIELDS, Plan
 from ..model.offer import gpu_label, percent, place_label, record_of
 from ..model.times import spoken
 from ..model.words import count
-from .options import filter_options, format_option, limit_option, open_catalog, reader_options, warn_if_future
+from ..query.asking import AT, JOB
+from .options import (
+    declared_options,
+    filter_options,
+    format_option,
+    limit_option,
+    open_catalog,
+    reader_options,
+    warn_if_future,
+)
 from .output import dollars, print_records, say
 from .quote_table import print_quotes
 from .run_files import file_options, read_file
@@ -18,19 +27,11 @@ _ASKED_BY = {"disk": "--disk", "egress": "--egress", "ingress": "--ingress"}
 
 
 @click.command("plan")
-@click.option("--hours", required=True, metavar="H", help="How long the job runs: 72, or 3d.")
-@click.option("--nodes", metavar="N", help="How many machines. Default: the file's, or 1.")
-@click.option("--volume-size", metavar="SIZE", help="One network volume, for all nodes.")
-@click.option("--egress", metavar="SIZE", help="Data out to the internet, in all.")
-@click.option("--ingress", metavar="SIZE", help="Data in, in all.")
-@click.option("--term", metavar="TERM", help="Commit for 3mo or 1y, which is paid for whole.")
-@click.option("--measured-on", metavar="GPU", help="Where the hours were timed, such as A100:8. Scales them.")
-@click.option("--work", metavar="KIND", help="With --measured-on: train (the default) or decode.")
-@click.option("--fallbacks", metavar="N", help="The best quote of each of the N best clouds.")
+@declared_options(JOB, required=["hours"])
 @file_options
 @filter_options
 @limit_option(TABLE_LIMIT)
-@click.option("--at", metavar="TIME", help="As of a date, a timestamp, a version, or 3d for three days ago.")
+@declared_options({"at": AT})
 @click.option("--live", is_flag=True, help="Ask the providers again. Nothing is published.")
 @click.option("--explain", is_flag=True, help="Say what each filter removed.")
 @format_option

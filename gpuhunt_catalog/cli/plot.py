@@ -6,7 +6,8 @@ from itertools import groupby
 from statistics import median
 
 from ..ledger.timeline import Sighting
-from .output import minute, money
+from ..model.words import money
+from .output import minute
 
 _HEIGHT = 6
 _RANGE_HEIGHT = 8

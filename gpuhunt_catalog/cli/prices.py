@@ -8,8 +8,10 @@ import click
 import pyarrow as pa
 
 from ..model.times import parse_time
-from .options import format_option, open_catalog, price_filter_options, reader_options
-from .output import PARTIAL, Cell, minute, money, print_records, print_table, say, tell, width
+from ..model.words import money
+from ..query.asking import PERIODS
+from .options import declared_options, format_option, open_catalog, price_filter_options, reader_options
+from .output import PARTIAL, Cell, minute, print_records, print_table, say, tell, width
 from .plot import plot_range
 from .sources import report_loaded
 
@@ -20,13 +22,11 @@ MOST_NOTES = 8
 
 
 @click.command("prices")
-@click.option("--since", default="30d", metavar="TIME", help="A date, or 90d for 90 days ago. Default: 30d.")
-@click.option("--every", default="1d", metavar="DURATION", help="The length of a period. Default: 1d.")
-@click.option("--by", type=click.Choice(["cloud"], case_sensitive=False), help="Each cloud's vote, not their median.")
+@declared_options(PERIODS)
 @price_filter_options
 @format_option
 @reader_options
-def command(since: str, every: str, by: str | None, form: str, **options: Any) -> None:
+def command(form: str, **options: Any) -> None:
     """What an hour of one GPU costs, and which way that is going. Each cloud votes with its lowest price.
 
     On demand, unless --spot.
@@ -36,13 +36,14 @@ def command(since: str, every: str, by: str | None, form: str, **options: Any) -
       catalog prices --gpu A100-80GB --region europe --spot --every 1h --format csv
     """
     catalog, filters = open_catalog(options)
-    frame = catalog.prices(since=since, every=every, by=by, **filters)
+    periods = {name: filters.pop(name) for name in PERIODS if name in filters}
+    frame = catalog.prices(**periods, **filters)
     status = report_loaded(catalog, named="provider" in filters)
     rows = pa.Table.from_pandas(frame).to_pylist()
     if form != "table":
         print_records(form, list(frame.columns), rows)
     elif rows:
-        (_print_votes if by else _print_medians)(rows, parse_time(frame.attrs["as_of"]))
+        (_print_votes if "by" in periods else _print_medians)(rows, parse_time(frame.attrs["as_of"]))
     if not rows:
         kind = "spot" if filters.get("spot") else "on-demand"
         say(f"No cloud had a fresh {kind} price for whole cards that pass these filters, in any period of that span.")

@@ -8,11 +8,20 @@ from ..catalog.results import Offers
 from ..model.offer import record_of
 from ..model.times import parse_duration
 from ..model.words import count
+from ..query.asking import AT
 from ..query.engine import SORTS
 from ..query.explain import none_in_stock
 from .groups import grouped, parse_keys
 from .offer_table import Look, print_offers
-from .options import filter_options, format_option, limit_option, open_catalog, reader_options, warn_if_future
+from .options import (
+    declared_options,
+    filter_options,
+    format_option,
+    limit_option,
+    open_catalog,
+    reader_options,
+    warn_if_future,
+)
 from .output import print_records, say
 from .run_files import file_options, read_file
 from .sources import report_sources
@@ -28,7 +37,7 @@ TABLE_LIMIT = 20
     "--group-by", multiple=True, metavar="KEY", help="The first offer of each gpu, provider, region or country."
 )
 @limit_option(TABLE_LIMIT)
-@click.option("--at", metavar="TIME", help="As of a date, a timestamp, a version, or 3d for three days ago.")
+@declared_options({"at": AT})
 @click.option("--live", is_flag=True, help="Ask the providers again. Nothing is published.")
 @click.option("--wait", metavar="DURATION", help="Return as soon as a match is in stock. Exit 1 if none comes.")
 @click.option("--explain", is_flag=True, help="Say what each filter removed.")

@@ -3,8 +3,9 @@ from typing import Any
 import click
 
 from ..catalog.overviews import regions
+from ..model.words import money
 from .options import filter_options, format_option, reader_options
-from .output import Cell, money
+from .output import Cell
 from .overview import Row, in_stock, print_overview
 
 

@@ -5,7 +5,8 @@ import click
 from ..launch.render import TARGETS, render
 from ..launch.run_file import read_run_file
 from ..model.listing import NOT_OFFERED
-from .options import open_catalog, reader_options
+from ..query.asking import LAUNCH
+from .options import declared_options, open_catalog, reader_options
 from .output import inert, print_data, say
 from .sources import report_sources
 
@@ -19,14 +20,9 @@ from .sources import report_sources
     type=click.Choice(list(TARGETS), case_sensitive=False),
     help="What will launch it.",
 )
-@click.option("--image", help="The container image.")
-@click.option("--shm-size", metavar="SIZE", help="The size of /dev/shm.")
+@declared_options(LAUNCH)
 @click.option("--volume", multiple=True, metavar="NAME:/PATH", help="A volume to mount.")
 @click.option("--volume-size", default="100GB", metavar="SIZE", help="Of an Akash volume. Default: 100GB.")
-@click.option("--disk", metavar="SIZE", help="The size of the disk. Default: the file's, or the target's own.")
-@click.option("--cuda", metavar="VERSION", help="The least CUDA that the host's driver must run. RunPod holds to it.")
-@click.option("--template-id", metavar="ID", help="A RunPod template, which needs no image.")
-@click.option("--name", help="What to call the pod or run.")
 @click.option(
     "-f", "--file", metavar="FILE", help="Take the job from a dstack, SkyPilot or Akash file. Options override it."
 )

@@ -5,15 +5,16 @@ from typing import Any
 
 import click
 
+from ..catalog.fee_lines import fee_lines
 from ..catalog.fields import FIELDS
 from ..model.fees import FEE_COLUMNS
 from ..model.gpu_speed import card_speeds
 from ..model.offer import Offer, gpu_label, percent, record_of
 from ..model.times import iso
-from .fee_lines import fee_lines
+from ..model.words import money
 from .offer_table import strip
 from .options import format_option, open_catalog, reader_options
-from .output import money, print_records, print_table, say
+from .output import print_records, print_table, say
 from .sources import report_sources
 
 _UNITS = {"gpu_memory": " GB", "memory": " GB", "disk_size": " GB", "fabric_gbps": " Gbit/s"}

@@ -16,14 +16,18 @@ from .sources import report_loaded
 @click.command("site")
 @click.argument("dest")
 @click.option("--open", "show", is_flag=True, help="Show it in a browser.")
+@click.option("--for-others", is_flag=True, help="Keep the store's path out of the page. A page in S3 always does.")
+@click.option("--force", is_flag=True, help="Replace an index.html that is not ours.")
 @reader_options
-def command(dest: str, show: bool, **options: Any) -> None:
+def command(dest: str, show: bool, for_others: bool, force: bool, **options: Any) -> None:
     """Write the catalog as one static page, DEST/index.html, in a directory or s3://bucket/prefix."""
     blobs = open_blobs(dest, load_settings(config=options["config"]).s3)
     catalog, _ = open_catalog(options)
-    offers = write_site(catalog, blobs)
+    offers = write_site(catalog, blobs, for_others=for_others or blobs.remote, force=force)
     status = report_loaded(catalog)
     say(f"Wrote {count(offers, 'GPU offer')} to {blobs.url}/{ENTRY}")
+    if not (for_others or blobs.remote):
+        say(f"Its commands name the store, {catalog.url}. For a page to share, add --for-others.")
     if show and blobs.remote:
         say("--open shows a page in a directory. Open this one at the bucket's own address.")
     elif show and not webbrowser.open(Path(blobs.url, ENTRY).as_uri()):

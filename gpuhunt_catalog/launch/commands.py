@@ -13,19 +13,23 @@ _BEST_FIRST = ("runpod", "akash", "dstack", "skypilot", "docker")
 
 
 def render_command(offer: Offer, options: Mapping[str, Any] = {}, *, config: str | None = None) -> str:
-    """For the first target that takes it with these of `render`'s options. It may hold IMAGE, to be filled in."""
+    return f"catalog render {offer.id} {render_options(offer, options, config=config)}"
+
+
+def render_options(offer: Offer, options: Mapping[str, Any] = {}, *, config: str | None = None) -> str:
+    """For the first target that takes it with these of `render`'s options. They may hold IMAGE, to be filled in."""
     for target in _BEST_FIRST:
         for given in (options, {**options, "image": "IMAGE"}):
             try:
                 render(offer, target, config=config, **given)
             except UsageError:
                 continue
-            return _command(offer, target, given)
-    return _command(offer, _BEST_FIRST[-1], {**options, "image": "IMAGE"})  # It will say what is in the way.
+            return _joined(target, given)
+    return _joined(_BEST_FIRST[-1], {**options, "image": "IMAGE"})  # It will say what is in the way.
 
 
-def _command(offer: Offer, target: str, options: Mapping[str, Any]) -> str:
-    words = ["catalog", "render", offer.id, "--for", target]
+def _joined(target: str, options: Mapping[str, Any]) -> str:
+    words = ["--for", target]
     for name, value in options.items():
         words += [flag(name), str(value)]
     return shlex.join(words)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -102,7 +102,7 @@ class Offer:
 
 def record_of(offer: Offer) -> dict[str, Any]:
     """Its fields by name, as JSON and CSV have them."""
-    return {each.name: getattr(offer, each.name) for each in fields(offer)}
+    return {name: getattr(offer, name) for name in offer.__dataclass_fields__}
 
 
 @lru_cache(4096)

@@ -12,6 +12,8 @@ _SHORTEST_SECRET = 6
 
 _SECRET_NAME = re.compile(r"(KEY|KEY_ID|TOKEN|SECRET|PASSWORD)$")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@\"]+@")
+# An address, or a path from the root. A provider's own request is named with neither: "GET api.example.com/gpus".
+_PLACE = re.compile(r"""\b[a-z][a-z0-9+]*://[^\s"'`]*|(?<![^\s"'`(=])[/~][^\s"'`]*/[^\s"'`]*""")
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}")
 _ADDRESS = re.compile(
     r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![\w:])(?:[0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F]{1,4}(?![\w:])"
@@ -42,6 +44,12 @@ def without_secrets(text: str, secrets: Mapping[str, str]) -> str:
 def redact(text: str, secrets: Mapping[str, str]) -> str:
     """`without_secrets`, and without e-mail and IP addresses too."""
     return _ADDRESS.sub(_hide_address, _EMAIL.sub(REDACTED, without_secrets(text, secrets)))
+
+
+def without_places(text: str, store: str) -> str:
+    """For people who should not learn where the store is, or anything else on this machine."""
+    text = text.replace(f"{store}/", "the store's ").replace(store, "the store")
+    return _PLACE.sub("(a private place)", text)
 
 
 def _hide_address(match: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""Counts and lists, as messages say them."""
+"""Counts, lists and prices, as messages say them."""
 
 from collections.abc import Sequence
 
@@ -10,3 +10,8 @@ def count(number: int, noun: str) -> str:
 def some(names: Sequence[str], most: int) -> str:
     """`a, b and 3 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def money(price: float) -> str:
+    """Cents, or three figures for what costs less than a dollar and is no round sum."""
+    return f"${price:,.2f}" if price >= 1 or round(price, 2) == price else f"${price:.3g}"

@@ -51,6 +51,7 @@ class Provider:
     checked_against: str = "nothing stated"
     keys: tuple[Key, ...] = ()
     options: tuple[str, ...] = ()  # What `[providers.NAME.options]` may set.
+    console: str = ""  # The https address at which one rents, for the web page.
     terms: str = ""  # A caution about its terms of service.
     opt_in: bool = False  # Polled only when named, on the command line or in the configuration.
     slow: bool = False  # Its poll keeps a processor busy for a minute, and gets a workflow job to itself.

@@ -2,32 +2,50 @@
 
 import base64
 import hashlib
+import re
+import shlex
 from importlib.resources import files
+from typing import Any
 
 from jinja2 import Environment
 
 from ..catalog.api import Catalog
+from ..model.errors import CatalogError
 from ..store.blobs import Blobs
 from .data import page_data
 
 ENTRY = "index.html"
-_SCRIPTS = ("elements", "offers", "filters", "find", "where", "when", "health", "page")
+_SCRIPTS = ("elements", "offers", "state", "filters", "charts", "find", "where", "when", "market", "health", "page")
+_OUR_TITLE = re.compile(rb"<title>GPU catalog( \(sample data\))?</title>")  # Every release's.
 
 
-def write_site(catalog: Catalog, blobs: Blobs) -> int:
+def write_site(catalog: Catalog, blobs: Blobs, *, for_others: bool = True, force: bool = False) -> int:
     """Gives the number of offers on the page."""
-    offers = catalog.query()
+    there = None if force else blobs.read(ENTRY)
+    if there and not _OUR_TITLE.search(there.data):
+        raise CatalogError(
+            f"{blobs.url}/{ENTRY} is not a page of ours. Name another place, or replace it with "
+            f"`catalog site {shlex.quote(blobs.url)} --force`."
+        )
+    data = page_data(catalog, for_others=for_others)
+    blobs.write(ENTRY, _rendered(data).encode())
+    return int(data["count"])
+
+
+def page_text(catalog: Catalog) -> str:
+    return _rendered(page_data(catalog, for_others=True))
+
+
+def _rendered(data: dict[str, Any]) -> str:
     script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     environment = Environment(autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    page = environment.from_string(_asset("page.html")).render(
-        data=page_data(catalog, offers),
+    return environment.from_string(_asset("page.html")).render(
+        data=data,
         style=_asset("page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    blobs.write(ENTRY, page.encode())
-    return len(offers)
 
 
 def _asset(name: str) -> str:

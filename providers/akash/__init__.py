@@ -200,6 +200,7 @@ def facts_of(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Akash Network",
+    console="https://console.akash.network",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema and server source; figures from a real reply",

@@ -244,6 +244,7 @@ def _from_price_row(row: OnDemandPrice) -> Listing | None:
 
 PROVIDER = Provider(
     title="AWS",
+    console="https://console.aws.amazon.com/ec2",
     scrape=scrape,
     country_of=COUNTRIES.get,
     facts_of=facts_of,

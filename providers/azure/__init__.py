@@ -134,6 +134,7 @@ def _is_placeholder(offer: Listing) -> bool:
 
 PROVIDER = Provider(
     title="Azure",
+    console="https://portal.azure.com",
     scrape=scrape,
     country_of=COUNTRIES.get,
     facts_of=facts_of,

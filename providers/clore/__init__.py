@@ -110,6 +110,7 @@ def _error(reply: Reply, code: int) -> ScrapeError:
 
 PROVIDER = Provider(
     title="Clore.ai",
+    console="https://clore.ai/marketplace",
     scrape=scrape,
     reports_stock="yes",
     checked_against="figures from real replies; the vendor's list of error codes",

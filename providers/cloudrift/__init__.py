@@ -172,6 +172,7 @@ def _facts(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="CloudRift",
+    console="https://console.cloudrift.ai",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema",

@@ -167,6 +167,7 @@ def facts_of(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Daytona",
+    console="https://app.daytona.io",
     scrape=scrape,
     reports_stock="with a key",
     checked_against="examples only",

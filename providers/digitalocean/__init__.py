@@ -176,6 +176,7 @@ def _facts(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="DigitalOcean",
+    console="https://cloud.digitalocean.com",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema and an example",

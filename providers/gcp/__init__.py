@@ -138,6 +138,7 @@ def _has_lost_its_ssd(part: OpenPart, offer: Listing) -> bool:
 
 PROVIDER = Provider(
     title="Google Cloud",
+    console="https://console.cloud.google.com/compute",
     scrape=scrape,
     country_of=facts.country_of,
     facts_of=facts_of,

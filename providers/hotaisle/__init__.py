@@ -141,6 +141,7 @@ def facts_of(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Hot Aisle",
+    console="https://admin.hotaisle.app",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema; examples",

@@ -15,6 +15,7 @@ def scrape(scrape: Scrape) -> None:
 
 PROVIDER = Provider(
     title="Hugging Face",
+    console="https://huggingface.co",
     scrape=scrape,
     reports_stock="no",
     checked_against="the vendor's SDKs and price page (Jobs); figures from a real reply (Endpoints)",

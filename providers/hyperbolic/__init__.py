@@ -120,6 +120,7 @@ def country_of(region: str) -> str | None:
 
 PROVIDER = Provider(
     title="Hyperbolic",
+    console="https://app.hyperbolic.ai",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's SDK; figures from real replies of an earlier path",

@@ -183,6 +183,7 @@ def _facts(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Hyperstack",
+    console="https://console.hyperstack.cloud",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema; values quoted from real replies",

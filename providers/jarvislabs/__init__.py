@@ -204,6 +204,7 @@ def _facts(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="JarvisLabs",
+    console="https://jarvislabs.ai",
     scrape=scrape,
     reports_stock="yes",
     checked_against="examples; values quoted from a real reply; no reply in INR",

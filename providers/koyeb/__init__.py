@@ -168,6 +168,7 @@ def facts_of(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Koyeb",
+    console="https://app.koyeb.com",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema; figures from real replies, of GPU types only",

@@ -120,6 +120,7 @@ def country_of(region: str) -> str | None:
 
 PROVIDER = Provider(
     title="Lambda",
+    console="https://cloud.lambda.ai",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema and example; figures from a real reply",

@@ -178,6 +178,7 @@ def facts_of(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Latitude.sh",
+    console="https://www.latitude.sh/dashboard",
     scrape=scrape,
     reports_stock="yes",
     checked_against="a recorded reply of 2024; figures from a real reply of 2026, in which nothing was in stock",

@@ -254,6 +254,7 @@ def _facts(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Linode",
+    console="https://cloud.linode.com",
     scrape=scrape,
     reports_stock="yes",
     checked_against="recorded replies (plans and stock of 2024, regions of 2026)",

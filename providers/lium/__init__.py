@@ -125,6 +125,7 @@ def country_of(region: str) -> str | None:
 
 PROVIDER = Provider(
     title="Lium",
+    console="https://lium.io",
     scrape=scrape,
     reports_stock="yes",
     checked_against="a trimmed recording",

@@ -138,6 +138,7 @@ def country_of(region: str) -> str | None:
 
 PROVIDER = Provider(
     title="Massed Compute",
+    console="https://vm.massedcompute.com",
     scrape=scrape,
     reports_stock="yes",
     checked_against="figures from a real reply; no schema",

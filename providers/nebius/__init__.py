@@ -200,6 +200,7 @@ def _cpu_arch(name: str) -> CpuArch | None:
 
 PROVIDER = Provider(
     title="Nebius",
+    console="https://console.nebius.com",
     scrape=scrape,
     country_of=COUNTRIES.get,
     facts_of=lambda offer: _facts(offer.instance_name),

@@ -112,6 +112,7 @@ def facts_of(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Novita AI",
+    console="https://novita.ai/gpu-instance/console",
     scrape=scrape,
     reports_stock="yes",
     checked_against="a third party's schema and examples; no recorded reply",

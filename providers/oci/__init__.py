@@ -137,6 +137,7 @@ def _sizes(shape: Shape, components: Mapping[str, Component], vcpus_per_ocpu: in
 
 PROVIDER = Provider(
     title="Oracle Cloud",
+    console="https://cloud.oracle.com",
     scrape=scrape,
     facts_of=facts_of,
     fees=FeeTable(Path(__file__).with_name("fees.toml")),

@@ -216,6 +216,7 @@ def facts_of(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="OVHcloud",
+    console="https://www.ovh.com/manager",
     scrape=scrape,
     reports_stock="no",
     checked_against="the vendor's schema of 2024; figures from real replies, but none of the US list or of a volume",

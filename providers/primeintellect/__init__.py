@@ -254,6 +254,7 @@ def _facts(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Prime Intellect",
+    console="https://app.primeintellect.ai",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema and its examples of 2025; no spot row",

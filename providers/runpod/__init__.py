@@ -21,6 +21,7 @@ def scrape(scrape: Scrape) -> None:
 
 PROVIDER = Provider(
     title="RunPod",
+    console="https://console.runpod.io",
     scrape=scrape,
     country_of=country_of,
     facts_of=facts_of,

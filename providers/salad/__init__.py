@@ -130,6 +130,7 @@ def facts_of(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="SaladCloud",
+    console="https://portal.salad.com",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema; figures from real replies",

@@ -175,6 +175,7 @@ def _cpu_beside(gpu: Gpu | None) -> CpuArch | None:
 
 PROVIDER = Provider(
     title="Scaleway",
+    console="https://console.scaleway.com",
     scrape=scrape,
     reports_stock="yes",
     checked_against="recorded replies of nine zones",

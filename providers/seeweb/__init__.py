@@ -99,6 +99,7 @@ def _facts(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Seeweb",
+    console="https://cloudcenter.seeweb.it",
     scrape=scrape,
     reports_stock="yes",
     checked_against="examples only; stock follows the vendor's SDK and is unverified",

@@ -212,6 +212,7 @@ def _facts(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Shadeform",
+    console="https://platform.shadeform.ai",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's schema; a whole example reply of 2024; figures from real replies",

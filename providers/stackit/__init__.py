@@ -157,6 +157,7 @@ def facts_of(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="STACKIT",
+    console="https://portal.stackit.cloud",
     scrape=scrape,
     reports_stock="no",
     checked_against="a trimmed recording of one region; GPU models from a third party's table",

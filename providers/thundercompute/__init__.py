@@ -134,6 +134,7 @@ def facts_of(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Thunder Compute",
+    console="https://console.thundercompute.com",
     scrape=scrape,
     reports_stock="yes",
     checked_against="figures from real replies; the vendor's schema of an earlier version",

@@ -124,6 +124,7 @@ def country_of(region: str) -> str | None:
 
 PROVIDER = Provider(
     title="UpCloud",
+    console="https://hub.upcloud.com",
     scrape=scrape,
     reports_stock="yes",
     checked_against="the vendor's examples; prices and zones recorded in 2020; GPU figures quoted by third parties",

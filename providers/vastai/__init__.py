@@ -89,6 +89,7 @@ def _some(slices: list[Slice]) -> str:
 
 PROVIDER = Provider(
     title="Vast.ai",
+    console="https://cloud.vast.ai",
     scrape=scrape,
     reports_stock="yes",
     checked_against="recorded replies (fields); the vendor's schema and third parties' reports (filters, limits)",

@@ -237,6 +237,7 @@ def _cpu_arch(offer: Listing) -> CpuArch | None:
 
 PROVIDER = Provider(
     title="Verda",
+    console="https://console.verda.com",
     scrape=scrape,
     country_of=_country,
     facts_of=_facts,

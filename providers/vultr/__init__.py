@@ -200,6 +200,7 @@ def _facts(offer: Listing) -> Facts:
 
 PROVIDER = Provider(
     title="Vultr",
+    console="https://my.vultr.com",
     scrape=scrape,
     reports_stock="yes",
     checked_against="a recorded list of regions; examples and reported figures for plans",

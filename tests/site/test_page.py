@@ -2,48 +2,18 @@
 
 import shlex
 from datetime import timedelta
+from urllib.parse import quote
 
 import httpx
 import pytest
 
 from gpuhunt_catalog.catalog.frame import View
 from gpuhunt_catalog.model.times import now
-from tests.support.browser import CHROMIUM_FLAGS
+from gpuhunt_catalog.model.words import money
 from tests.support.catalogs import listing
-from tests.support.programs import catalog, catalog_json, program
+from tests.support.programs import catalog, catalog_json
 
 pytestmark = pytest.mark.programs
-
-
-@pytest.fixture(scope="module")
-def browser(sealed_environment):
-    from playwright.sync_api import sync_playwright
-
-    chromium = program("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Writes a store's page and opens it. At the end, there was no console error and no other request."""
-    context, errors, requests = browser.new_context(), [], set()
-
-    def go(place, fragment="", at=None, url=None):
-        catalog("site", tmp_path / "site", "--store", place.url)
-        page = context.new_page()
-        page.on("console", lambda message: errors.append(message.text))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
-        if at:
-            page.clock.set_fixed_time(at)
-        page.goto(f"{url or (tmp_path / 'site/index.html').as_uri()}#{fragment}")
-        return page
-
-    yield go
-    context.close()
-    assert errors == []
-    assert [url.endswith("/index.html") for url in requests] == [True]
 
 
 def ids(page):
@@ -69,7 +39,7 @@ def test_each_filter_finds_what_the_command_that_it_shows_finds(visit, samples):
     ]:
         page.goto(f"{page.url.partition('#')[0]}#rows=9999&{fragment}")
         page.reload()
-        offers = catalog_json(*shlex.split(page.inner_text("#command"))[1:], "--store", samples.url)
+        offers = catalog_json(*shlex.split(page.inner_text("#command"))[1:])
         expected = [offer["id"] for offer in offers]
         assert sorted(ids(page)) == sorted(expected) != [], fragment
         if "sort" in fragment:  # By the values, since ties may swap, and the two work chances out at other instants.
@@ -84,7 +54,7 @@ def test_filter_sort_and_open_an_offer_by_keyboard(visit, samples):
     page = visit(samples)
     page.get_by_label("Model").select_option("H100")
     page.get_by_label("Place").press_sequentially("EU-NL-1")
-    assert page.inner_text("#command") == "catalog query --gpu H100 --region EU-NL-1"
+    assert page.inner_text("#command") == f"catalog query --gpu H100 --region EU-NL-1 --store {samples.url}"
     assert page.url.endswith("#gpu=H100&region=EU-NL-1")
     page.get_by_role("button", name="GPU", exact=True).focus()
     page.keyboard.press("Enter")
@@ -122,6 +92,9 @@ def test_where_when_and_health(visit, week):
     page = visit(week, "view=where")
     assert page.locator(".map tbody tr").inner_text().split() == ["EU-RO-1vol", "acme", "RO", "75%", "of", "4", "h"]
     page.locator(".map a").click()
+    page.locator("tr[data-id]").wait_for()
+    assert ids(page) == [week.offers()["a"].id]
+    page.get_by_role("link", name="When").click()
     assert page.locator(".chart").get_attribute("aria-label").startswith("From $2.00 to $3.00")
     assert [page.locator(f".hours .{kind}").count() for kind in ("y", "n", "unseen")] == [3, 1, 164]
     page.get_by_role("link", name="Health").click()
@@ -132,10 +105,31 @@ def test_where_when_and_health(visit, week):
 def test_a_providers_html_shows_as_text(visit, place):
     text = "</script><img src=x onerror=alert(1)><!--{{ 7*7 }}"
     place.publish(now(), [listing(text, region=text, cloud=text, tier=text)], failed={"x": text})
-    for fragment in ("", "view=where", f"view=when&offer={place.offers()[text].id}", "view=health"):
+    for fragment in (
+        "",
+        "view=where",
+        f"view=when&offer={place.offers()[text].id}",
+        "view=health",
+        f"gpu={quote(text)}",
+    ):
         page = visit(place, fragment)
         assert text in page.inner_text("#view")
         assert page.locator("img").count() == 0
+
+
+BROKEN_WORDS = """() => {
+  const broken = [], texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    for (const word of texts.currentNode.data.matchAll(/[A-Za-z0-9]{2,16}/g)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, word.index);
+      range.setEnd(texts.currentNode, word.index + word[0].length);
+      const isPath = texts.currentNode.data.startsWith("/");
+      if (range.getClientRects().length > 1 && !isPath) broken.push(word[0]);
+    }
+  }
+  return broken;
+}"""
 
 
 def test_it_works_from_a_server_fits_a_phone_and_marks_sample_data(visit, place, serve, tmp_path):
@@ -143,8 +137,76 @@ def test_it_works_from_a_server_fits_a_phone_and_marks_sample_data(visit, place,
     server = serve(lambda request: httpx.Response(200, html=(tmp_path / "site/index.html").read_text()))
     page = visit(place, url=f"{server.url}/bucket/index.html")
     page.set_viewport_size({"width": 360, "height": 700})
-    for view in ("Find", "Where", "When", "Health"):
+    for view in ("Find", "Where", "When", "Market", "Health"):
         page.get_by_role("navigation").get_by_role("link", name=view).click()
         page.locator("nav [aria-current]", has_text=view).wait_for()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.evaluate(BROKEN_WORDS) == []
     assert "Sample data" in page.inner_text("body")
+
+
+def test_an_open_tab_goes_on_ageing_after_a_click_on_a_sort(visit, week):
+    page = visit(week, at=now())
+    page.get_by_role("button", name="Chance now").click()
+    page.clock.run_for(30 * 60_000)
+    assert page.inner_text("td.age") == "90 min ago"
+    assert page.evaluate("document.activeElement.id") == "sort-chance"
+
+
+def test_unknown_stock_and_country_and_a_failing_provider_are_said(visit, place):
+    place.publish(now(), [listing(stock="unknown"), listing("b", stock="unknown", country=None)], "list", feed=False)
+    place.publish(now(), [listing("c", "L4")], failed={"other": "HTTP 500"})
+    place.publish(now() - timedelta(hours=9), [listing("d", "L4")], "stopped")
+    page = visit(place, "gpu=H100&region=europe")
+    assert page.inner_text("#total") == "1 offer, stock unknown"
+    assert page.inner_text("#remarks") == "1 offer of unknown country left out."
+    assert page.locator(".trouble").count() == 0
+    assert visit(place, "gpu=L4").locator(".trouble").all_inner_texts() == ["acme is failing", "stopped is stale"]
+
+
+def test_an_empty_result_names_its_filter_and_a_wrong_value_is_said(visit, week):
+    page = visit(week, "gpu=H100&count=8&market=on-demand&memory=lots&in-stock=no&colour=red")
+    assert "8 GPUs removed the last 1 offer" in page.inner_text("#total")
+    problems = page.inner_text("#problems")
+    assert all(f'"{wrong}" is ignored' in problems for wrong in ("lots", "no", "colour"))
+    page.get_by_role("link", name="Drop that filter").click()
+    page.locator("tr[data-id]").wait_for()
+    assert page.url.endswith("#gpu=H100&market=on-demand") and page.locator("#problems").is_hidden()
+    page.get_by_label("GPUs").fill("-3")
+    assert '"-3" is ignored' in page.inner_text("#problems")
+    page.get_by_label("Place").fill("narnia")
+    assert 'No place here is called "narnia"' in page.inner_text("#remarks")
+    assert visit(week, "gpu=H1000").get_by_label("Model").input_value() == "H1000"
+
+
+def test_back_undoes_one_step_and_show_more_keeps_the_place(visit, samples):
+    page = visit(samples)
+    page.get_by_label("Model").select_option("H100")
+    page.get_by_label("Place").press_sequentially("europe")
+    page.get_by_role("button", name="Per GPU").click()
+    for fragment in ("gpu=H100&region=europe", "gpu=H100", ""):
+        page.go_back()
+        assert page.url.partition("#")[2] == fragment
+    page.locator("#more").scroll_into_view_if_needed()
+    before = page.evaluate("scrollY")
+    page.locator("#more").press("Enter")
+    assert (page.evaluate("scrollY"), len(ids(page))) == (before, 100)
+    assert page.evaluate("document.activeElement.id") == f"offer-{ids(page)[50]}"
+
+
+def test_an_offer_shows_its_fees_a_console_and_commands_that_run(visit, samples):
+    offer = samples.catalog().query(provider="runpod", gpu="H100", tier="secure")[0]
+    page = visit(samples, f"view=when&offer={offer.id}")
+    assert "$0.10 a GB a month from RunPod's docs, 2026-08-20" in " ".join(page.inner_text(".fees").split())
+    assert page.get_attribute("#console", "href") == "https://console.runpod.io"
+    assert offer.instance_name in catalog(*shlex.split(page.inner_text("#render"))[1:]).stdout
+    page = visit(samples, "gpu=H100&count=8&market=spot")
+    quotes = catalog_json(*shlex.split(page.inner_text("#plan"))[1:])
+    assert {quote["id"] for quote in quotes} == set(ids(page))
+
+
+def test_the_market_view_is_what_its_command_gives(visit, samples):
+    page = visit(samples, "view=market&gpu=H100")
+    last = catalog_json(*shlex.split(page.inner_text("#prices"))[1:])[-1]
+    said = f"H100 {money(last['median'])} {money(last['low'])} to {money(last['high'])} at {last['clouds']} clouds"
+    assert " ".join(page.inner_text("article").split()).startswith(said)

@@ -15,10 +15,36 @@ function el(tag, attributes = {}, ...children) {
 
 const words = (...parts) => parts.filter(Boolean).join(" ");
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const money = (price) => "$" + (price >= 0.1 ? price.toFixed(2) : price.toPrecision(2));
-const percent = (chance) => (chance < 0.01 ? "<1%" : chance > 0.99 ? ">99%" : `${Math.round(chance * 100)}%`);
 const day = new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone: "UTC" }).format;
 const minute = (ms) => `${day(ms)}, ${new Date(ms).toISOString().slice(11, 16)} UTC`;
+
+// As Python rounds, so that a figure reads as it does in the command: an exact half goes to the even digit.
+function rounded(value, places) {
+  const digits = value.toFixed(60);
+  const cut = digits.indexOf(".") + 1 + places;
+  const kept = digits.slice(0, cut).replace(/\.$/, "");
+  return /^50*$/.test(digits.slice(cut)) && kept.at(-1) % 2 === 0 ? Number(kept) : Number(value.toFixed(places));
+}
+
+const withCents = new Intl.NumberFormat("en", { minimumFractionDigits: 2 }).format;
+
+// The rule of `money` in model/words.py.
+function money(price) {
+  if (price >= 1 || rounded(price, 2) === price) return "$" + withCents(rounded(price, 2));
+  return "$" + rounded(price, 2 - Math.floor(Math.log10(price)));
+}
+
+const percent = (chance) => (chance < 0.01 ? "<1%" : chance > 0.99 ? ">99%" : `${rounded(chance * 100, 0)}%`);
+
+function grouped(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (groups.has(key)) groups.get(key).push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
 
 function ago(ms, now) {
   if (ahead(ms, now)) return "in the future";

@@ -1,54 +1,123 @@
-// The filters live in the URL's fragment, and mean what `catalog query`'s do.
-const FILTERS = ["gpu", "count", "memory", "region", "provider", "market", "in-stock", "network-volume"];
+// The filters mean what `catalog query`'s do, and each page shows the commands that ask the same.
+const placesIn = (text = "") => text.split(",").map((name) => name.trim().toLowerCase()).filter(Boolean);
+const isGlob = (name) => /[*?[]/.test(name);
+const REGIONS = [...DATA.columns.region.values, ...DATA.columns.zone.values].filter(Boolean);
 
-const readState = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-const linkTo = (state) => "#" + new URLSearchParams(Object.entries(state).filter(([, value]) => value));
-const placesIn = (text) => text.split(",").map((name) => name.trim().toLowerCase()).filter(Boolean);
+function countriesIn(name) {
+  const key = name.replace(/^the /, "").normalize("NFKD").replace(/[^a-z\d]/g, "");
+  return !isGlob(name) && Object.hasOwn(DATA.places, key) ? DATA.places[key] : [];
+}
+
+function regionsCalled(name) {
+  const wild = { "*": ".*", "?": "." };
+  const translated = (sign) => wild[sign] ?? (sign.length > 1 ? sign.replace("!", "^") : "\\" + sign);
+  const pattern = name.replace(/\*+/g, "*").replace(/\[!?\w+(?:-\w)?\]|\W/g, translated);
+  try {
+    const glob = new RegExp(`^${pattern}$`, "i");
+    return REGIONS.filter((region) => glob.test(region) || region.toLowerCase() === name);
+  } catch {
+    return []; // A range such as [9-1].
+  }
+}
 
 function placeTest(text) {
-  const names = placesIn(text);
-  const key = (name) => name.replace(/^the /, "").normalize("NFKD").replace(/[^a-z\d]/g, "");
-  const countries = new Set(names.filter((name) => !/[*?[]/.test(name)).flatMap((name) => (Object.hasOwn(DATA.places, key(name)) ? DATA.places[key(name)] : [])));
-  const wild = { "*": ".*", "?": "." };
-  const pattern = (name) =>
-    name.replace(/\*+/g, "*").replace(/\[!?\w+(?:-\w)?\]|\W/g, (sign) => wild[sign] ?? (sign[1] ? sign.replace("!", "^") : "\\" + sign));
-  let glob;
-  try {
-    glob = new RegExp(`^(?:${names.map(pattern).join("|")})$`, "i");
-  } catch {
-    return () => false; // A range such as [9-1].
+  const countries = new Set(placesIn(text).flatMap(countriesIn));
+  const regions = new Set(placesIn(text).flatMap(regionsCalled));
+  const isWithin = (continent) => DATA.continents[continent].every((code) => countries.has(code));
+  const continents = new Set(Object.keys(DATA.continents).filter(isWithin));
+  return (offer) =>
+    countries.has(offer.country) || continents.has(offer.continent) || regions.has(offer.region) || regions.has(offer.zone);
+}
+
+// Those in force, each with its key, its test, and what to call it.
+function filtersOf(state) {
+  const all = [
+    ["gpu", `the model ${state.gpu}`, (offer) => offer.gpu_name === state.gpu || model(offer) === state.gpu],
+    ["memory", `${state.memory} GB each`, (offer) => offer.gpu_memory !== null && offer.gpu_memory >= Number(state.memory)],
+    ["count", `${state.count} GPUs`, (offer) => offer.gpu_count === Number(state.count)],
+    ["provider", `the provider ${state.provider}`, (offer) => offer.provider === state.provider],
+    ["region", `the place ${state.region}`, placeTest(state.region)],
+    ["market", `${state.market} only`, (offer) => Boolean(offer.spot) === (state.market === "spot")],
+    ["network-volume", "network volumes", (offer) => offer.network_volumes === 1],
+    ["in-stock", "in stock only", (offer) => offer.stock === "in_stock"],
+  ];
+  const isSet = (key) => (key === "region" ? placesIn(state.region).length : state[key]);
+  return all.filter(([key]) => isSet(key)).map(([key, name, test]) => ({ key, name, test }));
+}
+
+function matching(state, offers = OFFERS) {
+  return filtersOf(state).reduce((left, filter) => left.filter(filter.test), offers);
+}
+
+// What the filters leave out for want of a value, and the names in them that stand for nothing.
+function remarksOn(state) {
+  const remarks = [];
+  const unknownFails = (key, what, isUnknown) => {
+    const { test } = filtersOf(state).find((filter) => filter.key === key);
+    const number = matching({ ...state, [key]: "" }).filter((offer) => isUnknown(offer) && !test(offer)).length;
+    if (number) remarks.push(`${counted(number, "offer")} of unknown ${what} left out.`);
+  };
+  const places = placesIn(state.region);
+  for (const name of places) {
+    if (!countriesIn(name).length && !regionsCalled(name).length) remarks.push(`No place here is called "${name}".`);
   }
-  const named = new Set([...DATA.columns.region.values, ...DATA.columns.zone.values].filter((name) => name && glob.test(name)));
-  const continents = new Set(Object.keys(DATA.continents).filter((name) => DATA.continents[name].every((code) => countries.has(code))));
-  return (offer) => countries.has(offer.country) || continents.has(offer.continent) || named.has(offer.region) || named.has(offer.zone);
+  if (places.some((name) => countriesIn(name).length)) unknownFails("region", "country", (offer) => offer.country === null);
+  else if (places.length) unknownFails("region", "region", (offer) => offer.region === null);
+  if (state.memory) unknownFails("memory", "GPU memory", (offer) => offer.gpu_memory === null);
+  if (state["network-volume"]) unknownFails("network-volume", "volume support", (offer) => offer.network_volumes === null);
+  if (state["in-stock"]) unknownFails("in-stock", "stock", (offer) => offer.stock === "unknown");
+  return remarks;
 }
 
-function matching(state) {
-  const tests = [
-    state.gpu && ((offer) => offer.gpu_name === state.gpu || model(offer) === state.gpu),
-    state.count && ((offer) => offer.gpu_count === Number(state.count)),
-    state.memory && ((offer) => offer.gpu_memory !== null && offer.gpu_memory >= Number(state.memory)),
-    placesIn(state.region ?? "").length && placeTest(state.region),
-    state.provider && ((offer) => offer.provider === state.provider),
-    state.market && ((offer) => Boolean(offer.spot) === (state.market === "spot")),
-    state["in-stock"] && ((offer) => offer.stock === "in_stock"),
-    state["network-volume"] && ((offer) => offer.network_volumes === 1),
-  ].filter(Boolean);
-  return OFFERS.filter((offer) => tests.every((test) => test(offer)));
+// Names the filter that removed the last offers, and offers to drop it.
+function nothingMatches(state) {
+  let left = OFFERS;
+  for (const { key, name, test } of filtersOf(state)) {
+    if (left.length && !left.some(test)) {
+      return el("p", { id: "total", role: "status" },
+        `No offer matches: ${name} removed the last ${counted(left.length, "offer")}. `,
+        el("a", { id: "drop", href: linkTo({ ...state, [key]: "" }) }, "Drop that filter"), " or ",
+        el("a", { id: "clear", href: linkTo({ view: state.view }) }, "clear them all"), ".");
+    }
+    left = left.filter(test);
+  }
+  return el("p", { id: "total", role: "status" }, "The catalog has no GPU offers.");
 }
 
-function command(state) {
-  const quoted = (text) => (/^[\w:.,/+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+const quoted = (text) => (/^[\w:.,/+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
+
+// A page that is made for others does not know where its store is.
+const catalogCommand = (...parts) => words("catalog", ...parts, `--store ${quoted(DATA.store ?? "STORE")}`);
+
+function filterOptions(state) {
   const gpu = [state.gpu, state.memory && `${state.memory}GB..`, state.count].filter(Boolean).join(":");
-  const sort = { each: "price-per-gpu", chance: "chance" }[state.sort];
   return words(
-    "catalog query",
     gpu && `--gpu ${quoted(gpu)}`,
-    placesIn(state.region ?? "").length && `--region ${quoted(state.region.trim())}`,
+    placesIn(state.region).length && `--region ${quoted(state.region.trim())}`,
     state.provider && `--provider ${quoted(state.provider)}`,
-    state.market && (state.market === "spot" ? "--spot" : "--on-demand"),
+    state.market && `--${state.market}`,
     state["in-stock"] && "--in-stock",
     state["network-volume"] && "--network-volume",
-    typeof sort === "string" && `--sort ${sort}`,
   );
+}
+
+function commandsFor(state) {
+  const sort = { each: "price-per-gpu", chance: "chance" }[state.sort];
+  const listing = state.view === "where" ? ["regions", filterOptions(state)] : ["query", filterOptions(state), sort && `--sort ${sort}`];
+  return [
+    commandLine("command", "These offers", catalogCommand(...listing)),
+    commandLine("plan", "A job's cost", catalogCommand("plan --hours 24", filterOptions(state))),
+  ];
+}
+
+function commandLine(id, purpose, text) {
+  // Word by word, so that no line breaks within a flag.
+  const code = el("code", { id }, text.split(/( )/).map((word) => (word === " " ? word : el("span", {}, word))));
+  const copy = () => {
+    getSelection().selectAllChildren(code);
+    navigator.clipboard?.writeText(text).catch(() => {}); // If refused, it is at least selected.
+  };
+  return el("p", { class: "command" },
+    el("span", { class: "purpose" }, purpose), code,
+    el("button", { id: `copy-${id}`, type: "button", "aria-label": `Copy the command: ${purpose}`, click: copy }, "Copy"));
 }

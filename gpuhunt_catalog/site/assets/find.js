@@ -6,17 +6,17 @@ const STOCK_WORDS = { in_stock: "In stock", sold_out: "Sold out", unknown: "Unkn
 const COLUMNS = new Map(Object.entries({
   gpu: ["GPU", (offer) => (offer.sortName ??= `${model(offer)} ${1000 + offer.gpu_count}`)],
   place: ["Where", (offer) => `${offer.provider} ${place(offer)}`],
-  price: ["Price / h", (offer) => offer.price + 1e9 * (offer.stock === "sold_out")],
-  each: ["Per GPU", (offer) => offer.each + 1e9 * (offer.stock === "sold_out")],
+  price: ["Price / h", (offer) => offer.row], // The catalog's own order.
+  each: ["Per GPU", (offer) => offer.each_rank],
   stock: ["Stock", (offer) => ["in_stock", "unknown", "sold_out"].indexOf(offer.stock)],
   age: ["Checked", (offer) => -offer.checked_at],
   chance: ["Chance now", (offer, now) => -(chance(offer, now) ?? -1)],
-  week: ["Past week", (offer, now) => -(offer.hoursInStock ??= tracked(offer) ? week([offer], now).inStock : -1)],
+  week: ["Past week", (offer, now) => (tracked(offer) ? -hoursOf(offer, now).inStock : 1)],
 }));
 const LARGEST_FIRST = new Set(["chance", "week"]);
 
 function findView(offers, state, now) {
-  const sort = COLUMNS.has(state.sort) ? state.sort : "price";
+  const sort = state.sort ?? "price";
   const keyOf = COLUMNS.get(sort)[1], sign = state.reverse ? -1 : 1;
   const keyed = offers.map((offer) => ({ key: keyOf(offer, now), offer }));
   keyed.sort((a, b) => (a.key < b.key ? -sign : a.key > b.key ? sign : 0));
@@ -26,17 +26,31 @@ function findView(offers, state, now) {
     const click = () => go({ ...state, sort: name, reverse: name === sort && !state.reverse && "1" });
     return el("th", { class: name, scope: "col", "aria-sort": name === sort && order }, el("button", { id: `sort-${name}`, click }, text));
   };
-  const inStock = offers.filter((offer) => offer.stock === "in_stock").length;
-  const more = () => go({ ...state, rows: shown.length + 4 * PAGE_ROWS });
   return [
-    el("p", { class: "soft", id: "total", role: "status" }, `${counted(offers.length, "offer")}, ${inStock.toLocaleString("en")} in stock when last checked`),
+    el("p", { class: "soft", id: "total", role: "status" }, stockSummary(offers)),
     el("table", { class: "offers" },
       el("thead", {}, el("tr", {}, [...COLUMNS].map(heading))),
       el("tbody", {}, shown.map((offer) => offerRow(offer, state, now)))),
-    shown.length < offers.length && el("button", { class: "more", id: "more", click: more }, "Show more"),
+    shown.length < offers.length && moreButton("Show more", state, shown.length + PAGE_ROWS),
     legend([{ class: "y" }, "In stock"], [{ class: "n" }, "Sold out"], [{ class: "unseen" }, "Not observed"],
       [{ hidden: "" }, "~ estimate"], [{ hidden: "" }, "+ extras may apply"]),
   ];
+}
+
+function stockSummary(offers) {
+  const known = offers.filter((offer) => offer.stock !== "unknown");
+  const inStock = known.filter((offer) => offer.stock === "in_stock").length.toLocaleString("en");
+  const unknown = offers.length - known.length;
+  if (!known.length) return `${counted(offers.length, "offer")}, stock unknown`;
+  return `${counted(offers.length, "offer")}, ${inStock} in stock when last checked` + (unknown ? `, ${unknown.toLocaleString("en")} of unknown stock` : "");
+}
+
+const stockOf = (offer) => (offer.flags.includes("not-offered") ? "Not offered" : STOCK_WORDS[offer.stock]);
+
+function troubleTag(offer, now) {
+  const troubles = troublesOf(PROVIDERS.get(offer.provider), now);
+  const text = `${offer.provider} is ${troubles.join(" and ")}`;
+  return troubles.length > 0 && el("a", { class: "warn trouble", id: `trouble-${offer.id}`, href: linkTo({ view: "health" }) }, text);
 }
 
 function priceText(offer) {
@@ -50,13 +64,13 @@ function offerRow(offer, state, now) {
   const stale = isStale(offer, now);
   const cells = {
     gpu: [
-      el("a", { href: linkTo({ ...state, view: "when", offer: offer.id }) }, label(offer)),
+      el("a", { id: `offer-${offer.id}`, href: linkTo({ ...state, view: "when", offer: offer.id }) }, label(offer)),
       el("small", {}, words(typical, [offer.cpu && `${+offer.cpu.toFixed(1)} vCPU`, offer.memory && `${Math.round(offer.memory)} GB RAM`].filter(Boolean).join(", "))),
     ],
-    place: [place(offer), offer.network_volumes === 1 && volumeTag(), el("small", {}, seller(offer))],
+    place: [place(offer), offer.network_volumes === 1 && volumeTag(), el("small", {}, seller(offer)), troubleTag(offer, now)],
     price: priceText(offer),
     each: money(offer.each),
-    stock: el("span", { class: `dot ${offer.stock}` }, STOCK_WORDS[offer.stock]),
+    stock: el("span", { class: `dot ${offer.stock}` }, stockOf(offer)),
     age: el("span", { class: stale ? "warn" : "soft" }, ago(offer.checked_at, now) + (stale ? ", stale" : "")),
     chance: past && percent(chance(offer, now)),
     week: past && [strip(past.hours), el("small", {}, `${past.inStock} of ${past.observed} h`)],

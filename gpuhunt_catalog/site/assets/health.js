@@ -1,7 +1,7 @@
 // Health: how old each provider's news is, and its last error.
-function healthView(offers, state, now) {
+function healthView(now) {
   const row = (provider) => {
-    const trouble = [isStale(provider, now) && "Stale", provider.held ? "Held" : provider.failing && "Failing"].filter(Boolean);
+    const trouble = troublesOf(provider, now).map((word) => word[0].toUpperCase() + word.slice(1));
     return el("tr", {},
       el("td", {}, el("strong", {}, provider.name), el("small", {}, counted(OFFERS.filter((offer) => offer.provider === provider.name).length, "offer"))),
       el("td", { class: trouble.length ? "warn" : null }, trouble.join(", ") || "OK"),

@@ -14,11 +14,18 @@ class Offer {
 for (const [name, { values, rows }] of Object.entries(DATA.columns)) {
   Object.defineProperty(Offer.prototype, name, { get() { return values[rows[this.row]]; } });
 }
-const OFFERS = Array.from({ length: DATA.count }, (_, row) => new Offer(row));
+const WITH_RETIRED = DATA.columns.id.rows.map((_, row) => new Offer(row));
+const OFFERS = WITH_RETIRED.slice(0, DATA.count);
+const PROVIDERS = new Map(DATA.providers.map((provider) => [provider.name, provider]));
 
 // The rule of model/staleness.py, for an offer or a provider. News from the future may be of any age.
 const ahead = (time, now) => time > now + HOUR / 6;
 const isStale = (news, now) => news.checked_at === null || now > news.stale_at || ahead(news.checked_at, now);
+
+// What is wrong with a provider's polls, if anything.
+function troublesOf(provider, now) {
+  return [isStale(provider, now) && "stale", provider.held ? "held" : provider.failing && "failing"].filter(Boolean);
+}
 
 const tracked = (offer) => offer.stock !== "unknown" && offer.week !== null;
 const model = (offer) => words(offer.gpu_name, offer.gpu_variant);
@@ -32,15 +39,35 @@ function label(offer) {
   return words(share ? `1/${parts}` : `${offer.gpu_count}×`, model(offer), offer.gpu_memory && `${offer.gpu_memory} GB`);
 }
 
-// The same formula as ledger/forecast.py.
+// The same formula as ledger/forecast.py, over the same 32-bit counters.
 function chance(offer, now) {
   if (!tracked(offer)) return null;
-  const up = (offer.flips_from_out + 0.25) / (offer.hours_out + 1);
-  const down = (offer.flips_from_in + 0.25) / (offer.hours_in + 1);
+  const rate = (flips, hours) => (Math.fround(flips) + 0.25) / (Math.fround(hours) + 1);
+  const up = rate(offer.flips_from_out, offer.hours_out);
+  const down = rate(offer.flips_from_in, offer.hours_in);
   const share = up / (up + down);
-  if (ahead(offer.stock_checked_at, now)) return share;
   const hours = Math.max(now - offer.stock_checked_at, 0) / HOUR;
-  return share + ((offer.stock === "in_stock") - share) * Math.min(Math.max(1 - up - down, 0), 1) ** hours;
+  const memory = ahead(offer.stock_checked_at, now) ? 0 : Math.min(Math.max(1 - up - down, 0), 1) ** hours;
+  return Math.round((share + ((offer.stock === "in_stock") - share) * memory) * 1e4) / 1e4;
+}
+
+const hoursSinceWritten = (now) => Math.min(Math.max(Math.floor(now / HOUR) - Math.floor(DATA.written_at / HOUR), 0), WEEK);
+const BITS_SET = Object.fromEntries([..."0123456789abcdef"].map((digit, value) => [digit, value.toString(2).replaceAll("0", "").length]));
+
+// An offer's hours observed and hours in stock, of the last 168 up to now. Counted once an hour.
+function hoursOf(offer, now) {
+  const age = hoursSinceWritten(now);
+  if (offer.counted?.age !== age) {
+    const count = (bits) => {
+      const digits = age ? BigInt.asUintN(WEEK - age, BigInt(bits)).toString(16) : bits.slice(2);
+      let sum = 0;
+      for (const digit of digits) sum += BITS_SET[digit];
+      return sum;
+    };
+    const [observed, inStock] = tracked(offer) ? offer.week.split(" ").map(count) : [0, 0];
+    offer.counted = { age, observed, inStock };
+  }
+  return offer.counted;
 }
 
 // The last 168 hours up to now, of one offer or of several: in stock where any of them was.
@@ -49,11 +76,11 @@ function week(offers, now) {
   for (const offer of offers) {
     if (!tracked(offer)) continue;
     offer.bits ??= offer.week.split(" ").map(BigInt);
-    const age = BigInt(Math.min(Math.max(Math.floor(now / HOUR) - Math.floor(DATA.written_at / HOUR), 0), WEEK));
-    seen |= offer.bits[0] << age;
-    stocked |= offer.bits[1] << age;
+    seen |= offer.bits[0];
+    stocked |= offer.bits[1];
   }
-  const [wasSeen, wasStocked] = [seen, stocked].map((bits) => BigInt.asUintN(WEEK, bits).toString(2).padStart(WEEK, "0"));
+  const age = BigInt(hoursSinceWritten(now));
+  const [wasSeen, wasStocked] = [seen, stocked].map((bits) => BigInt.asUintN(WEEK, bits << age).toString(2).padStart(WEEK, "0"));
   const hours = new Uint8Array(WEEK).map((_, at) => (wasStocked[at] === "1" ? IN_STOCK : wasSeen[at] === "1" ? SOLD_OUT : UNSEEN));
   const count = (test) => hours.reduce((sum, state) => sum + test(state), 0);
   return { hours, inStock: count((state) => state === IN_STOCK), observed: count((state) => state !== UNSEEN) };

@@ -1,63 +1,73 @@
-// When: price over time and stock by hour, for one offer or for all that match.
-const PRICE_POINTS = 360;
+// When: price over time and stock by hour, for all that match. And one offer, with the way to rent it.
+const FEES = {
+  disk_price: "More disk",
+  volume_price: "Network volume",
+  egress_price: "Data out",
+  ingress_price: "Data in",
+  billing_step: "Billing step",
+  terms: "Committed terms",
+};
+const THINNED = "A gap is a time when nothing was polled. A price that moves very often is thinned to its highs and lows.";
 
 function whenView(offers, state, now) {
-  const one = state.offer && OFFERS.find((offer) => offer.id === state.offer);
-  const back = el("p", { class: "soft" }, el("a", { href: linkTo({ ...state, view: "", offer: "" }) }, "← All matching offers"));
-  if (state.offer && !one) return [back, el("p", {}, "This offer is not in the catalog any more.")];
-  const chosen = one ? [one] : offers;
-  const past = week(chosen, now);
-  const about = one
-    ? `${one.instance_name} · ${priceText(one)} an hour · ${STOCK_WORDS[one.stock].toLowerCase()} ${ago(one.checked_at, now)}`
-      + (tracked(one) ? ` · ${percent(chance(one, now))} chance now` : "")
-    : `${counted(chosen.length, "matching offer")}. Choose a model or a place above, or an offer under Find.`;
   return [
-    one && back,
-    el("h2", {}, one ? `${label(one)}, ${seller(one)}, ${place(one)}` : words(state.gpu || "All GPUs", state.region && `in ${state.region}`)),
-    el("p", { class: "soft" }, about),
-    one && el("p", { class: "command" }, el("code", {}, `catalog history ${one.id}`)),
-    el("h3", {}, one ? "Price an hour" : "Lowest listed price per GPU"),
-    priceChart(chosen, one ? () => 1 : (offer) => offer.gpu_count),
-    el("h3", {}, past.observed ? `In stock ${past.inStock} of ${past.observed} observed hours (UTC)` : "Stock was not observed this week"),
-    hourGrid(past.hours, now),
-    legend([{ class: "y" }, one ? "In stock" : "At least one in stock"], [{ class: "n" }, "Sold out"], [{ class: "unseen" }, "Not observed"]),
+    el("h2", {}, words(state.gpu || "All GPUs", state.region && `in ${state.region}`)),
+    el("p", { class: "soft" }, `${counted(offers.length, "matching offer")}. Choose a model or a place above, or an offer under Find.`),
+    el("h3", {}, "Lowest listed price per GPU"),
+    priceChart(matching(state, WITH_RETIRED), (offer) => offer.gpu_count),
+    el("p", { class: "soft" }, `In stock or not, and with the offers that have retired since. ${THINNED}`),
+    ...stockByHour(offers, now, "At least one in stock"),
   ];
 }
 
-// The line ends at the last check: nothing is drawn for the time since.
-function priceChart(offers, divisor) {
-  const end = offers.reduce((latest, offer) => Math.max(latest, offer.checked_at), 0);
-  const first = offers.reduce((earliest, offer) => Math.min(earliest, offer.first_seen), end - HOUR);
-  const start = Math.min(Math.max(first, DATA.prices_since), end - HOUR);
-  const point = (ms) => Math.round(((ms - start) / (end - start)) * PRICE_POINTS);
-  const lowest = new Float64Array(PRICE_POINTS + 1).fill(Infinity);
-  for (const offer of offers) {
-    const steps = DATA.prices[offer.id] ?? [[offer.first_seen, offer.price]];
-    steps.forEach(([since, price], index) => {
-      const until = index + 1 < steps.length ? point(steps[index + 1][0]) - 1 : point(offer.checked_at);
-      const value = price / divisor(offer);
-      for (let at = Math.max(point(Math.max(since, offer.first_seen)), 0); at <= until; at++) if (value < lowest[at]) lowest[at] = value;
-    });
-  }
-  const prices = lowest.filter(Number.isFinite);
-  if (!prices.length) return el("p", { class: "soft" }, "No price was checked in the last 30 days.");
+function offerView(state, now) {
+  const offer = OFFERS.find((each) => each.id === state.offer);
+  const back = el("p", { class: "soft" }, el("a", { id: "back", href: linkTo({ ...state, view: "", offer: "" }) }, "← All matching offers"));
+  if (!offer) return [back, el("p", {}, `No offer here has the id "${state.offer}". It may have retired.`)];
+  const about = [
+    offer.instance_name,
+    offer.machine_kind?.replace("_", " ").replace("vm", "VM"),
+    `${priceText(offer)} an hour`,
+    `${offer.stock === "unknown" ? "stock " : ""}${stockOf(offer).toLowerCase()} ${ago(offer.checked_at, now)}${isStale(offer, now) ? ", stale" : ""}`,
+    tracked(offer) && `${percent(chance(offer, now))} chance now`,
+    offer.interruption && `${offer.interruption} reclaimed, by the provider's own band`,
+  ];
+  return [
+    back,
+    el("h2", {}, `${label(offer)}, ${seller(offer)}, ${place(offer)}`),
+    el("p", { class: "soft" }, about.filter(Boolean).join(" · "), troubleTag(offer, now)),
+    ...wayToRent(offer),
+    el("h3", {}, "Price an hour"),
+    priceChart([offer], () => 1),
+    el("p", { class: "soft" }, THINNED),
+    ...stockByHour([offer], now, "In stock"),
+    commandLine("history", "Its history", catalogCommand("history", offer.id)),
+  ];
+}
 
-  const width = Math.max(document.getElementById("view").clientWidth - 34, 260), height = 180, left = 58, right = width - 6;
-  const [low, high] = [Math.min(...prices), Math.max(...prices)];
-  const x = (at) => left + (at / PRICE_POINTS) * (right - left);
-  const y = (price) => (high > low ? 140 - ((price - low) / (high - low)) * 124 : 80);
-  const path = Array.from(lowest, (price, at) =>
-    price === Infinity ? "" : Number.isFinite(lowest[at - 1]) ? `H${x(at)}V${y(price)}` : `M${x(at)} ${y(price)}h0`).join("");
-  const levels = high > low ? [low, (low + high) / 2, high] : [low];
-  const summary = `From ${money(low)} to ${money(high)}, ${day(start)} to ${day(end)}`;
-  return el("svg", { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": summary },
-    levels.flatMap((price) => [
-      el("line", { x1: left, x2: right, y1: y(price), y2: y(price) }),
-      el("text", { x: left - 8, y: y(price) + 4, "text-anchor": "end" }, money(price)),
-    ]),
-    el("path", { d: path }),
-    el("text", { x: left, y: 170 }, minute(start)),
-    el("text", { x: right, y: 170, "text-anchor": "end" }, minute(end)));
+function wayToRent(offer) {
+  const address = PROVIDERS.get(offer.provider).console;
+  const row = ([column, name]) => {
+    const lines = offer[column]?.split("\n") ?? [];
+    const said = lines.map((line, index) => el(index < lines.length - 1 ? "div" : "small", {}, line)); // The last is its source.
+    return [el("dt", {}, name), el("dd", {}, said.length ? said : column === "terms" ? "None known" : "Unknown")];
+  };
+  return [
+    el("h3", {}, "Rent it"),
+    address && el("p", {}, el("a", { id: "console", href: address, target: "_blank", rel: "noopener noreferrer" }, `Open the console of ${offer.provider} ↗`)),
+    commandLine("render", "Launch settings", catalogCommand("render", offer.id, offer.render)),
+    el("dl", { class: "fees" }, Object.entries(FEES).flatMap(row)),
+  ];
+}
+
+function stockByHour(offers, now, inStock) {
+  const past = week(offers, now);
+  if (!past.observed) return [el("h3", {}, "Stock was not observed this week")];
+  return [
+    el("h3", {}, `${inStock} ${past.inStock} of ${past.observed} observed hours (UTC)`),
+    hourGrid(past.hours, now),
+    legend([{ class: "y" }, inStock], [{ class: "n" }, "Sold out"], [{ class: "unseen" }, "Not observed"]),
+  ];
 }
 
 function hourGrid(hours, now) {

@@ -1,17 +1,19 @@
-// Where: GPU model by data center, shaded by the share of the observed week in stock.
+// Where: GPU model by data center, with the figures of `catalog regions`.
 const PAGE_SITES = 24;
 const MOST_MODELS = 14;
-
-function grouped(offers, key) {
-  const groups = new Map();
-  for (const offer of offers) groups.get(key(offer))?.push(offer) ?? groups.set(key(offer), [offer]);
-  return groups;
-}
 
 // Those with most to tell: offers whose stock is known count before the rest.
 function largest(groups, most) {
   const weight = ([, offers]) => offers.filter(tracked).length + offers.length / 1e6;
   return [...groups].map((group) => [weight(group), group]).sort(([a], [b]) => b - a).slice(0, most).map(([, group]) => group);
+}
+
+// The week of the most often stocked offer, and the lowest price of those not sold out, if there are any.
+function summaryOf(offers, now) {
+  const most = (figure) => offers.reduce((found, offer) => Math.max(found, hoursOf(offer, now)[figure]), 0);
+  const open = offers.filter((offer) => offer.stock !== "sold_out");
+  const lowest = (open.length ? open : offers).reduce((found, offer) => Math.min(found, offer.each), Infinity);
+  return { inStock: most("inStock"), observed: most("observed"), lowest };
 }
 
 function whereView(offers, state, now) {
@@ -25,13 +27,14 @@ function whereView(offers, state, now) {
   function cell(here, name) {
     if (!here) return el("td");
     const { provider, region } = here[0];
-    const { inStock, observed } = week(here, now);
+    const { inStock, observed, lowest } = summaryOf(here, now);
     const share = Math.round((100 * inStock) / observed);
     const told = observed ? `in stock ${inStock} of ${observed} h` : "stock not observed";
-    const title = `${name} in ${provider} ${region}: ${told}, from ${money(Math.min(...here.map((offer) => offer.each)))} per GPU`;
+    const title = `${name} in ${provider} ${region}: ${told}, from ${money(lowest)} per GPU`;
     const look = observed ? shade(share) : { class: "unseen" };
-    const href = linkTo({ ...state, view: "when", gpu: state.gpu || name, provider, region });
-    return el("td", {}, el("a", { ...look, href, title, "aria-label": title }, observed ? [`${share}%`, el("small", {}, `of ${observed} h`)] : "listed"));
+    const href = linkTo({ ...state, view: "", rows: "", gpu: state.gpu || name, provider, region });
+    const text = observed ? [`${share}%`, el("small", {}, `of ${observed} h`)] : "listed";
+    return el("td", {}, el("a", { ...look, id: `cell-${provider}-${region}-${name}`, href, title, "aria-label": title }, text));
   }
 
   function row([, here]) {
@@ -42,18 +45,17 @@ function whereView(offers, state, now) {
       models.map((name) => cell(byModel.get(name), name)));
   }
 
-  const more = () => go({ ...state, rows: sites.length + 2 * PAGE_SITES });
   const cut = allSites.size > sites.length || allModels.size > models.length;
   return [
     el("h2", {}, "Share of the past week in stock"),
     el("p", { class: "soft" }, words(
-      "Of the hours observed, those in which any matching offer was in stock.",
+      "Of the hours observed, those in which the most often stocked offer was there. A cell opens its offers.",
       cut && `Showing ${sites.length} of ${counted(allSites.size, "place")} and ${models.length} of ${counted(allModels.size, "model")}: filter to see others.`,
       placed.length < offers.length && `${counted(offers.length - placed.length, "offer")} with no region left out.`)),
-    el("div", { class: "scroll" }, el("table", { class: "map" },
+    el("div", { class: "scroll", id: "map" }, el("table", { class: "map" },
       el("thead", {}, el("tr", {}, el("td"), models.map((name) => el("th", { scope: "col" }, name)))),
       el("tbody", {}, sites.map(row)))),
-    sites.length < allSites.size && el("button", { class: "more", id: "more", click: more }, "Show more places"),
+    sites.length < allSites.size && moreButton("Show more places", state, sites.length + PAGE_SITES),
     legend([shade(0), "Never"], [shade(50), "Half the time"], [shade(100), "Always"],
       [{ class: "unseen" }, "Listed, stock not observed"], [{ hidden: "" }, "vol: network volumes"]),
   ];

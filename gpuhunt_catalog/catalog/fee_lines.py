@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..cost.job import hours_to_pay_off
 from ..model.fees import FEE_COLUMNS, FROM_API, FeeDetail
 from ..model.offer import Offer
-from .output import money
+from ..model.words import money
 
 
 def fee_lines(offer: Offer, fee: str) -> Iterator[str]:

@@ -1,0 +1,77 @@
+import ipaddress
+import logging
+import os
+import socket
+import threading
+from functools import partial
+
+import click
+
+from ..catalog.api import Catalog
+from ..model.errors import CatalogError, UsageError
+from ..model.times import parse_duration
+from ..threads import start
+from .debug import show_logs
+from .extras import require
+from .options import store_options
+from .output import say
+from .sources import report_loaded
+
+TOKEN = "CATALOG_SERVE_TOKEN"
+
+
+@click.command("serve")
+@click.option("--host", default="127.0.0.1", metavar="H", help="The address to listen on. Default: 127.0.0.1.")
+@click.option("--port", default=8000, type=click.IntRange(0, 65535), metavar="N", help="Default: 8000.")
+@click.option("--refresh", default="15s", metavar="DURATION", help="Between two reads of the store. Default: 15s.")
+@store_options
+def command(host: str, port: int, refresh: str, store: str | None, config: str | None) -> None:
+    """Answer over HTTP. With $CATALOG_SERVE_TOKEN set, everything but /healthz needs that token.
+
+    \b
+      catalog serve --port 8000
+    """
+    require("serve", "fastapi", "uvicorn", "prometheus_client")
+    import uvicorn
+
+    from ..server.answers import Answers
+    from ..server.app import make_app
+    from ..server.monitor import Monitor
+
+    every, token = parse_duration(refresh).total_seconds(), os.environ.get(TOKEN)
+    if every < 1:
+        raise UsageError("--refresh must be at least 1s.")
+    if token is not None and not token.strip():
+        raise UsageError(f"{TOKEN} is set, but empty. Give it a value, or unset it to serve without a token.")
+    answers = Answers(partial(Catalog, store, config=config, refresh=None, reports=False))
+    monitor = Monitor(answers)
+    show_logs(logging.WARNING)
+    monitor.refresh()
+    report_loaded(answers.catalog)
+    if error := monitor.error:
+        say(f"Warning: {error} The server will keep trying.")
+
+    with _bound(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        if not token and not ipaddress.ip_address(address).is_loopback:
+            say(f"Warning: anyone who can reach {address} can read the catalog. Set {TOKEN} to require a token.")
+        listener.listen(1024)
+        stop = threading.Event()
+        start(partial(monitor.keep_fresh, every, stop))
+        say(f"Serving {answers.catalog.url} at http://{f'[{address}]' if ':' in address else address}:{port}")
+        app = make_app(answers, monitor, token and token.strip())
+        settings = uvicorn.Config(app, log_level="warning", access_log=False, server_header=False, ws="none")
+        uvicorn.Server(settings).run([listener])
+        stop.set()
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    # With the protocol named, asyncio sends a short reply at once instead of waiting for more.
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise CatalogError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --host or --port.") from None
+    return listener

@@ -1,0 +1,139 @@
+"""The library's answers as plain data, within limits, and with nothing of the machine that gives them."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
+from functools import lru_cache
+from typing import Any
+
+import pyarrow as pa
+
+from ..catalog.api import Catalog
+from ..catalog.changes import FIELDS as CHANGE_FIELDS
+from ..catalog.results import Offers, Source
+from ..model.errors import NotFoundError, StoreError, UsageError
+from ..model.offer import record_of
+from ..model.redaction import secrets_in, without_places, without_secrets
+from ..model.times import now, parse_duration, parse_time, spoken
+from .tokens import Token, is_token, read_token
+
+Reply = dict[str, Any]
+
+PRICE_SPAN = timedelta(days=366)
+MOST_PERIODS = 1000
+CHANGE_SPAN = timedelta(days=7)
+MOST_CHANGES = 50_000
+
+
+class Answers:
+    def __init__(self, open_catalog: Callable[..., Catalog]) -> None:
+        """`open_catalog` takes a `pin`."""
+        self.catalog = open_catalog()
+        self._secrets = secrets_in(os.environ)
+        # For the walks that a newer version has overtaken.
+        self._pinned = lru_cache(3)(lambda pin: open_catalog(pin=dict(pin)))
+
+    def public(self, text: str) -> str:
+        return without_places(without_secrets(text, self._secrets), self.catalog.url)
+
+    def offers(self, *, limit: int, page: str | None = None, **asked: Any) -> Reply:
+        """Each page of a walk has the versions of its first, and its time, so that no offer moves between them."""
+        token = read_token(page, "page") if page is not None else None
+        offers = self._offers_of(token, asked) if token else self.catalog.query(**asked)
+        start = token.offset if token else 0
+        more = limit > 0 and start + limit < offers.total
+        return {
+            "offers": list(map(record_of, offers[start : start + limit])),
+            **self._about(offers),
+            "next": str(Token(offers.as_of, offers.pin, start + limit)) if more else None,
+        }
+
+    def _offers_of(self, token: Token, asked: Mapping[str, Any]) -> Offers:
+        asked = {**asked, "at": None, "as_of": token.at}
+        offers = self.catalog.query(**asked)
+        if offers.pin == token.versions:
+            return offers
+        if not token.versions:
+            raise UsageError('"page" names no versions. Start again without it.')
+        # One that the first page lacked stays out.
+        named = self.catalog.query(**asked, limit=0).sources.keys() if "provider" in asked else None
+        asked["provider"] = named and sorted(named & token.versions.keys())
+        try:
+            offers = self._pinned(tuple(sorted(token.versions.items()))).query(**asked)
+        except NotFoundError as error:
+            raise UsageError(f"This walk cannot go on: {error} Start again without its page.") from None
+        if lacking := [source for source in offers.sources.values() if source.missing]:
+            raise StoreError(f"This walk cannot go on for now. {lacking[0].error}")
+        return offers
+
+    def offer(self, *, id: str) -> Reply:
+        return record_of(self.catalog.get(id))
+
+    def plan(self, *, limit: int, **asked: Any) -> Reply:
+        plan = self.catalog.plan(**asked, limit=limit)
+        best = plan.best()
+        return {
+            "quotes": list(map(record_of, plan)),
+            "best": record_of(best) if best else None,
+            "chance": plan.chance,
+            **self._about(plan),
+        }
+
+    def _about(self, offers: Offers) -> Reply:
+        return {
+            "total": offers.total,
+            "as_of": offers.as_of,
+            "sources": self.sources(offers.sources.values()),
+            "explanation": self.public(offers.explain()),
+            "notes": offers.notes(),
+        }
+
+    def sources(self, sources: Iterable[Source]) -> dict[str, Reply]:
+        return {
+            source.provider: vars(source)
+            | {
+                "age": None if source.age is None else round(source.age.total_seconds(), 3),
+                "error": source.error and self.public(source.error),
+            }
+            for source in sources
+        }
+
+    def prices(self, *, since: str = "30d", every: str = "1d", **asked: Any) -> Reply:
+        span, period = now() - parse_time(since), parse_duration(every)
+        if span > PRICE_SPAN + timedelta(minutes=1) or (period and span // period > MOST_PERIODS):
+            raise UsageError(
+                f"Prices are served for at most {PRICE_SPAN.days} days and {MOST_PERIODS:,} periods. "
+                'Give a later "since", or a longer "every".'
+            )
+        frame = self.catalog.prices(since=since, every=every, **asked)
+        rows = pa.Table.from_pandas(frame).to_pylist()
+        notes = [*frame.attrs["notes"], *(f"{name} is left out. {why}" for name, why in frame.attrs["errors"].items())]
+        return {
+            "prices": rows,
+            "sources": self.sources(self.catalog.sources().values()),
+            "explanation": "" if rows else self.public(self.catalog.query(**{"spot": False, **asked}).explain()),
+            "notes": list(map(self.public, notes)),
+        }
+
+    def changes(self, *, since: str = "1h", until: str | None = None, **asked: Any) -> Reply:
+        """The cursor has its time too, since a version says nothing of how long ago it was read."""
+        token = read_token(since, "since") if is_token(since) else None
+        start, end = token.at if token else parse_time(since), min(parse_time(until or "now"), now())
+        if end - start > CHANGE_SPAN + timedelta(minutes=1):
+            raise UsageError(
+                f"Changes are served for at most {CHANGE_SPAN.days} days at a time, and that is {spoken(end - start)}. "
+                'Give "until", and go on from the cursor.'
+            )
+        # A provider that the cursor lacks would be fed from its very beginning.
+        earlier = self.catalog.changes(start, start, **asked).cursor
+        changes = self.catalog.changes(earlier | token.versions if token else start, end if until else None, **asked)
+        if len(changes) > MOST_CHANGES:
+            raise UsageError(
+                f'That is {len(changes):,} changes, and the limit is {MOST_CHANGES:,}. Give "until", or a filter.'
+            )
+        return {
+            "changes": changes.to_arrow().select(CHANGE_FIELDS).to_pylist(),
+            "cursor": str(Token(start if changes.errors else end, changes.cursor)),
+            "errors": {name: self.public(error) for name, error in changes.errors.items()},
+            "gaps": changes.gaps,
+        }

@@ -1,0 +1,199 @@
+"""The routes."""
+
+import json
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Any
+
+import anyio
+from fastapi import FastAPI, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.middleware.gzip import GZipMiddleware
+
+from ..model.errors import CatalogError, NotFoundError, UsageError
+from ..model.release import VERSION
+from ..model.times import iso, now, to_ms
+from ..query.asking import AT, JOB, PERIODS, SORT
+from ..query.filters import MOVING
+from ..site.page import page_text
+from . import replies
+from .answers import Answers, Reply
+from .middleware import OPEN_PATH, CountRequests, RequireToken
+from .monitor import Monitor
+from .parameters import LONGEST_TOKEN, Parameter, Parameters, declared, filters, limit, read
+
+DEFAULT_ROWS, MOST_ROWS = 100, 1000
+_LIGHT_ROWS = 200
+_LIGHT_AT_ONCE = 8
+# Python runs one thread at a time, so each further heavy request would slow every light one.
+_HEAVY_AT_ONCE, _MOST_WAITING = 1, 16
+_PAGE_KEPT_MS = 60_000
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Route:
+    path: str
+    summary: str
+    answer: Callable[..., Reply]
+    reply: Any
+    parameters: Parameters = field(default_factory=dict)
+    heavy: bool = False
+
+    def described(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": name,
+                "in": "path" if f"{{{name}}}" in self.path else "query",
+                "description": each.help,
+                "required": each.required,
+                "schema": each.schema,
+            }
+            for name, each in self.parameters.items()
+        ]
+
+
+def _routes(answers: Answers, monitor: Monitor) -> dict[str, Route]:
+    """By the name that a generated client gives each."""
+    rows = limit(DEFAULT_ROWS, MOST_ROWS)
+    page = Parameter("The `next` of the page before. Give the same filters again.", most=LONGEST_TOKEN)
+    span = {
+        "since": Parameter("The `cursor` of the last reply, or a time. Default: 1h ago.", most=LONGEST_TOKEN),
+        "until": Parameter("A time. Default: now."),
+        "id": Parameter("One offer's id, in place of filters."),
+    }
+    return {
+        "offers": Route(
+            "/v1/offers",
+            "The offers that fit, cheapest first, with the sold-out ones after the rest.",
+            partial(answers.offers, limit=DEFAULT_ROWS),
+            replies.Offers,
+            filters() | declared({"sort": SORT, "at": AT}) | rows | {"page": page},
+        ),
+        "offer": Route(
+            "/v1/offers/{id}",
+            "All that is known of one offer.",
+            answers.offer,
+            replies.Offer,
+            {"id": Parameter("An offer's id, or the start of it.", required=True)},
+        ),
+        "plan": Route(
+            "/v1/plan",
+            "What a job costs in all on each offer.",
+            partial(answers.plan, limit=DEFAULT_ROWS),
+            replies.Plan,
+            declared(JOB | {"at": AT}, required=["hours"]) | filters() | rows,
+        ),
+        "prices": Route(
+            "/v1/prices",
+            "What an hour of one GPU has cost, by the clouds' lowest prices.",
+            answers.prices,
+            replies.Prices,
+            declared(PERIODS) | filters("min_chance", "include_retired"),
+            heavy=True,
+        ),
+        "changes": Route(
+            "/v1/changes",
+            "Every change since a cursor or a time.",
+            answers.changes,
+            replies.Changes,
+            span | filters(*MOVING, "include_retired"),
+            heavy=True,
+        ),
+        "status": Route("/v1/status", "How each provider's polls are going.", monitor.status, replies.Status),
+    }
+
+
+def _is_heavy(asked: Mapping[str, Any]) -> bool:
+    """It may replay the history, make a long reply, or go through all ids for each of several names."""
+    many_names = ",".join(asked.get("exclude", ())).count(",") > 3
+    return bool(asked.keys() & {"at", "page"}) or asked.get("limit", 0) > _LIGHT_ROWS or many_names
+
+
+def _json(reply: Reply, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(json.dumps(reply, default=iso, separators=(",", ":")), status, headers, "application/json")
+
+
+class _Workers:
+    """Requests run on threads. The heavy ones take turns, in a line of their own."""
+
+    def __init__(self, answers: Answers) -> None:
+        self._answers = answers
+        self._light, self._heavy = anyio.CapacityLimiter(_LIGHT_AT_ONCE), anyio.CapacityLimiter(_HEAVY_AT_ONCE)
+
+    async def run(self, work: Callable[[], Response], *, heavy: bool) -> Response:
+        if heavy and self._heavy.statistics().tasks_waiting >= _MOST_WAITING:
+            return _json({"error": "Too many heavy requests are waiting. Try again soon."}, 429, {"Retry-After": "5"})
+        try:
+            return await anyio.to_thread.run_sync(work, limiter=self._heavy if heavy else self._light)
+        except Exception as error:
+            return self.refusal(error)
+
+    def refusal(self, error: Exception) -> Response:
+        if not isinstance(error, CatalogError):
+            _log.error("A request failed.", exc_info=error)
+            return _json({"error": "This is a bug in gpuhunt-catalog. The server's log has more."}, 500)
+        status = 400 if isinstance(error, UsageError) else 404 if isinstance(error, NotFoundError) else 503
+        return _json({"error": self._answers.public(str(error))}, status)
+
+
+def make_app(answers: Answers, monitor: Monitor, token: str | None) -> FastAPI:
+    app = FastAPI(title="gpuhunt-catalog", version=VERSION, docs_url=None, redoc_url=None, redirect_slashes=False)
+    workers, registry = _Workers(answers), CollectorRegistry()
+    registry.register(monitor)
+    ProcessCollector(registry=registry)
+    for name, route in _routes(answers, monitor).items():
+        _add(app, name, route, workers)
+
+    @lru_cache(1)
+    def page_of(minute: int) -> str:
+        return page_text(answers.catalog)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        minute = to_ms(now()) // _PAGE_KEPT_MS
+        return await workers.run(lambda: Response(page_of(minute), media_type="text/html"), heavy=True)
+
+    @app.get(OPEN_PATH, operation_id="healthz", summary="Whether the server is running.")
+    async def alive() -> replies.Alive:
+        return replies.Alive(ok=True)
+
+    @app.get("/metrics", include_in_schema=False)
+    async def metrics() -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.exception_handler(HTTPException)
+    async def no_such_route(request: Request, error: HTTPException) -> Response:
+        return _json({"error": f"{error.detail}. /openapi.json lists the routes."}, error.status_code, error.headers)
+
+    # The last one added is the first to see a request.
+    app.add_middleware(GZipMiddleware, compresslevel=1)
+    if token:
+        app.add_middleware(RequireToken, token=token)
+        scheme = {"token": {"type": "http", "scheme": "bearer"}}
+        app.openapi()["components"]["securitySchemes"], app.openapi()["security"] = scheme, [{"token": []}]
+    app.add_middleware(CountRequests, registry=registry)
+    return app
+
+
+def _add(app: FastAPI, name: str, route: Route, workers: _Workers) -> None:
+    async def endpoint(request: Request) -> Response:
+        try:
+            asked = read([*request.query_params.multi_items(), *request.path_params.items()], route.parameters)
+        except UsageError as error:
+            return workers.refusal(error)
+        return await workers.run(lambda: _json(route.answer(**asked)), heavy=route.heavy or _is_heavy(asked))
+
+    refusals = {400: "A wrong parameter", 401: "No token", 404: "No such offer or time", 429: "Busy", 503: "No store"}
+    app.get(
+        route.path,
+        operation_id=name,
+        summary=route.summary,
+        response_model=route.reply,
+        responses={status: {"model": replies.Error, "description": why} for status, why in refusals.items()},
+        openapi_extra={"parameters": route.described()},
+    )(endpoint)

@@ -1,0 +1,64 @@
+"""What every request goes through: the token, and the count of requests."""
+
+import base64
+import binascii
+import secrets
+import time
+from dataclasses import dataclass
+
+from prometheus_client import CollectorRegistry, Counter, Histogram
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+OPEN_PATH = "/healthz"
+
+
+@dataclass(frozen=True, repr=False)
+class RequireToken:
+    """As a bearer token, or as the password that a browser asks for."""
+
+    app: ASGIApp
+    token: str
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or scope["path"] == OPEN_PATH or self._is_given(Headers(scope=scope)):
+            await self.app(scope, receive, send)
+            return
+        error = 'This server needs its token: send "Authorization: Bearer TOKEN", or give it as the password.'
+        challenge = {"WWW-Authenticate": 'Basic realm="gpuhunt-catalog", charset="UTF-8"'}
+        await JSONResponse({"error": error}, 401, challenge)(scope, receive, send)
+
+    def _is_given(self, headers: Headers) -> bool:
+        scheme, _, text = headers.get("authorization", "").partition(" ")
+        given = text.strip().encode("latin-1")
+        if scheme.lower() == "basic":
+            try:
+                given = base64.b64decode(given).partition(b":")[2]
+            except binascii.Error:
+                return False
+        return scheme.lower() in ("basic", "bearer") and secrets.compare_digest(given, self.token.encode())
+
+
+class CountRequests:
+    def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
+        self._app = app
+        self._count = Counter("catalog_requests", "Requests answered.", ["route", "status"], registry=registry)
+        self._seconds = Histogram("catalog_request_seconds", "Time to answer.", ["route"], registry=registry)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began, status = time.perf_counter(), 500
+
+        async def noting(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, noting)
+        finally:
+            if scope["type"] == "http":
+                # By the route and not the path, or anyone could fill the memory with labels.
+                route = getattr(scope.get("route"), "path", "other")
+                self._count.labels(route, status).inc()
+                self._seconds.labels(route).observe(time.perf_counter() - began)

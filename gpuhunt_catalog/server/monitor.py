@@ -1,0 +1,99 @@
+"""Keeping the catalog loaded and fresh, and what is known of each provider, so that no request waits for the store."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from prometheus_client.core import GaugeMetricFamily
+
+from ..catalog.health import Health
+from ..model.errors import CatalogError
+from ..model.times import now
+from .answers import Answers, Reply
+
+Gauges = dict[str, tuple[str, Callable[[Any], float | None]]]  # Name -> its meaning, and its value if that is known.
+
+_OF_A_SOURCE: Gauges = {
+    "age_seconds": ("Since its last check.", lambda source: source.checked_at and source.age.total_seconds()),
+    "stale": ("1 if that is too long ago.", lambda source: source.checked_at and source.stale),
+    "unreadable": ("1 if this server cannot read it.", lambda source: bool(source.error) and not source.unpublished),
+}
+_OF_A_HEALTH: Gauges = {
+    "offers": ("Those that are not retired.", lambda health: health.offers),
+    "offers_in_stock": ("Those known to be in stock.", lambda health: health.in_stock),
+    "poll_failed": (
+        "1 if its last poll failed, or a part of it.",
+        lambda health: bool(health.error) and not health.held,
+    ),
+    "polls_held": ("How many polls in a row a guard has held.", lambda health: health.held),
+}
+
+_log = logging.getLogger(__name__)
+
+
+class Monitor:
+    """Also a collector, as prometheus-client takes one."""
+
+    def __init__(self, answers: Answers) -> None:
+        self._answers = answers
+        self._healths: dict[str, Health] = {}
+        self._read_at: datetime | None = None
+        self.error: str | None = "The store has not been read yet."
+
+    def keep_fresh(self, every: float, stop: threading.Event) -> None:
+        while not stop.wait(every):
+            self.refresh()
+
+    def refresh(self) -> None:
+        catalog = self._answers.catalog
+        try:
+            catalog.refresh()
+            for gpu in (None, "0.."):  # The first query of a new version pays for putting its offers in order.
+                list(catalog.query(gpu=gpu, limit=1))
+            healths = catalog.status()
+        except CatalogError as error:
+            self.error = str(error)
+            return
+        except Exception:  # The next refresh must still come.
+            _log.exception("The refresh failed.")
+            self.error = "The last refresh failed. The server's log says why."
+            return
+        # What was last read of a provider stands while it cannot be read.
+        self._healths = {
+            each.provider: replace(self._healths.get(each.provider, each), unreadable=each.unreadable)
+            if each.unreadable
+            else each
+            for each in healths
+        }
+        self._read_at, self.error = now(), None
+
+    def status(self) -> Reply:
+        public, sources = self._answers.public, self._answers.catalog.sources()
+
+        def record(health: Health) -> Reply:
+            texts = {
+                name: public(text) for name in ("error", "last_error", "unreadable") if (text := getattr(health, name))
+            }
+            source = sources.get(health.provider)
+            return vars(health) | texts | {"stale": source.stale if source and source.version else health.stale}
+
+        return {
+            "providers": list(map(record, self._healths.values())),
+            "sources": self._answers.sources(sources.values()),
+            "read_at": self._read_at,
+            "error": self.error and public(self.error),
+        }
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        healths, sources = self._healths, self._answers.catalog.sources()
+        for of_each, gauges in ((sources, _OF_A_SOURCE), (healths, _OF_A_HEALTH)):
+            for name, (meaning, value_of) in gauges.items():
+                family = GaugeMetricFamily(f"catalog_provider_{name}", meaning, labels=["provider"])
+                for provider, each in of_each.items():
+                    if (value := value_of(each)) is not None:
+                        family.add_metric([provider], value)
+                yield family
+        yield GaugeMetricFamily("catalog_store_up", "1 if the last refresh read the store.", self.error is None)

@@ -1,0 +1,92 @@
+"""What a stranger may ask, and its limits. Nothing here calls a cloud, waits, writes or reads a local file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..model.errors import UsageError, did_you_mean
+from ..query.filters import OPTIONS, Option
+
+LONGEST_VALUE = 500  # Characters of one parameter, however often it is repeated.
+LONGEST_TOKEN = 8000
+MOST_NAMES = 20
+
+_SWITCHES = {"true": True, "1": True, "false": False, "0": False}
+_NOT_SERVED = {
+    **dict.fromkeys(("live", "wait"), "would call a cloud or wait"),
+    **dict.fromkeys(("volume", "file", "config", "store"), "would read the server's own files"),
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    help: str
+    kind: str = "string"  # As JSON Schema names it. An array is of strings.
+    required: bool = False
+    most: int = LONGEST_VALUE  # Of an integer, its value. Otherwise its characters.
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        details: dict[str, dict[str, Any]] = {
+            "array": {"items": {"type": "string"}},
+            "integer": {"minimum": 0, "maximum": self.most},
+            "string": {"maxLength": self.most},
+        }
+        return {"type": self.kind, **details.get(self.kind, {})}
+
+
+Parameters = Mapping[str, Parameter]
+
+
+def declared(options: Mapping[str, Option], *, required: Iterable[str] = ()) -> dict[str, Parameter]:
+    kinds = {"value": "string", "repeated": "array", "switch": "boolean"}
+    return {
+        name: Parameter(option.help, kinds[option.form], name in required)
+        for name, option in options.items()
+        if option.form in kinds and name not in _NOT_SERVED
+    }
+
+
+def filters(*without: str) -> dict[str, Parameter]:
+    return declared({name: option for name, option in OPTIONS.items() if name not in without})
+
+
+def limit(default: int, most: int) -> dict[str, Parameter]:
+    return {"limit": Parameter(f"At most this many. Default: {default}.", "integer", most=most)}
+
+
+def read(given: Iterable[tuple[str, Any]], parameters: Parameters) -> dict[str, Any]:
+    """From a URL's pairs of texts, or from JSON's values, to the library's arguments."""
+    grouped: dict[str, list[Any]] = {}
+    for name, value in given:
+        if name in _NOT_SERVED:
+            raise UsageError(f'"{name}" {_NOT_SERVED[name]}, and is not served. Use the command or the library.')
+        if name not in parameters:
+            raise UsageError(f'No parameter is called "{name[:50]}".{did_you_mean(name[:50], parameters)}')
+        if value is not None:
+            grouped.setdefault(name, []).extend(value if isinstance(value, list) else [value])
+    for name, parameter in parameters.items():
+        if parameter.required and not grouped.get(name):
+            raise UsageError(f'"{name}" is needed. {parameter.help}')
+    return {name: _value(name, parameters[name], values) for name, values in grouped.items() if values}
+
+
+def _value(name: str, parameter: Parameter, values: list[Any]) -> Any:
+    texts = [str(value) for value in values]
+    longest = LONGEST_VALUE if parameter.kind == "integer" else parameter.most
+    if sum(map(len, texts)) > longest or (parameter.kind == "array" and ",".join(texts).count(",") >= MOST_NAMES):
+        raise UsageError(f'"{name}" may have at most {longest:,} characters, and {MOST_NAMES} names.')
+    if parameter.kind == "array":
+        return texts
+    if texts[1:]:
+        raise UsageError(f'"{name}" is given {len(texts)} times, and takes one value.')
+    [text] = texts
+    if parameter.kind == "boolean":
+        if text.lower() not in _SWITCHES:
+            raise UsageError(f'"{name}" takes true or false, and not "{text}".')
+        return _SWITCHES[text.lower()]
+    if parameter.kind == "integer":
+        if not (text.isascii() and text.isdecimal() and int(text) <= parameter.most):
+            raise UsageError(f'"{name}" takes a whole number from 0 to {parameter.most:,}, and not "{text}".')
+        return int(text)
+    return text

@@ -1,0 +1,90 @@
+"""The shapes of the replies, for /openapi.json. Their fields are those of the library's classes."""
+
+from dataclasses import fields
+from datetime import datetime
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, create_model
+
+from ..catalog import health, results
+from ..model import change, fees, offer, quote
+
+
+def _model(kind: type, **instead: Any) -> Any:
+    hints = get_type_hints(kind) | instead
+    shapes: dict[str, Any] = {field.name: (hints[field.name], ...) for field in fields(kind)}
+    return create_model(kind.__name__, **shapes)
+
+
+_optional: dict[str, Any] = {name: (hint, None) for name, hint in get_type_hints(fees.FeeDetail).items()}
+FeeDetail: Any = create_model("FeeDetail", **_optional)
+_IN_JSON = {"fee_details": dict[str, FeeDetail] | None, "terms": dict[str, float] | None}
+
+Offer: Any = _model(offer.Offer, **_IN_JSON)
+Quote: Any = _model(quote.Quote, **_IN_JSON)
+Source: Any = _model(results.Source, age=float | None)  # Seconds.
+Change: Any = _model(change.Change)
+Health: Any = _model(health.Health)
+
+
+class Error(BaseModel):
+    error: str
+
+
+class _Explained(BaseModel):
+    sources: dict[str, Source]
+    explanation: str
+    notes: list[str]
+
+
+class Offers(_Explained):
+    offers: list[Offer]
+    total: int
+    as_of: datetime
+    next: str | None
+
+
+class Plan(_Explained):
+    quotes: list[Quote]
+    best: Quote | None
+    chance: float | None
+    total: int
+    as_of: datetime
+
+
+class Median(BaseModel):
+    time: datetime
+    gpu_name: str
+    low: float | None
+    median: float | None
+    high: float | None
+    clouds: int
+
+
+class Vote(BaseModel):
+    time: datetime
+    gpu_name: str
+    cloud: str
+    price: float
+
+
+class Prices(_Explained):
+    prices: list[Median | Vote]
+
+
+class Changes(BaseModel):
+    changes: list[Change]
+    cursor: str
+    errors: dict[str, str]
+    gaps: dict[str, str]
+
+
+class Status(BaseModel):
+    providers: list[Health]
+    sources: dict[str, Source]
+    read_at: datetime | None
+    error: str | None
+
+
+class Alive(BaseModel):
+    ok: bool

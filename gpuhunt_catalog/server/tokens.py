@@ -1,0 +1,37 @@
+"""Where a walk or a feed has got to. The client carries that, so that any replica can go on from it."""
+
+import base64
+import json
+from dataclasses import dataclass
+from datetime import datetime
+
+from ..model.errors import UsageError
+from ..model.times import from_ms, to_ms
+from ..model.versions import VERSION_NAME
+
+_MARK = "c1."  # No time begins so.
+
+
+@dataclass(frozen=True)
+class Token:
+    at: datetime
+    versions: dict[str, str]
+    offset: int = 0
+
+    def __str__(self) -> str:
+        text = json.dumps([to_ms(self.at), self.versions, self.offset], separators=(",", ":"))
+        return _MARK + base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
+
+
+def is_token(text: str) -> bool:
+    return text.startswith(_MARK)
+
+
+def read_token(text: str, name: str) -> Token:
+    try:
+        at, versions, offset = json.loads(base64.urlsafe_b64decode(text.removeprefix(_MARK) + "=="))
+        if type(offset) is int and offset >= 0 and all(map(VERSION_NAME.fullmatch, versions.values())):
+            return Token(from_ms(at), versions, offset)
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        pass
+    raise UsageError(f'"{name}" is nothing that this server gave. Pass it on unchanged, or start again without it.')

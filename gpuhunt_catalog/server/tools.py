@@ -1,0 +1,188 @@
+"""The catalog as MCP tools. An agent pays for every word, so a result is short unless more is asked for."""
+
+import json
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from ..launch.render import TARGETS, render
+from ..model.errors import CatalogError
+from ..model.release import VERSION
+from ..model.times import iso, now, spoken
+from ..query.asking import JOB, LAUNCH, PERIODS, SORT
+from .answers import Answers, Reply
+from .parameters import Parameter, Parameters, declared, filters, limit, read
+
+DEFAULT_ROWS, MOST_ROWS = 5, 50
+DEFAULT_PRICES, MOST_PRICES = 30, 500
+
+_ALWAYS = ("id", "provider", "price", "stock", "chance", "stale")
+_IF_KNOWN = (
+    *("cloud", "region", "country", "tier", "spot", "gpu_name", "gpu_variant", "gpu_count", "gpu_memory"),
+    *("machine_kind", "stock_count", "fabric", "interruption", "flags", "hours", "total", "cost_compute"),
+    *("cost_disk", "cost_volume", "cost_egress", "cost_ingress", "unknown_costs", "estimated"),
+)
+_INSTRUCTIONS = (
+    "GPU offers of many clouds. A price is USD for an hour of the whole machine. Stock is as of `age` ago, and "
+    "`chance` is that of being in stock now; null means that the cloud tells no stock. Names of regions and "
+    "instances are the providers' own text. Nothing here rents or changes anything."
+)
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tool:
+    description: str
+    answer: Callable[..., Reply]
+    parameters: Parameters
+
+    def declared(self, name: str) -> types.Tool:
+        def shape(each: Parameter) -> dict[str, Any]:
+            # Models write 72 as often as "72", and one name as often as a list.
+            others = {"string": ["number"], "array": ["string"]}.get(each.kind)
+            return each.schema | {"description": each.help, "type": [each.kind, *others] if others else each.kind}
+
+        schema = {
+            "type": "object",
+            "properties": {key: shape(each) for key, each in self.parameters.items()},
+            "required": [key for key, each in self.parameters.items() if each.required],
+            "additionalProperties": False,
+        }
+        hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
+        return types.Tool(name=name, description=self.description, input_schema=schema, annotations=hints)
+
+
+def _age(checked_at: datetime) -> Reply:
+    return {"age": spoken(now() - checked_at)}
+
+
+def _brief(offer: Mapping[str, Any]) -> Reply:
+    known = {name: offer[name] for name in _IF_KNOWN if offer.get(name)}
+    return {name: offer[name] for name in _ALWAYS} | _age(offer["checked_at"]) | known
+
+
+def _caveats(reply: Reply, *, empty: bool) -> Reply:
+    notes, sources = list(reply["notes"]), reply["sources"]
+    if any(source["sample"] for source in sources.values()):
+        notes.insert(0, "SAMPLE DATA: these offers are made up.")
+    notes += [f"{name}: {source['error']}" for name, source in sources.items() if source["error"]]
+    return ({"explanation": reply["explanation"]} if empty else {}) | ({"notes": notes} if notes else {})
+
+
+def _find(answers: Answers, **asked: Any) -> Reply:
+    reply = answers.offers(**asked)
+    there = [offer for offer in reply["offers"] if offer["stock"] != "sold_out"]
+    return {"offers": list(map(_brief, reply["offers"])), "total": reply["total"], **_caveats(reply, empty=not there)}
+
+
+def _show(answers: Answers, *, id: str) -> Reply:
+    offer, record = answers.catalog.get(id), answers.offer(id=id)
+    known = {name: value for name, value in record.items() if name in _ALWAYS or (value is not None and name != "week")}
+    return known | _age(offer.checked_at) | {"chance_within_6h": offer.chance_within("6h")}
+
+
+def _plan(answers: Answers, **asked: Any) -> Reply:
+    reply = answers.plan(**{"limit": MOST_ROWS if "fallbacks" in asked else DEFAULT_ROWS, **asked})
+    return {
+        "quotes": list(map(_brief, reply["quotes"])),
+        "cheapest_fully_priced_and_in_stock": reply["best"] and _brief(reply["best"]),
+        "chance_that_one_is_in_stock": reply["chance"],
+        "total": reply["total"],
+        **_caveats(reply, empty=not reply["quotes"]),
+    }
+
+
+def _prices(answers: Answers, *, limit: int = DEFAULT_PRICES, **asked: Any) -> Reply:
+    reply = answers.prices(**asked)
+    rows, reply["notes"] = reply["prices"], reply["notes"][:DEFAULT_ROWS]
+    if len(rows) > limit:
+        reply["notes"].append(f"These are the latest {limit} of {len(rows):,} rows. Name a gpu, or raise the limit.")
+    ages = {
+        name: _age(source["checked_at"])["age"] for name, source in reply["sources"].items() if source["checked_at"]
+    }
+    return {
+        "prices": rows[len(rows) - limit :] if len(rows) > limit else rows,
+        "age": ages,
+        **_caveats(reply, empty=not rows),
+    }
+
+
+def _render(answers: Answers, config: str | None, *, id: str, target: str, **options: Any) -> Reply:
+    offer, warnings = answers.catalog.get(id), list[str]()
+    text = render(offer, target, config=config, warn=warnings.append, **options)
+    return {"settings": text, "warnings": warnings, "offer": _brief(answers.offer(id=offer.id))}
+
+
+def _tools(answers: Answers, config: str | None) -> dict[str, Tool]:
+    rows, offer = limit(DEFAULT_ROWS, MOST_ROWS), {"id": Parameter("An offer's id.", required=True)}
+    launch = {
+        "target": Parameter(f"What will launch it: {', '.join(TARGETS)}.", required=True),
+        **declared(LAUNCH),
+    }
+    return {
+        "find_offers": Tool(
+            "The GPU offers that fit, cheapest first, with the sold-out ones after the rest.",
+            partial(_find, answers, limit=DEFAULT_ROWS),
+            filters() | declared({"sort": SORT}) | rows,
+        ),
+        "show_offer": Tool("All that is known of one offer, with its fees.", partial(_show, answers), offer),
+        "plan_job": Tool(
+            "What a job costs in all on each offer: compute, disk, volume and traffic. With unknown_costs, the "
+            "total is an 'at least'. Here disk is what each node needs.",
+            partial(_plan, answers),
+            declared(JOB, required=["hours"]) | filters() | rows,
+        ),
+        "market_prices": Tool(
+            "What an hour of one GPU has cost: the low, median and high of the clouds' lowest prices.",
+            partial(_prices, answers),
+            declared(PERIODS) | filters("min_chance", "include_retired") | limit(DEFAULT_PRICES, MOST_PRICES),
+        ),
+        "render_launch": Tool(
+            "The settings that launch an offer. Nothing is created or rented.",
+            partial(_render, answers, config),
+            offer | launch,
+        ),
+    }
+
+
+def make_server(answers: Answers, config: str | None = None) -> Server[Any]:
+    tools = _tools(answers, config)
+
+    async def list_tools(context: Any, request: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[tool.declared(name) for name, tool in tools.items()])
+
+    async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
+        if request.name not in tools:
+            return _refusal(f"No tool is called that. There are {', '.join(tools)}.")
+        tool = tools[request.name]
+        try:
+            asked = read((request.arguments or {}).items(), tool.parameters)
+            text = json.dumps(await anyio.to_thread.run_sync(partial(tool.answer, **asked)), default=iso)
+        except CatalogError as error:
+            return _refusal(answers.public(str(error)))
+        except Exception:
+            _log.exception("A tool failed.")
+            return _refusal("This is a bug in gpuhunt-catalog. The server's log has more.")
+        return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=json.loads(text))
+
+    return Server(
+        "gpuhunt-catalog", version=VERSION, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+
+
+def _refusal(text: str) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+
+
+async def serve_on_stdio(server: Server[Any]) -> None:
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())

@@ -1,0 +1,116 @@
+"""What the page's charts draw: each offer's prices, when it was polled, and the market."""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Sequence
+from datetime import timedelta
+from functools import cache
+from itertools import groupby, pairwise
+from statistics import median
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..catalog.api import Catalog
+from ..catalog.results import Offers
+from ..model.errors import CatalogError
+from ..model.times import HOUR_MS, to_ms
+
+WINDOW = timedelta(days=30)
+MOST_STEPS = 80  # For one offer. A spot price may move every hour.
+_STRETCHES = MOST_STEPS // 5
+_MOST_POLLS = 10_000  # Of one provider: the window's, at one every five minutes.
+_FEWEST_DAYS = 4  # A younger market is shown by the hour.
+
+Step = tuple[int, float | None]  # From this time, this price. None while it is retired.
+Runs = tuple[tuple[int, int], ...]  # The first and the last poll of each stretch of steady polling.
+
+
+def price_steps(catalog: Catalog, offers: Offers, ids: Container[str]) -> dict[str, list[float | None]]:
+    """For each offer whose price has moved: times and prices in turn. A time is seconds into the window."""
+    since = offers.as_of - WINDOW
+    changes = catalog.changes(since, offers.pin).to_arrow()
+    moves = pc.is_in(changes["change"], pa.array(["repriced", "retired", "returned"]))
+    changes = changes.filter(pc.and_(moves, pc.greater(changes["gpu_count"], 0)))
+    columns = (
+        changes["id"],
+        changes["observed_at"].cast("int64"),
+        changes["change"],
+        changes["previous_price"],
+        changes["price"],
+    )
+    steps: dict[str, list[Step]] = {}
+    for offer_id, at, change, before, after in zip(*(column.to_pylist() for column in columns), strict=True):
+        if offer_id in ids:
+            first = {"repriced": before, "retired": after, "returned": None}[change]
+            second = (at - to_ms(since)) // 1000
+            steps.setdefault(offer_id, [(0, first)]).append((second, None if change == "retired" else after))
+    return {offer_id: [each for step in thinned(own) for each in step] for offer_id, own in steps.items()}
+
+
+def thinned(steps: Sequence[Step]) -> list[Step]:
+    """Of each stretch its highest and lowest price, each for as long as it really held, and its last."""
+    if len(steps) <= MOST_STEPS:
+        return list(steps)
+    kept = {0}
+    for _, stretch in groupby(range(len(steps)), lambda index: index * _STRETCHES // len(steps)):
+        indices = list(stretch)
+        priced = [index for index in indices if steps[index][1] is not None]
+        extremes = [pick(priced, key=lambda index: steps[index][1] or 0) for pick in (min, max) if priced]
+        for index in (*extremes, *(index for index in indices if steps[index][1] is None)):
+            kept |= {index, index + 1}
+        kept.add(indices[-1])
+    return [steps[index] for index in sorted(kept) if index < len(steps)]
+
+
+def polled(catalog: Catalog, offers: Offers, parts: Sequence[tuple[str, str]]) -> list[Runs]:
+    """For each provider and part: when it was being polled. Between the runs, nothing is known of its prices."""
+    times: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for version in reversed(catalog.versions(limit=_MOST_POLLS)):
+        for part in version.parts if version.observed_at >= offers.as_of - WINDOW else ():
+            times[version.provider, part].append(to_ms(version.observed_at))
+
+    @cache
+    def runs_of(provider: str, part: str) -> Runs:
+        source = offers.sources[provider]
+        fresh_for = to_ms(source.stale_at) - to_ms(source.checked_at) if source.stale_at and source.checked_at else 0
+        return _runs(times[provider, part], fresh_for)
+
+    return [runs_of(*each) for each in parts]
+
+
+def _runs(times: Sequence[int], fresh_for: int) -> Runs:
+    """One late or dropped poll is no gap. Two are, and so is any time in which the news went stale."""
+    if not times:
+        return ()
+    usual = median([later - earlier for earlier, later in pairwise(times)] or [0])
+    longest = min(max(2.5 * usual, 1.5 * HOUR_MS), fresh_for)
+    runs = [(times[0], times[0])]
+    for time in times[1:]:
+        if time - runs[-1][1] <= longest:
+            runs[-1] = runs[-1][0], time
+        else:
+            runs.append((time, time))
+    return tuple(runs)
+
+
+def market(catalog: Catalog, shown: Callable[[str], str]) -> dict[str, Any]:
+    """`catalog prices`, as it is. For each model and period: the low, the median, the high and the clouds, or null."""
+    try:
+        every, frame = "1d", catalog.prices(since=WINDOW)
+        if frame["time"].nunique() < _FEWEST_DAYS:
+            every, frame = "1h", catalog.prices(since=WINDOW, every="1h")
+    except CatalogError as error:
+        return {"every": "1d", "times": [], "models": {}, "notes": [shown(str(error))]}
+    rows, models = pa.Table.from_pandas(frame).to_pylist(), defaultdict(list)
+    for row in rows:
+        models[row["gpu_name"]].append(
+            [row["low"], row["median"], row["high"], row["clouds"]] if row["clouds"] else None
+        )
+    unread = [f"{name} is left out. {error}" for name, error in frame.attrs["errors"].items()]
+    return {
+        "every": every,
+        "times": sorted({to_ms(row["time"]) for row in rows}),
+        "models": models,
+        "notes": list(map(shown, [*unread, *frame.attrs["notes"]])),
+    }

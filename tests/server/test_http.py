@@ -1,0 +1,322 @@
+"""`catalog serve`: its routes in this process, and the command itself on loopback."""
+
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+import httpx
+import jsonschema
+import pytest
+import yaml
+from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
+
+from gpuhunt_catalog import Catalog
+from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.query.filters import OPTIONS
+from gpuhunt_catalog.server.answers import Answers
+from gpuhunt_catalog.server.app import make_app
+from gpuhunt_catalog.server.monitor import Monitor
+from tests.support.catalogs import listing
+from tests.support.environment import ROOT
+from tests.support.programs import CATALOG, catalog, catalog_json
+
+MANUAL = (ROOT / "docs/serving.md").read_text()
+
+
+def replica(url, token=None):
+    answers = Answers(partial(Catalog, url, refresh=None, reports=False))
+    monitor = Monitor(answers)
+    monitor.refresh()
+    client = TestClient(make_app(answers, monitor, token))
+    client.refresh, client.answers = monitor.refresh, answers
+    return client
+
+
+def fleet(shift=0):
+    return [listing(f"m{number}", price=2 + (number + shift) % 7, egress_price=0.01) for number in range(120)]
+
+
+@pytest.fixture
+def client(place):
+    place.publish(now() - timedelta(minutes=30), fleet())
+    return replica(place.url)
+
+
+def test_offers_are_the_commands_a_hundred_at_a_time_and_compressed(client):
+    reply = client.get("/v1/offers?gpu=H100&region=europe&in_stock=true")
+    offers, printed = reply.json()["offers"], catalog_json("query", "--limit", 100)
+    assert [each | {"chance": 0} for each in offers] == [each | {"chance": 0} for each in printed]
+    assert (reply.json()["total"], reply.headers["content-encoding"]) == (120, "gzip")
+    assert 1790 < reply.json()["sources"]["acme"]["age"] < 1900
+    assert (
+        "access-control-allow-origin" not in client.get("/v1/offers", headers={"Origin": "https://a.example"}).headers
+    )
+    assert client.get(f"/v1/offers/{offers[0]['id'][:7]}").json()["id"] == offers[0]["id"]
+    assert "--gpu L4 removed the last" in client.get("/v1/offers?gpu=L4").json()["explanation"]
+
+
+@pytest.mark.parametrize("asked", [{}, {"sort": "chance", "provider": "acme,new"}])
+def test_a_walk_sees_one_set_of_versions_while_others_come_out_and_from_any_replica(client, place, asked):
+    place.store.enrol("new", sample=False)
+    whole = client.get("/v1/offers", params={**asked, "limit": 1000}).json()["offers"]
+    walked, page, server = [], {}, client
+    for shift in range(1, 4):
+        reply = server.get("/v1/offers", params={**asked, **page, "limit": 50}).json()
+        walked, page = walked + reply["offers"], {"page": reply["next"]}
+        place.publish(now(), fleet(shift))
+        place.publish(now(), [listing()], "new")
+        server = replica(place.url)
+    assert page == {"page": None}
+    assert [(each["id"], each["price"]) for each in walked] == [(each["id"], each["price"]) for each in whole]
+
+
+def test_the_feed_of_changes_misses_and_repeats_nothing(client, place):
+    first = client.get("/v1/changes").json()
+    assert len(first["changes"]) == 120
+    place.publish(now(), fleet()[1:])
+    place.publish(now(), [listing("other")], "new")
+    second = client.get("/v1/changes", params={"since": first["cursor"]}).json()
+    assert [(each["instance_name"], each["change"]) for each in second["changes"]] == [
+        ("m0", "sold_out"),
+        ("other", "added"),
+    ]
+    assert client.get("/v1/changes", params={"since": second["cursor"]}).json()["changes"] == []
+
+
+def test_an_old_cursor_goes_on_a_week_at_a_time(place):
+    for days, price in ((20, 2), (12, 3), (1, 4)):
+        place.publish(now() - timedelta(days=days), [listing(price=price)])
+    client, since, prices = replica(place.url), "21d", []
+    assert 'Give "until"' in client.get("/v1/changes?since=21d").json()["error"]
+    for until in ("14d", "7d", "now"):
+        reply = client.get("/v1/changes", params={"since": since, "until": until}).json()
+        since, prices = reply["cursor"], prices + [each["price"] for each in reply["changes"]]
+    assert prices == [2, 3, 4]
+
+
+def test_plan_prices_and_status_are_the_librarys_and_heed_no_report(client, place):
+    cheapest = place.catalog().query()[0]
+    catalog("report", cheapest.id, "--failed")
+    plan = client.get("/v1/plan?hours=10&egress=100GB&fallbacks=2").json()
+    assert [(quote["id"], quote["total"]) for quote in plan["quotes"]] == [(cheapest.id, 21)]
+    assert plan["best"]["id"] == cheapest.id and 0 < plan["chance"] < 1
+    assert client.get("/v1/prices?gpu=H100").json()["prices"][-1]["median"] == 2
+    assert client.get("/v1/prices?by=cloud").json()["prices"][-1]["cloud"] == "acme"
+    [health] = client.get("/v1/status").json()["providers"]
+    assert (health["offers"], health["stale"]) == (120, False)
+    page = client.get("/")
+    assert cheapest.id in page.text and place.url not in page.text
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "message"),
+    [
+        ("/v1/offers?gpu=H10O", 400, "Did you mean H100?"),
+        ("/v1/offers?regoin=eu", 400, "Did you mean region?"),
+        ("/v1/offers?spot=perhaps", 400, "true or false"),
+        ("/v1/offers?cpu=2&cpu=4", 400, "takes one value"),
+        ("/v1/offers?limit=1001", 400, "from 0 to 1,000"),
+        ("/v1/offers?exclude=" + "x" * 501, 400, "at most 500 characters"),
+        ("/v1/offers?exclude=" + "x," * 30, 400, "20 names"),
+        ("/v1/offers?page=c1.e30", 400, "nothing that this server gave"),
+        ("/v1/offers?live=true", 400, "would call a cloud"),
+        ("/v1/offers?wait=1h", 400, "would call a cloud or wait"),
+        ("/v1/offers?volume=mine", 400, "own files"),
+        ("/v1/offers/zzzzzz", 404, "No offer has the id"),
+        ("/v1/plan", 400, '"hours" is needed'),
+        ("/v1/plan?hours=-1", 400, "no number of --hours"),
+        ("/v1/prices?since=400d", 400, "at most 366 days"),
+        ("/v1/prices?since=90d&every=1h", 400, "1,000 periods"),
+        ("/v2", 404, "/openapi.json"),
+    ],
+)
+def test_a_wrong_request_is_told_why(client, path, status, message):
+    reply = client.get(path)
+    assert reply.status_code == status and message in reply.json()["error"]
+
+
+def test_a_token_is_needed_for_all_but_healthz_and_a_browser_can_give_it(client, place):
+    locked = replica(place.url, "s3cret")
+    assert locked.get("/healthz").json() == {"ok": True}
+    for path in ("/", "/metrics", "/openapi.json", "/v1/offers", "/v1/status", "/nothing", "/healthz/"):
+        for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Basic !"}):
+            reply = locked.get(path, headers=headers)
+            assert reply.status_code == 401 and reply.headers["www-authenticate"].startswith("Basic")
+    assert locked.get("/v1/status", headers={"Authorization": "Bearer s3cret"}).status_code == 200
+    assert locked.get("/openapi.json", auth=("anyone", "s3cret")).json()["security"] == [{"token": []}]
+
+
+def metrics(client):
+    families = text_string_to_metric_families(client.get("/metrics").text)
+    return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+
+
+def test_when_the_store_is_gone_it_answers_from_what_it_holds_and_names_no_path(client, place, tmp_path):
+    Path(place.url, "v2/acme/latest.json").write_text("{")
+    client.refresh()
+    replies = [client.get(path) for path in ("/v1/offers", "/v1/status", "/v1/changes", "/v1/offers?at=1h", "/")]
+    source = replies[0].json()["sources"]["acme"]
+    assert source["cached"] and source["age"] > 1790 and "the store's v2/acme/latest.json" in source["error"]
+    assert replies[1].json()["providers"][0]["offers"] == 120
+    assert metrics(client)["catalog_provider_unreadable", "acme"] == 1
+    shutil.rmtree(place.url)
+    replies += [replica(place.url).get(path) for path in ("/v1/offers", "/v1/status", "/")]
+    assert replies[-1].status_code == 503
+    assert not [reply.url for reply in replies if str(tmp_path.parent) in reply.text]
+
+
+def test_a_bug_is_a_500_with_no_traceback(client, monkeypatch):
+    monkeypatch.setattr(client.answers.catalog, "query", lambda **asked: 1 / 0)
+    reply = client.get("/v1/offers")
+    assert reply.status_code == 500 and "Division" not in reply.text and "division" not in reply.text
+
+
+def test_a_heavy_request_holds_up_no_light_one(client, monkeypatch):
+    begun, released, prices = threading.Event(), threading.Event(), client.answers.catalog.prices
+
+    def slow(**asked):
+        begun.set()
+        released.wait(30)
+        return prices(**asked)
+
+    monkeypatch.setattr(client.answers.catalog, "prices", slow)
+    with client:
+        heavy = threading.Thread(target=client.get, args=["/v1/prices"])
+        heavy.start()
+        assert begun.wait(30) and client.get("/v1/offers").status_code == 200 and heavy.is_alive()
+        released.set()
+        heavy.join()
+
+
+def test_metrics_tell_of_each_provider_and_each_route_and_the_manuals_rule_names_real_ones(client, place):
+    place.publish(now(), [])  # A guard holds this one.
+    place.publish(now() - timedelta(hours=5), [listing(), listing("b", stock="sold_out")], "old", failed={"x": "down"})
+    client.refresh()
+    for path in ("/v1/offers/aaaaaa", "/v1/offers/bbbbbb", "/random"):
+        client.get(path)
+    found = metrics(client)
+    names = ("stale", "offers", "offers_in_stock", "poll_failed", "polls_held")
+    assert [found[f"catalog_provider_{name}", "acme"] for name in names] == [0, 120, 120, 0, 1]
+    assert [found[f"catalog_provider_{name}", "old"] for name in names] == [1, 2, 1, 1, 0]
+    assert found["catalog_provider_age_seconds", "old"] == pytest.approx(18_000, abs=100)
+    assert (
+        found["catalog_requests_total", "/v1/offers/{id}", "404"],
+        found["catalog_requests_total", "other", "404"],
+    ) == (2, 1)
+    [rules] = re.findall(r"```yaml\n(.*?)```", MANUAL, re.S)
+    used = {
+        name
+        for rule in yaml.safe_load(rules)["groups"][0]["rules"]
+        for name in re.findall(r"catalog_\w+", rule["expr"])
+    }
+    assert used and used <= {key[0] for key in found}
+
+
+def test_openapi_has_every_served_filter_and_the_replies_fit_it(samples):
+    client = replica(samples.url)
+    document = client.get("/openapi.json").json()
+    described = {each["name"]: each["description"] for each in document["paths"]["/v1/offers"]["get"]["parameters"]}
+    assert {name: described[name] for name in OPTIONS.keys() & described} == {
+        name: option.help for name, option in OPTIONS.items() if name not in ("volume", "any_of")
+    }
+    for path, query in [
+        ("offers", "limit=1000"),
+        ("plan", "hours=1&egress=1TB"),
+        ("prices", ""),
+        ("changes", "gpu=H100"),
+        ("status", ""),
+    ]:
+        schema = document["paths"][f"/v1/{path}"]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+        jsonschema.validate(client.get(f"/v1/{path}?{query}").json(), schema | {"components": document["components"]})
+
+
+@pytest.mark.parametrize("extra", ["serve", "mcp"])
+def test_without_its_extra_a_command_says_what_to_install(monkeypatch, extra):
+    monkeypatch.setattr("gpuhunt_catalog.cli.extras.find_spec", lambda name: None)
+    assert f"pip install 'gpuhunt-catalog[{extra}]'" in catalog(extra, status=1).stderr
+
+
+def test_it_warns_before_it_listens_beyond_this_machine_without_a_token(client, monkeypatch):
+    class Unbound:
+        """Stands in for a socket on every address, which no test may open."""
+
+        __enter__, __exit__, listen = (lambda self: self), (lambda *arguments: None), (lambda self, backlog: None)
+
+        def getsockname(self):
+            return "0.0.0.0", 8000
+
+    monkeypatch.setattr("gpuhunt_catalog.cli.serve._bound", lambda host, port: Unbound())
+    monkeypatch.setattr("gpuhunt_catalog.cli.serve.show_logs", lambda level: None)
+    monkeypatch.setattr("uvicorn.Server.run", lambda self, sockets: None)
+    deployment, service = yaml.safe_load_all((ROOT / "schedules/serve.yaml").read_text())
+    [container] = deployment["spec"]["template"]["spec"]["containers"]
+    assert "anyone who can reach 0.0.0.0" in catalog(*container["args"]).stderr
+    assert service["spec"]["selector"] == deployment["spec"]["template"]["metadata"]["labels"]
+    monkeypatch.setenv("CATALOG_SERVE_TOKEN", "s3cret")
+    assert "Warning" not in catalog(*container["args"]).stderr
+    monkeypatch.setenv("CATALOG_SERVE_TOKEN", "")
+    assert "set, but empty" in catalog("serve", status=2).stderr
+
+
+@contextmanager
+def serving(store):
+    command = [CATALOG, "serve", "--port", "0", "--refresh", "1s", "--store", store]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield next(line for line in process.stderr if line.startswith("Serving")).split()[-1]
+        finally:
+            process.terminate()
+
+
+@pytest.mark.programs
+def test_the_manuals_curl_examples_run(samples):
+    examples = re.findall(r"^curl .*", MANUAL, re.M)
+    with serving(samples.url) as url:
+        assert url.startswith("http://127.0.0.1:") and len(examples) >= 4
+        for example in examples:
+            command = example.replace("localhost:8000", url).replace("curl", "curl --fail --silent", 1)
+            assert len(subprocess.check_output(command, shell=True)) > 100, example
+
+
+@pytest.mark.slow
+def test_it_refreshes_in_the_background_and_outlives_its_store(place, serve):
+    place.publish(now(), [listing()])
+
+    def answer(request):
+        path = Path(place.url, *request.url.path.split("/")[1:])
+        return httpx.Response(200, content=path.read_bytes()) if path.is_file() else httpx.Response(404)
+
+    web = serve(answer)
+
+    def eventually(holds):
+        for _ in range(300):
+            if holds(reply := httpx.get(f"{url}/v1/offers").json()):
+                return reply
+            threading.Event().wait(0.1)
+        raise AssertionError(reply)
+
+    with serving(f"{web.url}/store") as url:
+        place.publish(now(), [listing(), listing("b")])
+        eventually(lambda reply: reply["total"] == 2)
+        web.stop()
+        reply = eventually(lambda reply: reply["sources"]["acme"]["cached"])
+        assert reply["total"] == 2 and "127.0.0.1" not in str(reply)
+    with serving(f"{web.url}/store") as url:
+        assert httpx.get(f"{url}/v1/offers").json()["total"] == 2
+
+
+@pytest.mark.programs
+def test_schemathesis_finds_no_500_and_no_reply_outside_its_schema(samples, tmp_path):
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    with serving(samples.url) as url:
+        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json", "--checks", checks]
+        command += ["--seed", "1", "--max-examples", "25", "--phases", "examples,fuzzing"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "Tested: 7" in done.stdout, done.stdout[-4000:]
