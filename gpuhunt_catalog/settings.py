@@ -92,6 +92,10 @@ class Addresses(_Section):
     webhook: str | None = field(default=None, repr=False)
     notify: list[str] | str = field(default_factory=list, repr=False)  # Apprise's URLs.
 
+    def __post_init__(self) -> None:
+        written = [self.webhook, *([self.notify] if isinstance(self.notify, str) else self.notify)]
+        _require(all(each is None or each.strip() for each in written), "an address is empty")
+
 
 @dataclass(frozen=True)
 class Watch(Addresses):

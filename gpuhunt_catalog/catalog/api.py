@@ -367,11 +367,12 @@ class Catalog:
         question = self._question(asked)
         ends = period_ends(parse_time(since), parse_duration(every), now())
         with deadline(self._loader.timeout):
-            providers, _ = self._present(question)
+            providers, view = self._present(question)
         # Each file has its own deadline, since a year has many.
         votes, errors = consult(self._loader, providers, lambda each: votes_of(each, question, bounds, ends))
         frame = market(votes, ends, by_cloud=by is not None)
-        frame.attrs |= {"errors": errors, "as_of": iso(ends[-1])}
+        notes = [*question.remarks(view), *frame.attrs["notes"]]
+        frame.attrs |= {"notes": notes, "errors": errors, "as_of": iso(ends[-1])}
         return frame
 
     def versions(self, provider: str | Sequence[str] | None = None, *, limit: int | None = None) -> list[Version]:

@@ -147,7 +147,7 @@ class Offers(Sequence[Offer]):
 
     def notes(self) -> list[str]:
         """What the filters assumed, and the names in them that stand for nothing here."""
-        notes = [note for condition in self._question.conditions for note in condition.remarks(self._view)]
+        notes = self._question.remarks(self._view)
         if reported := self._reported():
             notes.append(f"You reported a failed launch of {count(reported, 'offer')} here, now counted as sold out.")
         return notes

@@ -8,6 +8,7 @@ from ..model.offer import gpu_label, percent, place_label, record_of
 from ..model.times import spoken
 from ..model.words import count
 from ..query.asking import AT, JOB
+from ..query.conditions import disk_range
 from .options import (
     declared_options,
     filter_options,
@@ -19,7 +20,7 @@ from .options import (
 )
 from .output import dollars, print_records, say
 from .quote_table import print_quotes
-from .run_files import file_options, read_file
+from .run_files import FromFile, file_options, read_file
 from .sources import report_sources
 
 TABLE_LIMIT = 10
@@ -72,10 +73,7 @@ def command(file: str | None, group: str | None, limit: int | None, explain: boo
     if "fallbacks" in given and shown:
         say(_odds(shown, int(given["fallbacks"])))
     if form == "table" and plan.total:
-        launch = {name: given[name] for name in ("disk", "cuda", "shm_size") if name in given}
-        say(
-            _advice(plan, launch | {name: value for name, value in (("file", file), ("group", group)) if value}, config)
-        )
+        say(_advice(plan, given, from_file, group, config))
     raise SystemExit(status)
 
 
@@ -88,14 +86,20 @@ def _odds(plan: Plan, wanted: int) -> str:
     return f"{text}The chance that at least one of these is in stock now is {percent(plan.chance)}{aside}."
 
 
-def _advice(plan: Plan, options: dict[str, Any], config: str | None) -> str:
+def _advice(plan: Plan, given: dict[str, Any], from_file: FromFile, group: str | None, config: str | None) -> str:
     from ..launch.commands import render_command
 
     quote = plan.best()
     if quote is None:
         return "No offer is both fully priced and known to be in stock."
+    options = {name: given.get(name) for name in ("cuda", "shm_size")} | {"file": from_file.path, "group": group}
+    if "disk" in given and (least := disk_range(given["disk"]).low) > 0:
+        options["disk"] = f"{least:g}GB"
+    command = render_command(quote, {name: value for name, value in options.items() if value}, config=config)
+    if int(given.get("nodes", from_file.nodes)) != from_file.nodes:
+        say("Note: the command below does not carry --nodes. A run file with that many nodes does, through -f.")
+    if "volume_size" in given:
+        say("Note: the command below mounts no volume. Register yours, and add --volume NAME:/PATH.")
     age = f" (as of {spoken(plan.as_of - quote.checked_at)} ago)" if quote.stale else ""
-    return (
-        f"Cheapest fully priced and in stock{age}: {gpu_label(quote)}, {place_label(quote)}, "
-        f"{'~' if quote.estimated else ''}{dollars(quote.total)}: `{render_command(quote, options, config=config)}`"
-    )
+    total = f"{'~' if quote.estimated else ''}{dollars(quote.total)}"
+    return f"Cheapest fully priced and in stock{age}: {gpu_label(quote)}, {place_label(quote)}, {total}: `{command}`"

@@ -3,6 +3,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,16 +18,16 @@ from ..publish.outcome import Outcome
 from ..publish.schedule import Daemon, scheduled_job, workflow_jobs
 from ..query.watches import check_watches
 from ..scrape.registry import entry_point, load_provider
-from ..settings import Settings, load_settings
+from ..settings import Addresses, Settings, load_settings
 from ..store.store import Store
 from ..threads import side_by_side
-from ..watch.watcher import Watcher, beat
+from ..watch.watcher import Look, Watcher, beat
 from .change_table import tally
 from .export import run_configured
 from .options import store_options, unattended_config
 from .outcomes import details, exit_status, record, summarise
 from .output import PARTIAL, one_line, safe_message, say, with_options
-from .watch import say_troubles, status_of
+from .watch import LookLog, status_of
 
 GRACE_SECONDS = 20
 
@@ -89,16 +90,17 @@ def command(
         if trouble := beat(settings):
             log("trouble", trouble, job="heartbeat")
 
-    def watch() -> bool:
-        looks = [] if no_watch else watcher.look()
-        for look in looks:
-            if look.text:
-                log("watch", look.text.partition("\n")[0] if look.name != "alerts" else look.text, job=look.name)
-        say_troubles(looks, said, partial(log, "trouble", job="watch"))
-        return not status_of(looks)
+    def log_look(look: Look) -> None:
+        if look.text:
+            log("watch", look.text if look.name == "alerts" else look.text.partition("\n")[0], job=look.name)
+        look_log.troubles_of(look)
 
     open_catalog = partial(Catalog, store, config=config, refresh=None, reports=False)
-    watcher, said = Watcher(open_catalog(), settings, shared=True), set[str]()
+    watched = replace(settings, watches={}, alerts=Addresses()) if no_watch else settings
+    watcher, look_log = (
+        Watcher(open_catalog(), watched, config, shared=True),
+        LookLog(partial(log, "trouble", job="watch")),
+    )
 
     choice, target = choose(settings, providers, insist=not once), Store.open(settings)
     target.check_kind(target.index(), sample=False)
@@ -111,8 +113,9 @@ def command(
         if any(outcome.version for outcome in outcomes):
             announce()
             fine = export()
-        fine &= watch()
-        raise SystemExit(status or (0 if fine else PARTIAL))
+        for look in (looks := watcher.look()):
+            log_look(look)
+        raise SystemExit(status or (0 if fine and not status_of(looks) else PARTIAL))
     if undue:
         log("trouble", "--all does nothing without --once")
     if not choice.ready:
@@ -131,7 +134,7 @@ def command(
         on_trouble=lambda job, text: log("trouble", f"{job}: {text}", job=job),
         export=export,
         beat=announce,
-        watch=watch,
+        watch=partial(watcher.begin_looking, log_look),
     )
     finished = daemon.run_until(stop, GRACE_SECONDS)
     log("stopped", "stopped" if finished else "stopped, leaving a poll unfinished")

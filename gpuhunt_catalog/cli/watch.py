@@ -1,6 +1,7 @@
 import signal
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import click
 
@@ -37,42 +38,51 @@ def command(once: bool, test: bool, every: str, shared: bool, store: str | None,
         say("Nothing to watch: the configuration has no [watches.NAME] and no [alerts].")
         return
     catalog = Catalog(store, config=config, refresh=None, reports=False)
-    watcher = Watcher(catalog, settings, shared=shared)
-    if test:
-        raise SystemExit(status_of(_shown(watcher.test(), set())))
-
-    said: set[str] = set()
-    looks = _shown(watcher.look(), said)
+    watcher = Watcher(catalog, settings, config, shared=shared)
+    show = partial(_show, LookLog(lambda text: say(f"{iso(now())} {text}")))
+    looks = watcher.test() if test else watcher.look()
+    for look in looks:
+        show(look)
     status = status_of(looks) or report_loaded(catalog)
-    if once or status == 2:
+    if once or test or status == 2:
         if not status and not any(look.text for look in looks):
             say("Nothing new.")
         raise SystemExit(status)
+
+    latest = {look.name: look for look in looks}
+
+    def on_look(look: Look) -> None:
+        latest[look.name] = look
+        show(look)
+
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda number, frame: stop.set())
     say(f"Watching {catalog.url} every {every}. Ctrl-C stops.")
     while not stop.wait(pause):
-        looks = _shown(watcher.look(), said)
-    raise SystemExit(status_of(looks))
+        watcher.begin_looking(on_look)
+    raise SystemExit(status_of(list(latest.values())))
 
 
-def _shown(looks: list[Look], said: set[str]) -> list[Look]:
-    for look in looks:
-        for line in (look.text or "").splitlines():
-            tell(line)
-    say_troubles(looks, said, lambda text: say(f"{iso(now())} {text}"))
-    return looks
+def _show(log: "LookLog", look: Look) -> None:
+    for line in (look.text or "").splitlines():
+        tell(line)
+    log.troubles_of(look)
 
 
-def say_troubles(looks: Sequence[Look], said: set[str], log: Callable[[str], None]) -> None:
-    """`said` holds those of the last look, so that a lasting one is said once."""
-    troubles = [f"{look.name}: {each}" for look in looks for each in (look.error, *look.troubles) if each]
-    for trouble in troubles:
-        if trouble not in said:
-            log(trouble)
-    said.clear()
-    said.update(troubles)
+class LookLog:
+    """Says a lasting trouble once."""
+
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write = write
+        self._said: dict[str, list[str]] = {}
+
+    def troubles_of(self, look: Look) -> None:
+        lines = [f"{look.name}: {each}" for each in (look.error, *look.troubles, *look.notes) if each]
+        for line in lines:
+            if line not in self._said.get(look.name, ()):
+                self._write(line)
+        self._said[look.name] = lines
 
 
 def status_of(looks: Sequence[Look]) -> int:

@@ -168,6 +168,9 @@ class Question:
         for condition in self.conditions:
             condition.check(view)
 
+    def remarks(self, view: Filterable) -> list[str]:
+        return [note for condition in self.conditions for note in condition.remarks(view)]
+
     def disk_needed(self, view: Filterable) -> Numbers:
         """For each row, in GB. Of the alternatives that an offer fits, the one that needs the least counts."""
         least = conditions.disk_range(self.given["disk"]).low if "disk" in self.given else 0

@@ -1,5 +1,6 @@
 """Sending to an address. An address is a secret: whatever is said of one names it by its place in the configuration."""
 
+import hashlib
 import json
 import os
 import re
@@ -13,7 +14,7 @@ import httpx
 from ..model.release import VERSION
 from ..model.times import iso
 from ..settings import Addresses
-from ..threads import within
+from ..threads import lazy, within
 
 TIMEOUT = 10.0  # Seconds, for one message.
 _VARIABLE = re.compile(r"\$\{(\w+)\}|^\$(\w+)$")
@@ -32,6 +33,11 @@ class SendError(Exception):
 class Address:
     label: str  # "webhook", or "notify 2".
     written: str  # As the configuration has it.
+
+    @lazy
+    def mark(self) -> str:
+        """Tells it from the others wherever it stands in the list. Slow to make, so that it is no use for guessing."""
+        return hashlib.scrypt(self.written.encode(), salt=b"gpuhunt-catalog", n=2**14, r=8, p=1, dklen=6).hex()
 
     def url(self) -> str:
         """`$NAME` as a whole, and `${NAME}` anywhere, come from the environment."""

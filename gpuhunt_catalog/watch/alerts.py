@@ -1,5 +1,6 @@
 """What has befallen each provider since the operator was last told."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -9,7 +10,7 @@ from .outbox import Message, State
 from .text import plain
 
 
-def alert_of(healths: Sequence[Health], seen: State, now: datetime) -> Message | None:
+def alert_of(healths: Sequence[Health], seen: State, now: datetime, options: str) -> Message | None:
     """`seen` holds each provider's troubles at the last look. It is brought up to date."""
     events = []
     for health in healths:
@@ -25,7 +26,7 @@ def alert_of(healths: Sequence[Health], seen: State, now: datetime) -> Message |
         return None
     lines = [f"{each['provider']} {_VERBS[each['event']]}: {each['detail']}" for each in events]
     if troubled := dict.fromkeys(each["provider"] for each in events if each["event"] != "recovered"):
-        lines.append(f"For the way out: catalog doctor {' '.join(troubled)}")
+        lines.append(f"For the way out: catalog doctor {' '.join(troubled)}{options}")
     return {"alert": "providers", "events": events, "text": "\n".join(["gpuhunt-catalog: news of providers", *lines])}
 
 
@@ -35,7 +36,8 @@ _VERBS = {"stale": "is stale", "held": "is held", "unreadable": "cannot be read"
 def _troubles(health: Health, now: datetime) -> dict[str, str]:
     if health.unreadable:
         return {"unreadable": "its files in the store are damaged, or out of reach"}
-    cause, troubles = plain(health.error or "", 160), {}
+    # Without any command in it, which would lack the store.
+    cause, troubles = plain(re.split(r"[.;] [^.;`]*`", health.error or "")[0], 160), {}
     # Nobody polls an imported list.
     if health.stale and health.checked_at and not health.imported:
         troubles["stale"] = f"last checked {spoken(now - health.checked_at)} ago" + (f"; {cause}" if cause else "")

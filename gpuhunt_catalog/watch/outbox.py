@@ -44,8 +44,8 @@ class Outbox:
             message = look(state["seen"])
             if message:
                 message["id"] = uuid.uuid4().hex
-                labels = [address.label for address in self._addresses]
-                state["pending"] += [{"at": to_ms(now), "to": labels, "message": message}] if labels else []
+                if self._addresses:
+                    state["pending"].append({"at": to_ms(now), "taken by": [], "message": message})
 
         self._update(change)
         return message
@@ -55,17 +55,16 @@ class Outbox:
         troubles = [
             trouble for each in side_by_side(lambda to: list(self._send(to)), self._addresses) for trouble in each
         ]
-        labels, oldest = {address.label for address in self._addresses}, to_ms(now - KEPT_FOR)
-        given_up = [each for each in self._pending if each["at"] < oldest or not labels.intersection(each["to"])]
-        if given_up:
-            self._settle({each["message"]["id"] for each in given_up}, None)
-            cause = f"not taken in {KEPT_FOR.days} days, or for an address that is no longer configured"
-            troubles.append(f"gave up {count(len(given_up), 'message')}, {cause}")
+        if self._pending:
+            self._settle(None, None)  # An address may have been taken out of the configuration.
+        if old := [each for each in self._pending if each["at"] < to_ms(now - KEPT_FOR)]:
+            self._update(lambda state: state.update(pending=[each for each in state["pending"] if each not in old]))
+            troubles.append(f"gave up {count(len(old), 'message')}, not taken in {KEPT_FOR.days} days")
         return troubles
 
     def _send(self, address: Address) -> Iterator[str]:
         """Oldest first. The address is checked even if nothing waits, so that a wrong one shows before it matters."""
-        waiting = [each["message"] for each in self._pending if address.label in each["to"]]
+        waiting = [each["message"] for each in self._pending if address.mark not in each["taken by"]]
         give_up, left, cause = time.monotonic() + _SECONDS_FOR_A_BACKLOG, len(waiting), ""
         try:
             address.url()
@@ -81,21 +80,22 @@ class Outbox:
                 if not error.answered:
                     break
             else:
-                self._settle({message["id"]}, address.label)
+                self._settle(message["id"], address)
                 left -= 1
         if cause:
             yield f"{address.label} failed: {cause}" + (
                 f"; {count(left, 'message')} will be tried again" if left else ""
             )
 
-    def _settle(self, ids: set[str], label: str | None) -> None:
-        """These messages need no longer go to this address, or to any."""
+    def _settle(self, message_id: str | None, taker: Address | None) -> None:
+        """A message waits until each of today's addresses has taken it, so one that was mended still gets it."""
+        marks = {address.mark for address in self._addresses}
 
         def change(state: State) -> None:
             for each in state["pending"]:
-                if each["message"]["id"] in ids:
-                    each["to"] = [other for other in each["to"] if label not in (None, other)]
-            state["pending"] = [each for each in state["pending"] if each["to"]]
+                if taker and each["message"]["id"] == message_id:
+                    each["taken by"].append(taker.mark)
+            state["pending"] = [each for each in state["pending"] if not marks.issubset(each["taken by"])]
 
         self._update(change)
 

@@ -1,20 +1,24 @@
 """One look at the catalog, for every configured watch and for the operator's alerts."""
 
+import os
 import shlex
 import uuid
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 from ..catalog.api import Catalog
+from ..catalog.results import Offers
 from ..launch.commands import render_command
-from ..model.errors import CatalogError
+from ..model.errors import CatalogError, UsageError
 from ..model.offer import Offer
 from ..model.times import now
 from ..settings import Addresses, Settings, data_path, store_digest
-from ..store.blobs import Blobs, open_blobs
+from ..store.blobs import open_blobs
 from ..store.directory import DirectoryBlobs
-from ..threads import side_by_side
+from ..threads import side_by_side, start
 from .addresses import Address, SendError, addresses_of, request
 from .alerts import alert_of
 from .arrivals import arrivals, message_of
@@ -29,80 +33,85 @@ class Look:
     text: str | None = None  # What it had to tell.
     troubles: list[str] = field(default_factory=list)
     error: CatalogError | None = None  # Why it could not look.
+    notes: list[str] = field(default_factory=list)
 
 
 class Watcher:
-    def __init__(self, catalog: Catalog, settings: Settings, *, shared: bool) -> None:
-        """With `shared`, it remembers in the store, for machines that keep nothing. Otherwise in this user's data."""
+    def __init__(self, catalog: Catalog, settings: Settings, config: str | None, *, shared: bool) -> None:
+        """With `shared`, it remembers in the store, for machines that keep nothing.
+
+        Otherwise it does so in this user's data, apart for each store and configuration.
+        """
         self._catalog, self._settings = catalog, settings
-        own = data_path("watching") / store_digest(catalog.url)
-        self._blobs: Blobs = open_blobs(settings.store, settings.s3) if shared else DirectoryBlobs(own)
+        config = Path(config or os.environ.get("CATALOG_CONFIG", "")).absolute().as_uri()
+        own = data_path("watching") / f"{store_digest(catalog.url)}-{store_digest(config)}"
+        blobs = open_blobs(settings.store, settings.s3) if shared else DirectoryBlobs(own)
+        sections: dict[str, Addresses] = {**settings.watches}
+        if addresses_of(settings.alerts):
+            sections[ALERTS] = settings.alerts
+        self._outboxes = {name: Outbox(blobs, name, addresses_of(section)) for name, section in sections.items()}
+        self._running: dict[str, Future[None]] = {}
+        is_default = catalog.url == str(data_path("store"))
+        self._store_option = "" if is_default else f" --store {shlex.quote(catalog.url)}"
 
     def look(self) -> list[Look]:
         """Side by side, so that a dead address holds up no other."""
         self._catalog.refresh()
-        looks: list[Callable[[], Look]] = [partial(self._watch, name) for name in self._settings.watches]
-        if addresses_of(self._settings.alerts):
-            looks.append(self._alert)
-        return side_by_side(lambda look: look(), looks)
+        return side_by_side(self._look, list(self._outboxes))
+
+    def begin_looking(self, on_look: Callable[[Look], None]) -> None:
+        """Without waiting. A watch that is still sending from its last look sits this one out."""
+        self._catalog.refresh()
+        for name in self._outboxes:
+            if name not in self._running or self._running[name].done():
+                if ended := self._running.pop(name, None):
+                    ended.result()  # A bug must not pass in silence.
+                self._running[name] = start(partial(lambda name: on_look(self._look(name)), name))
 
     def test(self) -> list[Look]:
         """Send each address a sample, with a watch's best match if it has one. Nothing is remembered."""
+        return side_by_side(self._test, list(self._outboxes))
 
-        def of_watch(name: str) -> tuple[str, Addresses, Message]:
-            watch = self._settings.watches[name]
-            offers = self._catalog.query(**watch.filters, limit=1)
-            message = message_of(name, list(offers), offers.as_of, self._command_for)
-            lines = message["text"].splitlines()[1:] or ["No offer passes its filters now."]
-            return f"watch {name}", watch, message | {"text": "\n".join([f"{name}: this is a test", *lines])}
-
-        def send(sample: tuple[str, Addresses, Message]) -> Look:
-            title, section, message = sample
-            taken, troubles = [], []
-            for address in addresses_of(section):
-                try:
-                    address.send(message | {"id": f"test-{uuid.uuid4().hex}", "test": True})
-                    taken.append(address.label)
-                except SendError as error:
-                    troubles.append(f"{address.label} failed: {error}")
-            text = f"{title}: a sample went to {', '.join(taken)}" if taken else f"{title} has no address that works"
-            return Look(title, text, troubles)
-
-        samples = list(map(of_watch, self._settings.watches))
-        if addresses_of(self._settings.alerts):
-            text = "gpuhunt-catalog: this is a test\nNews of providers will come here."
-            samples.append(("alerts", self._settings.alerts, {"alert": "providers", "events": [], "text": text}))
-        return side_by_side(send, samples)
-
-    def _watch(self, name: str) -> Look:
-        watch = self._settings.watches[name]
-
-        def read() -> Callable[[State], Message | None]:
-            offers = self._catalog.query(**watch.filters)
-
-            def look(seen: State) -> Message | None:
-                arrived = arrivals(offers, seen, watch.quiet)
-                return message_of(name, arrived, offers.as_of, self._command_for) if arrived else None
-
-            return look
-
-        return self._run(f"watch {name}", name, watch, read)
-
-    def _alert(self) -> Look:
-        def read() -> Callable[[State], Message | None]:
-            return partial(alert_of, self._catalog.status(), now=now())
-
-        return self._run("alerts", ALERTS, self._settings.alerts, read)
-
-    def _run(
-        self, title: str, name: str, section: Addresses, read: Callable[[], Callable[[State], Message | None]]
-    ) -> Look:
-        """What waits from earlier looks is sent even if this one fails."""
-        outbox, result = Outbox(self._blobs, name, addresses_of(section)), Look(title)
+    def _test(self, name: str) -> Look:
         try:
-            look = read()
+            message = self._sample(name) | {"id": f"test-{uuid.uuid4().hex}", "test": True}
         except CatalogError as error:
-            look, result = (lambda seen: None), replace(result, error=error)
+            return Look(_title(name), error=error)
+        taken, troubles = [], []
+        for address in addresses_of(self._settings.watches.get(name, self._settings.alerts)):
+            try:
+                address.send(message)
+                taken.append(address.label)
+            except SendError as error:
+                troubles.append(f"{address.label} failed: {error}")
+        text = f"a sample went to {', '.join(taken)}" if taken else "no address took a sample"
+        return Look(_title(name), f"{_title(name)}: {text}", troubles)
+
+    def _sample(self, name: str) -> Message:
+        if name == ALERTS:
+            text = "gpuhunt-catalog: this is a test\nNews of providers will come here."
+            return {"alert": "providers", "events": [], "text": text}
+        offers = self._matches(name)
+        message = message_of(name, list(offers[:1]), offers.as_of, self._command_for)
+        lines = message["text"].splitlines()[1:] or ["No offer passes its filters now."]
+        return message | {"text": "\n".join([f"{name}: this is a test", *lines])}
+
+    def _look(self, name: str) -> Look:
+        """What waits from earlier looks is sent even if this one fails."""
+        outbox, result = self._outboxes[name], Look(_title(name))
+        look: Callable[[State], Message | None] = lambda seen: None  # noqa: E731
+        try:
+            if name == ALERTS:
+                look = partial(alert_of, self._catalog.status(), now=now(), options=self._store_option)
+            else:
+                offers = self._matches(name)
+                look = partial(self._arrived, name, offers)
+                unheard = (
+                    [] if addresses_of(self._settings.watches[name]) else ["It has no address, and is only printed."]
+                )
+                result = replace(result, notes=[*offers.notes(), *unheard])
+        except CatalogError as error:
+            result = replace(result, error=error)
         try:
             message = outbox.record(look, now())
             result = replace(result, text=message["text"] if message else None)
@@ -110,9 +119,24 @@ class Watcher:
         except CatalogError as error:
             return replace(result, error=result.error or error)
 
+    def _matches(self, name: str) -> Offers:
+        offers = self._catalog.query(**self._settings.watches[name].filters)
+        # A query only notes a cloud or an instance that it lacks. Here a near miss would never fire.
+        for note in offers.notes() if not offers else ():
+            if "Did you mean" in note:
+                raise UsageError(note)
+        return offers
+
+    def _arrived(self, name: str, offers: Offers, seen: State) -> Message | None:
+        arrived = arrivals(offers, seen, self._settings.watches[name].quiet)
+        return message_of(name, arrived, offers.as_of, self._command_for) if arrived else None
+
     def _command_for(self, offer: Offer) -> str:
-        is_default = self._catalog.url == str(data_path("store"))
-        return render_command(offer) + ("" if is_default else f" --store {shlex.quote(self._catalog.url)}")
+        return render_command(offer) + self._store_option
+
+
+def _title(name: str) -> str:
+    return "alerts" if name == ALERTS else f"watch {name}"
 
 
 def beat(settings: Settings) -> str | None:

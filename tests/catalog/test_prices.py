@@ -155,3 +155,4 @@ def test_an_empty_market_is_explained(place):
     result = catalog("prices", "--gpu", "L4", "--format", "csv")
     assert result.stdout == "time,gpu_name,low,median,high,clouds\n"
     assert "--gpu L4 removed the last" in result.stderr
+    assert "Did you mean acme?" in catalog("prices", "--cloud", "acne").stderr

@@ -298,6 +298,14 @@ def test_a_run_file_gives_nodes_and_disk_and_the_advice_can_be_run(market, tmp_p
     assert "train" in catalog(*shlex.split(command)[1:]).stdout
 
 
+@pytest.mark.parametrize("disk", ["..2TB", "1TB..2TB", "500"])
+def test_the_advice_runs_whatever_form_the_disk_has_and_says_what_it_leaves_out(market, disk):
+    market(listing(disk_price=0.1, network_volumes=True, volume_price=0.1))
+    said = catalog("plan", "--hours", 1, "--disk", disk, "--nodes", 2, "--volume-size", 10).stderr
+    assert "does not carry --nodes" in said and "mounts no volume" in said
+    catalog(*shlex.split(said.split("`")[-2])[1:])
+
+
 def test_each_alternative_pays_for_its_own_disk(place, market):
     market(listing("l4", "L4", disk_price=0.73), listing("h100", disk_price=0.73))
     either = [{"gpu": "L4", "disk": 100}, {"gpu": "H100", "disk": 500}]

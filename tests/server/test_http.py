@@ -65,6 +65,7 @@ def test_offers_are_the_commands_a_hundred_at_a_time_and_compressed(client):
 @pytest.mark.parametrize("asked", [{}, {"sort": "chance", "provider": "acme,new"}])
 def test_a_walk_sees_one_set_of_versions_while_others_come_out_and_from_any_replica(client, place, asked):
     place.store.enrol("new", sample=False)
+    client.refresh()
     whole = client.get("/v1/offers", params={**asked, "limit": 1000}).json()["offers"]
     walked, page, server = [], {}, client
     for shift in range(1, 4):

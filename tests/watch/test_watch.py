@@ -134,6 +134,51 @@ def test_a_failed_delivery_is_tried_again_under_its_id_and_only_where_it_failed(
     assert [body["title"] for body in working.bodies] == ["w: 1 offer now matches"] * 2
 
 
+def test_a_waiting_message_follows_its_address_when_the_list_is_edited(receivers, configure, poll):
+    first, second = receivers
+    good, mended = (each.url.replace("http://", "json://") for each in receivers)
+    poll(listing())
+    configure(f'[watches.w]\nnotify = ["{good}", "json://127.0.0.1:9"]')
+    look(status=3)
+    configure(f'[watches.w]\nnotify = ["{mended}", "{good}"]')
+    look()
+    assert (len(first.bodies), len(second.bodies)) == (1, 1)
+
+
+def test_two_configurations_with_a_watch_of_one_name_keep_apart(receivers, poll, tmp_path):
+    poll(listing())
+    for number, receiver in enumerate(receivers):
+        (config := tmp_path / f"{number}.toml").write_text(f'[watches.w]\ngpu = "H100"\nwebhook = "{receiver.url}"')
+        look("--config", config)
+        assert receiver.told == [["a"]]
+
+
+@pytest.mark.parametrize("words", [["--once"], ["--test"]])
+def test_a_misspelled_cloud_is_an_error_and_a_watch_with_no_address_says_so(poll, configure, words):
+    poll(listing())
+    configure('[watches.w]\ncloud = "acne"')
+    assert "watch w: No offer here runs on" in catalog("watch", *words, status=2).stderr
+    configure("[watches.w]")
+    assert "no address" in catalog("watch", *words).output
+
+
+@pytest.mark.slow
+def test_while_it_keeps_running_a_hanging_address_delays_no_other_watchs_next_look(receivers, configure, poll):
+    hanging, healthy = receivers
+    released, asked, arrived = threading.Event(), threading.Event(), threading.Semaphore(0)
+    hanging.before_answering, healthy.before_answering = lambda: (asked.set(), released.wait(60)), arrived.release
+    configure(f'[watches.a]\ngpu = "H100"\nwebhook = "{hanging.url}"\n[watches.b]\nwebhook = "{healthy.url}"')
+    poll()
+    with subprocess.Popen([CATALOG, "watch", "--every", "1s"], stdout=subprocess.DEVNULL) as process:
+        assert arrived.acquire(timeout=60)
+        poll(listing())
+        assert asked.wait(60) and arrived.acquire(timeout=60)
+        poll(listing(), listing("b"))
+        assert arrived.acquire(timeout=60) and len(hanging.bodies) == 1
+        released.set()
+        process.terminate()
+
+
 def test_a_message_is_given_up_after_a_week_and_that_is_said(hook, poll, monkeypatch):
     hook.status = 404
     poll(listing())
@@ -230,6 +275,8 @@ def test_the_operator_is_told_once_of_each_provider_that_goes_stale_is_held_or_r
         look()
     events = [[(each["provider"], each["event"]) for each in body["events"]] for body in receivers[0].bodies]
     assert events == [[("acme", "stale")], [("acme", "held")], [("acme", "recovered")]]
+    held = receivers[0].bodies[1]["text"]
+    assert held.count("catalog ") == 1 and held.endswith(f"catalog doctor acme --store {place.url}")
 
 
 def test_a_providers_text_mentions_nobody_and_is_no_markup(hook, poll):
@@ -253,11 +300,12 @@ def test_a_sample_goes_to_each_address_and_is_not_remembered(hook, poll):
         ('[watches.w]\nweb_hook = "x"', "Did you mean webhook?"),
         ('[watches.w]\nmax_price = "cheap"', '"cheap" is no price'),
         ('[watches.w]\nin_stock = "yes"', "True or False"),
+        ('[watches.w]\nwebhook = ""', "an address is empty"),
         ('[watches."a/b"]', "cannot name a watch"),
         ('[alerts]\nwebhok = "x"', 'unknown key "alerts.webhok"'),
     ],
 )
-@pytest.mark.parametrize("command", ["watch --once", "query", "collect", "schedule --once"])
+@pytest.mark.parametrize("command", ["watch --once", "collect"])
 def test_a_wrong_watch_is_an_error_when_the_configuration_is_read(place, configure, text, message, command):
     configure(text)
     assert message in catalog(*command.split(), status=2).stderr

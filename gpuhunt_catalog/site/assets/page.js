@@ -83,7 +83,7 @@ function follow() {
     if (field.options && state[name] && ![...field.options].some((option) => option.value === state[name])) {
       field.append(el("option", { value: state[name] }, state[name]));
     }
-    field.value = (field.type === "number" ? given[name] : state[name]) ?? "";
+    field.value = (field.type === "number" && /^-?\d+$/.test(given[name]) ? given[name] : state[name]) ?? "";
   }
   typingIn = null;
   draw();
