@@ -68,11 +68,18 @@ def load(loader: Loader, named: Sequence[str] | None, kinds: Sequence[str], *, n
         if pin is not None and name not in pin:
             raise UsageError(f'The pin has no version of "{name}".{did_you_mean(name, pin)}')
     providers = loader.get(loader.names() if named is None else named, kinds)
+    refusals = []
     for each in providers:
-        if isinstance(each.error, UsageError) or (pin and isinstance(each.error, NotFoundError)):
-            raise each.error
-        if named and isinstance(each.error, NotPublishedError):
-            check_provider(loader, each.provider)
+        try:
+            if isinstance(each.error, UsageError) or (pin and isinstance(each.error, NotFoundError)):
+                raise each.error
+            if named and isinstance(each.error, NotPublishedError):
+                check_provider(loader, each.provider)
+        except CatalogError as error:
+            loader.forget(each.provider)  # Or a typo would be among the sources, and be refreshed, for ever.
+            refusals.append(error)
+    if refusals:
+        raise refusals[0]
     if needed and named is None and pin is None and not providers:
         raise NotPublishedError(no_catalog(loader.store.url))
     errors = [each.error for each in providers if each.error and not each.has(kinds)]

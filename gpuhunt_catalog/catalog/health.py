@@ -37,7 +37,7 @@ class Health:
     unreadable: str | None = None
     warning: str | None = None  # Why it is stale, if not for its age.
     sample: bool = False
-    in_stock: int | None = None  # Of its offers, those known to be.
+    in_stock: int | None = None  # None if it tells no stock.
 
 
 def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
@@ -63,7 +63,7 @@ def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
             warning=future_dated(provider, manifest.observed_at) if ahead else None,
             sample=manifest.sample,
             offers=manifest.poll.offers,
-            in_stock=manifest.poll.in_stock,
+            in_stock=manifest.poll.in_stock or (0 if manifest.feed_week.parts else None),
             imported=not manifest.polled,
             unknown_gpus=tuple(name for name in manifest.gpus if name not in FAMILIES),
             **attempt,

@@ -102,6 +102,11 @@ class Loader:
                     self._names = _names_in(self.store)
             self._await(loads)
 
+    def forget(self, provider: str) -> None:
+        with self._lock:
+            self._loaded.pop(provider, None)
+            self._loads.pop(provider, None)
+
     def loaded(self) -> list[Loaded]:
         return list(self._loaded.copy().values())
 

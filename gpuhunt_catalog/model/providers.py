@@ -2,12 +2,12 @@
 
 ENTRY_POINTS = "gpuhunt_catalog.providers"  # The group under which scrapers register.
 # What dstack and SkyPilot call them.
-_ALIASES = {"lambda": "lambdalabs", "datacrunch": "verda", "vast": "vastai", "do": "digitalocean"}
+ALIASES = {"lambda": "lambdalabs", "datacrunch": "verda", "vast": "vastai", "do": "digitalocean"}
 
 
 def provider_name(text: str) -> str:
     name = text.strip().lower()
-    return _ALIASES.get(name, name)
+    return ALIASES.get(name, name)
 
 
 def cloud_key(text: str) -> str:

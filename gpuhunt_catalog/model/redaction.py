@@ -48,7 +48,7 @@ def redact(text: str, secrets: Mapping[str, str]) -> str:
 
 def without_places(text: str, store: str) -> str:
     """For people who should not learn where the store is, or anything else on this machine."""
-    text = text.replace(f"{store}/", "the store's ").replace(store, "the store")
+    text = re.sub(rf"{re.escape(store)}/[\w./-]*\w", "a file of the store", text).replace(store, "the store")
     return _PLACE.sub("(a private place)", text)
 
 

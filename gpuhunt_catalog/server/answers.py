@@ -1,6 +1,8 @@
 """The library's answers as plain data, within limits, and with nothing of the machine that gives them."""
 
+import json
 import os
+import zlib
 from collections.abc import Callable, Iterable, Mapping
 from datetime import timedelta
 from functools import lru_cache
@@ -10,11 +12,12 @@ import pyarrow as pa
 
 from ..catalog.api import Catalog
 from ..catalog.changes import FIELDS as CHANGE_FIELDS
+from ..catalog.points import Point
 from ..catalog.results import Offers, Source
 from ..model.errors import NotFoundError, StoreError, UsageError
 from ..model.offer import record_of
 from ..model.redaction import secrets_in, without_places, without_secrets
-from ..model.times import now, parse_duration, parse_time, spoken
+from ..model.times import CLOCK_SKEW, now, parse_duration, parse_time, spoken
 from .tokens import Token, is_token, read_token
 
 Reply = dict[str, Any]
@@ -39,13 +42,16 @@ class Answers:
     def offers(self, *, limit: int, page: str | None = None, **asked: Any) -> Reply:
         """Each page of a walk has the versions of its first, and its time, so that no offer moves between them."""
         token = read_token(page, "page") if page is not None else None
+        question = zlib.crc32(json.dumps(asked, sort_keys=True).encode())
+        if token and token.question != question:
+            raise UsageError('This "page" is of another question. Give the same parameters as for the first page.')
         offers = self._offers_of(token, asked) if token else self.catalog.query(**asked)
         start = token.offset if token else 0
         more = limit > 0 and start + limit < offers.total
         return {
             "offers": list(map(record_of, offers[start : start + limit])),
             **self._about(offers),
-            "next": str(Token(offers.as_of, offers.pin, start + limit)) if more else None,
+            "next": str(Token(offers.as_of, offers.pin, start + limit, question)) if more else None,
         }
 
     def _offers_of(self, token: Token, asked: Mapping[str, Any]) -> Offers:
@@ -110,7 +116,7 @@ class Answers:
         notes = [*frame.attrs["notes"], *(f"{name} is left out. {why}" for name, why in frame.attrs["errors"].items())]
         return {
             "prices": rows,
-            "sources": self.sources(self.catalog.sources().values()),
+            "sources": self.sources(each for each in self.catalog.sources().values() if not each.unpublished),
             "explanation": "" if rows else self.public(self.catalog.query(**{"spot": False, **asked}).explain()),
             "notes": list(map(self.public, notes)),
         }
@@ -124,9 +130,17 @@ class Answers:
                 f"Changes are served for at most {CHANGE_SPAN.days} days at a time, and that is {spoken(end - start)}. "
                 'Give "until", and go on from the cursor.'
             )
-        # A provider that the cursor lacks would be fed from its very beginning.
-        earlier = self.catalog.changes(start, start, **asked).cursor
-        changes = self.catalog.changes(earlier | token.versions if token else start, end if until else None, **asked)
+        if start > end + CLOCK_SKEW:
+            raise UsageError('"since" is later than "until", or than now.')
+        first: Point = start
+        gaps = {}
+        if token:
+            # A provider that the cursor lacks is fed from its beginning, but no further back than the limit.
+            earlier = self.catalog.changes(end - CHANGE_SPAN, end - CHANGE_SPAN, **asked).cursor
+            first = earlier | token.versions
+            for name in earlier.keys() - token.versions.keys():
+                gaps[name] = f"The cursor lacks {name}, and its older changes are left out. Ask for its offers."
+        changes = self.catalog.changes(first, end if until else None, **asked)
         if len(changes) > MOST_CHANGES:
             raise UsageError(
                 f'That is {len(changes):,} changes, and the limit is {MOST_CHANGES:,}. Give "until", or a filter.'
@@ -135,5 +149,5 @@ class Answers:
             "changes": changes.to_arrow().select(CHANGE_FIELDS).to_pylist(),
             "cursor": str(Token(start if changes.errors else end, changes.cursor)),
             "errors": {name: self.public(error) for name, error in changes.errors.items()},
-            "gaps": changes.gaps,
+            "gaps": gaps | changes.gaps,
         }

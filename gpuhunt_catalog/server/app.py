@@ -23,7 +23,7 @@ from . import replies
 from .answers import Answers, Reply
 from .middleware import OPEN_PATH, CountRequests, RequireToken
 from .monitor import Monitor
-from .parameters import LONGEST_TOKEN, Parameter, Parameters, declared, filters, limit, read
+from .parameters import LONGEST_TOKEN, Parameter, Parameters, declared, filters, limit, read, with_plus_signs
 
 DEFAULT_ROWS, MOST_ROWS = 100, 1000
 _LIGHT_ROWS = 200
@@ -158,6 +158,7 @@ def make_app(answers: Answers, monitor: Monitor, token: str | None) -> FastAPI:
         minute = to_ms(now()) // _PAGE_KEPT_MS
         return await workers.run(lambda: Response(page_of(minute), media_type="text/html"), heavy=True)
 
+    @app.head(OPEN_PATH, include_in_schema=False)
     @app.get(OPEN_PATH, operation_id="healthz", summary="Whether the server is running.")
     async def alive() -> replies.Alive:
         return replies.Alive(ok=True)
@@ -183,7 +184,8 @@ def make_app(answers: Answers, monitor: Monitor, token: str | None) -> FastAPI:
 def _add(app: FastAPI, name: str, route: Route, workers: _Workers) -> None:
     async def endpoint(request: Request) -> Response:
         try:
-            asked = read([*request.query_params.multi_items(), *request.path_params.items()], route.parameters)
+            given = [*with_plus_signs(request.query_params.multi_items()), *request.path_params.items()]
+            asked = read(given, route.parameters)
         except UsageError as error:
             return workers.refusal(error)
         return await workers.run(lambda: _json(route.answer(**asked)), heavy=route.heavy or _is_heavy(asked))

@@ -44,8 +44,18 @@ class Monitor:
         self.error: str | None = "The store has not been read yet."
 
     def keep_fresh(self, every: float, stop: threading.Event) -> None:
+        """Logs when the store goes out of reach, and when it is back."""
+        was_down = bool(self._trouble())
         while not stop.wait(every):
             self.refresh()
+            trouble = self._trouble()
+            if bool(trouble) != was_down:
+                _log.warning(f"Answering from what is held. {trouble}" if trouble else "The store can be read again.")
+            was_down = bool(trouble)
+
+    def _trouble(self) -> str | None:
+        sources = self._answers.catalog.sources().values()
+        return self.error or next((each.error for each in sources if each.cached), None)
 
     def refresh(self) -> None:
         catalog = self._answers.catalog

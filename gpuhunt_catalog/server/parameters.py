@@ -1,5 +1,6 @@
 """What a stranger may ask, and its limits. Nothing here calls a cloud, waits, writes or reads a local file."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,9 @@ LONGEST_TOKEN = 8000
 MOST_NAMES = 20
 
 _SWITCHES = {"true": True, "1": True, "false": False, "0": False}
+_MEANT = {"on_demand": " Write spot=false.", "cursor": ' Give a cursor as "since".', "next": ' Give that as "page".'}
+# In a URL, + stands for a space. After a figure or before a time's offset, a space means nothing, and + was meant.
+_LOST_PLUS = re.compile(r"(?<=[0-9])([MGT]i?B?)? (?=$|[,:])|(?<=[0-9]{2}:[0-9]{2}) (?=[0-9]{2}:?[0-9]{2}$)", re.I)
 _NOT_SERVED = {
     **dict.fromkeys(("live", "wait"), "would call a cloud or wait"),
     **dict.fromkeys(("volume", "file", "config", "store"), "would read the server's own files"),
@@ -55,6 +59,10 @@ def limit(default: int, most: int) -> dict[str, Parameter]:
     return {"limit": Parameter(f"At most this many. Default: {default}.", "integer", most=most)}
 
 
+def with_plus_signs(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    return [(name, _LOST_PLUS.sub(r"\1+", value)) for name, value in pairs]
+
+
 def read(given: Iterable[tuple[str, Any]], parameters: Parameters) -> dict[str, Any]:
     """From a URL's pairs of texts, or from JSON's values, to the library's arguments."""
     grouped: dict[str, list[Any]] = {}
@@ -62,7 +70,8 @@ def read(given: Iterable[tuple[str, Any]], parameters: Parameters) -> dict[str, 
         if name in _NOT_SERVED:
             raise UsageError(f'"{name}" {_NOT_SERVED[name]}, and is not served. Use the command or the library.')
         if name not in parameters:
-            raise UsageError(f'No parameter is called "{name[:50]}".{did_you_mean(name[:50], parameters)}')
+            hint = _MEANT.get(name) or did_you_mean(name[:50], parameters)
+            raise UsageError(f'No parameter is called "{name[:50]}".{hint}')
         if value is not None:
             grouped.setdefault(name, []).extend(value if isinstance(value, list) else [value])
     for name, parameter in parameters.items():
@@ -72,7 +81,7 @@ def read(given: Iterable[tuple[str, Any]], parameters: Parameters) -> dict[str, 
 
 
 def _value(name: str, parameter: Parameter, values: list[Any]) -> Any:
-    texts = [str(value) for value in values]
+    texts = [str(int(each) if isinstance(each, float) and each.is_integer() else each) for each in values]
     longest = LONGEST_VALUE if parameter.kind == "integer" else parameter.most
     if sum(map(len, texts)) > longest or (parameter.kind == "array" and ",".join(texts).count(",") >= MOST_NAMES):
         raise UsageError(f'"{name}" may have at most {longest:,} characters, and {MOST_NAMES} names.')

@@ -17,9 +17,10 @@ class Token:
     at: datetime
     versions: dict[str, str]
     offset: int = 0
+    question: int = 0  # A checksum of what a walk asked.
 
     def __str__(self) -> str:
-        text = json.dumps([to_ms(self.at), self.versions, self.offset], separators=(",", ":"))
+        text = json.dumps([to_ms(self.at), self.versions, self.offset, self.question], separators=(",", ":"))
         return _MARK + base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
 
 
@@ -29,9 +30,9 @@ def is_token(text: str) -> bool:
 
 def read_token(text: str, name: str) -> Token:
     try:
-        at, versions, offset = json.loads(base64.urlsafe_b64decode(text.removeprefix(_MARK) + "=="))
+        at, versions, offset, question = json.loads(base64.urlsafe_b64decode(text.removeprefix(_MARK) + "=="))
         if type(offset) is int and offset >= 0 and all(map(VERSION_NAME.fullmatch, versions.values())):
-            return Token(from_ms(at), versions, offset)
+            return Token(from_ms(at), versions, offset, question)
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         pass
     raise UsageError(f'"{name}" is nothing that this server gave. Pass it on unchanged, or start again without it.')

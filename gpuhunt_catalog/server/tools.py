@@ -103,7 +103,9 @@ def _plan(answers: Answers, **asked: Any) -> Reply:
 
 def _prices(answers: Answers, *, limit: int = DEFAULT_PRICES, **asked: Any) -> Reply:
     reply = answers.prices(**asked)
-    rows, reply["notes"] = reply["prices"], reply["notes"][:DEFAULT_ROWS]
+    rows, notes = reply["prices"], reply["notes"]
+    if notes[DEFAULT_ROWS:]:
+        notes[DEFAULT_ROWS:] = [f"And {len(notes) - DEFAULT_ROWS} more like these. Name a gpu to see them."]
     if len(rows) > limit:
         reply["notes"].append(f"These are the latest {limit} of {len(rows):,} rows. Name a gpu, or raise the limit.")
     ages = {

@@ -10,6 +10,7 @@ from ..catalog.api import Catalog
 from ..catalog.results import Offers
 from ..model.listing import Continent
 from ..model.places import GROUPS, PLACES
+from ..model.providers import ALIASES
 from ..model.redaction import without_places
 from ..model.schema import COUNTERS
 from ..model.times import to_ms
@@ -65,6 +66,7 @@ def page_data(catalog: Catalog, *, for_others: bool) -> dict[str, Any]:
         "prices": price_steps(catalog, offers, set(columns["id"])),
         "prices_since": to_ms(since),
         "places": {key: sorted(codes) for key, codes in PLACES.items()},
+        "aliases": list(ALIASES.items()),
         "continents": {name: sorted(GROUPS[name]) for name in get_args(Continent)},
         "providers": [each | {"error": each["error"] and shown(each["error"])} for each in _providers(catalog, offers)],
     }

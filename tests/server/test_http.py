@@ -82,11 +82,11 @@ def test_the_feed_of_changes_misses_and_repeats_nothing(client, place):
     first = client.get("/v1/changes").json()
     assert len(first["changes"]) == 120
     place.publish(now(), fleet()[1:])
-    place.publish(now(), [listing("other")], "new")
+    place.publish(now() - timedelta(hours=2), [listing("other")], "new")  # It came out after the cursor.
     second = client.get("/v1/changes", params={"since": first["cursor"]}).json()
     assert [(each["instance_name"], each["change"]) for each in second["changes"]] == [
-        ("m0", "sold_out"),
         ("other", "added"),
+        ("m0", "sold_out"),
     ]
     assert client.get("/v1/changes", params={"since": second["cursor"]}).json()["changes"] == []
 
@@ -127,6 +127,8 @@ def test_plan_prices_and_status_are_the_librarys_and_heed_no_report(client, plac
         ("/v1/offers?exclude=" + "x" * 501, 400, "at most 500 characters"),
         ("/v1/offers?exclude=" + "x," * 30, 400, "20 names"),
         ("/v1/offers?page=c1.e30", 400, "nothing that this server gave"),
+        ("/v1/offers?on_demand=true", 400, "Write spot=false"),
+        ("/v1/changes?since=2999-01-01", 400, "later than"),
         ("/v1/offers?live=true", 400, "would call a cloud"),
         ("/v1/offers?wait=1h", 400, "would call a cloud or wait"),
         ("/v1/offers?volume=mine", 400, "own files"),
@@ -141,6 +143,17 @@ def test_plan_prices_and_status_are_the_librarys_and_heed_no_report(client, plac
 def test_a_wrong_request_is_told_why(client, path, status, message):
     reply = client.get(path)
     assert reply.status_code == status and message in reply.json()["error"]
+
+
+def test_a_typo_leaves_nothing_behind_a_plus_means_at_least_and_a_page_keeps_its_question(client, place):
+    assert client.get("/v1/offers?provider=nope,nor").status_code == 400
+    assert list(client.get("/v1/status").json()["sources"]) == ["acme"]
+    assert client.get("/v1/offers?gpu=40GB+:1+&at=2999-01-01T10:00+02:00").json()["total"] == 120
+    page = client.get("/v1/offers?gpu=H100").json()["next"]
+    assert "of another question" in client.get("/v1/offers", params={"page": page}).json()["error"]
+    place.publish(now(), [listing(stock="unknown")], "list", feed=False)
+    client.refresh()
+    assert {key[1] for key in metrics(client) if key[0] == "catalog_provider_offers_in_stock"} == {"acme"}
 
 
 def test_a_token_is_needed_for_all_but_healthz_and_a_browser_can_give_it(client, place):
@@ -164,7 +177,7 @@ def test_when_the_store_is_gone_it_answers_from_what_it_holds_and_names_no_path(
     client.refresh()
     replies = [client.get(path) for path in ("/v1/offers", "/v1/status", "/v1/changes", "/v1/offers?at=1h", "/")]
     source = replies[0].json()["sources"]["acme"]
-    assert source["cached"] and source["age"] > 1790 and "the store's v2/acme/latest.json" in source["error"]
+    assert source["cached"] and source["age"] > 1790 and "a file of the store is damaged" in source["error"]
     assert replies[1].json()["providers"][0]["offers"] == 120
     assert metrics(client)["catalog_provider_unreadable", "acme"] == 1
     shutil.rmtree(place.url)

@@ -126,3 +126,10 @@ def test_the_chart_has_gaps_where_nothing_was_polled_and_keeps_a_retired_offer(v
     assert in_hours(["failing"]) == [(0, 1, 7), (81, 82, 7)]
     assert page.get_attribute(".chart", "aria-label").startswith("From $1.00 to $5.00")
     assert page.get_attribute(".chart path", "d").count("M") == 3
+
+
+def test_the_chart_does_not_jump_to_whichever_provider_was_polled_last(visit, place):
+    for minutes in (130, 70, 25):
+        place.publish(now() - timedelta(minutes=minutes), [listing(price=2)])
+        place.publish(now() - timedelta(minutes=minutes - 20), [listing(price=7)], "dear")
+    assert [price for _, _, price in spans(visit(place), ["a"])] == [2]

@@ -192,6 +192,21 @@ def test_back_undoes_one_step_and_show_more_keeps_the_place(visit, samples):
     page.locator("#more").press("Enter")
     assert (page.evaluate("scrollY"), len(ids(page))) == (before, 100)
     assert page.evaluate("document.activeElement.id") == f"offer-{ids(page)[50]}"
+    page.keyboard.press("Enter")
+    page.locator(".fees").wait_for()
+    assert page.evaluate("scrollY") == 0
+    page.go_back()
+    page.locator("#more").wait_for()
+    assert page.evaluate("scrollY") == before
+
+
+def test_a_link_may_spell_a_name_as_the_command_does(visit, samples):
+    typed, exact = (
+        ids(visit(samples, link)) for link in ("gpu=h100-sxm&provider=Lambda", "gpu=H100+SXM&provider=lambdalabs")
+    )
+    assert typed == exact != []
+    assert exact[0] in visit(samples, f"offer={exact[0][:6]}").inner_text("#render")
+    assert 'No model here is called "H1000"' in visit(samples, "gpu=H1000").inner_text("#remarks")
 
 
 def test_an_offer_shows_its_fees_a_console_and_commands_that_run(visit, samples):

@@ -48,31 +48,41 @@ function lowestOf(spans) {
 
 const A_MOMENT = 1000; // So that the price of a single poll has a length.
 
-// An offer's prices, from when it was first seen until its last check.
+// An offer's prices, from when it was first seen until they went stale.
 function spansOf(offer, divisor) {
   const steps = DATA.prices[offer.id] ?? [0, offer.price];
   const timeOf = (index) => DATA.prices_since + steps[index] * 1000;
   const spans = [];
   for (let index = 0; index < steps.length; index += 2) {
     const from = Math.max(timeOf(index), offer.first_seen);
-    const to = Math.min(index + 2 < steps.length ? timeOf(index + 2) : Infinity, offer.checked_at + A_MOMENT);
+    const to = Math.min(index + 2 < steps.length ? timeOf(index + 2) : Infinity, offer.stale_at);
     if (from < to && steps[index + 1] !== null) spans.push([from, to, steps[index + 1] / divisor]);
   }
   return spans;
 }
 
-// The lowest price of these offers over time. Where none of them was being polled, there is no span.
-function priceSpans(offers, divisorOf) {
-  const polled = [];
-  for (const [runs, alike] of grouped(offers, (offer) => offer.polled)) {
-    for (const [from, to, price] of lowestOf(alike.flatMap((offer) => spansOf(offer, divisorOf(offer))))) {
-      for (const [first, last] of runs) {
-        const span = [Math.max(from, first), Math.min(to, last + A_MOMENT), price];
-        if (span[0] < span[1]) polled.push(span);
-      }
+function* clipped(spans, runs) {
+  for (const [from, to, price] of spans) {
+    for (const [first, last] of runs) {
+      if (from < last && first < to) yield [Math.max(from, first), Math.min(to, last), price];
     }
   }
-  return lowestOf(polled);
+}
+
+// The lowest price of these offers over time. As in the catalog, a price holds until it is stale, or the line would
+// jump to whichever provider was polled last. But where none of them was being polled, there is no span.
+function priceSpans(offers, divisorOf) {
+  const [held, polled] = [[], []];
+  for (const [runs, alike] of grouped(offers, (offer) => offer.polled)) {
+    const freshFor = alike[0].stale_at - alike[0].checked_at;
+    const lastCheck = alike.reduce((latest, offer) => Math.max(latest, offer.checked_at), 0);
+    const lowest = lowestOf(alike.flatMap((offer) => spansOf(offer, divisorOf(offer))));
+    for (const span of clipped(lowest, runs.map(([first, last]) => [first, last + freshFor]))) held.push(span);
+    for (const [first, last] of runs) {
+      if (first <= lastCheck) polled.push([first, Math.min(last, lastCheck) + A_MOMENT, 0]);
+    }
+  }
+  return [...clipped(lowestOf(held), lowestOf(polled))];
 }
 
 function priceChart(offers, divisorOf) {

@@ -57,6 +57,8 @@ function remarksOn(state) {
     const number = matching({ ...state, [key]: "" }).filter((offer) => isUnknown(offer) && !test(offer)).length;
     if (number) remarks.push(`${counted(number, "offer")} of unknown ${what} left out.`);
   };
+  if (state.gpu && !MODEL_NAMES.has(spelling(state.gpu))) remarks.push(`No model here is called "${state.gpu}". The list has them all.`);
+  if (state.provider && !PROVIDERS.has(state.provider)) remarks.push(`No provider here is called "${state.provider}".`);
   const places = placesIn(state.region);
   for (const name of places) {
     if (!countriesIn(name).length && !regionsCalled(name).length) remarks.push(`No place here is called "${name}".`);

@@ -35,7 +35,8 @@ function modelCard(name, state, width, notes) {
   const about = words(
     `${money(last.low)} to ${money(last.high)} at ${counted(last.clouds, "cloud")}`,
     last.time < times.at(-1) && `on ${day(last.time)}`,
-    priced.length > 1 && `· ${change < 0 ? "" : "+"}${change.toFixed(1)}% since ${day(first.time)}`);
+    priced.length > 1 && `· ${change < 0 ? "" : "+"}${change.toFixed(1)}% since ${day(first.time)}`,
+    notes.some((note) => note.startsWith(`${name}: `)) && "as clouds came or went");
   return el("article", { "data-model": name },
     el("h3", {}, el("a", { id: `model-${name}`, href: linkTo({ ...state, view: "", rows: "", gpu: name }) }, name), " ", money(last.median)),
     el("small", {}, about),

@@ -90,7 +90,7 @@ function follow() {
 }
 
 const options = (values) => [...new Set(values)].filter(Boolean).sort().map((value) => el("option", { value }, value));
-form.elements.gpu.append(...options(OFFERS.flatMap((offer) => [offer.gpu_name, model(offer)])));
+form.elements.gpu.append(...options(MODEL_NAMES.values()));
 form.elements.provider.append(...options(DATA.columns.provider.values));
 byId("places").append(...options(["europe", "eu", "north-america", "asia", ...DATA.columns.country.values, ...DATA.columns.region.values]));
 
@@ -104,7 +104,12 @@ form.addEventListener("input", ({ target }) => {
   go(next, { replacing });
 });
 form.addEventListener("focusout", () => (typingIn = null));
-byId("view").addEventListener("click", ({ target }) => target.closest('a[href^="#"]') && scrollTo(0, 0));
-addEventListener("hashchange", follow);
+// A link opens at the top, and Back returns to where it was clicked. The browser cannot do that: the view is not drawn yet.
+history.scrollRestoration = "manual";
+addEventListener("click", () => history.replaceState({ down: scrollY }, ""), { capture: true });
+addEventListener("hashchange", () => {
+  follow();
+  scrollTo(0, history.state?.down ?? 0);
+});
 setInterval(draw, 60000);
 follow();

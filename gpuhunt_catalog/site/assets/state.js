@@ -22,6 +22,10 @@ const KEYS = new Map(Object.entries({
   rows: wholeUpTo(999999),
 }));
 
+// A link that is typed by hand may spell a name as the command takes it: h100, or RTX 4090.
+const spelling = (name) => name.toLowerCase().replace(/[ _-]/g, "");
+const MODEL_NAMES = new Map([...new Set(OFFERS.flatMap((offer) => [offer.gpu_name, model(offer)]))].map((name) => [spelling(name), name]));
+
 const linkTo = (state) => "#" + new URLSearchParams(Object.entries(state).filter(([, value]) => value));
 
 // `given` is all that the link holds, `state` what of it can be used, and `problems` says why not the rest.
@@ -38,5 +42,8 @@ function readLink() {
     if (isValid(value)) state[key] = value;
     else if (value) problems.push(`"${value}" is ignored: ${key} takes ${takes}.`);
   }
+  if (state.offer) state.view ??= "when";
+  if (state.gpu) state.gpu = MODEL_NAMES.get(spelling(state.gpu)) ?? state.gpu;
+  if (state.provider) state.provider = new Map(DATA.aliases).get(spelling(state.provider)) ?? state.provider.toLowerCase();
   return { given, state, problems };
 }

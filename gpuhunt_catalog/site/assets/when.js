@@ -21,9 +21,10 @@ function whenView(offers, state, now) {
 }
 
 function offerView(state, now) {
-  const offer = OFFERS.find((each) => each.id === state.offer);
+  const [offer, another] = OFFERS.filter((each) => each.id.startsWith(state.offer.toLowerCase()));
   const back = el("p", { class: "soft" }, el("a", { id: "back", href: linkTo({ ...state, view: "", offer: "" }) }, "← All matching offers"));
   if (!offer) return [back, el("p", {}, `No offer here has the id "${state.offer}". It may have retired.`)];
+  if (another) return [back, el("p", {}, `Several offers have an id that begins with "${state.offer}". Give more of it.`)];
   const about = [
     offer.instance_name,
     offer.machine_kind?.replace("_", " ").replace("vm", "VM"),
