@@ -30,7 +30,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict gpuhunt_catalog providers
 	$(BIN)/lint-imports
 
-tools: $(CLIENTS) .tools/conda  ## The programs for test-all, except Chromium. Needs micromamba.
+tools: $(CLIENTS) .tools/conda .tools/python  ## The programs for test-all, except Chromium. Needs micromamba.
 
 bench: .venv/installed-dev .tools/gpuhunt-0.1.34  ## ONLY=query,commit picks some.
 	$(BIN)/python -m benchmarks $(ONLY)
@@ -60,3 +60,6 @@ $(CLIENTS): .tools/%:
 
 .tools/conda:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge minio-server actionlint
+
+.tools/python:  # The newest.
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge python=3.15

@@ -6,24 +6,28 @@ import shutil
 from datetime import timedelta
 from pathlib import Path
 
+import click
 import httpx
 import pytest
 
 from gpuhunt_catalog import Offer
+from gpuhunt_catalog.cli import main
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.publish.collect import collect_one
 from gpuhunt_catalog.query.filters import OPTIONS, flag
+from gpuhunt_catalog.query.watches import check_watches
+from gpuhunt_catalog.scrape import FeeTable
 from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.scrape.run import Origin
 from gpuhunt_catalog.scrape.sample import load_sample
 from gpuhunt_catalog.settings import Settings, load_settings
-from tests.support.catalogs import Place
+from tests.support.catalogs import Place, listing
 from tests.support.environment import ROOT
 from tests.support.programs import catalog
 from tests.support.runpod import KEY
 from tests.support.scraping import OURS
 
-PAGES = {path.name: path.read_text() for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+PAGES = {path.name: path.read_text() for path in (*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md"))}
 
 
 def blocks(page, language):
@@ -84,14 +88,44 @@ def test_the_librarys_examples_run(checkout, capsys):
     for code in blocks("library.md", "python"):
         exec(code, names)
     assert "runpod EU-NL-1" in capsys.readouterr().out
-    assert names["offer"].instance_name in names["body"]
-    assert list(names["cursor"]) == ["runpod"]
+    assert names["plan"].total and "runpod" in names["cursor"]
 
 
 def test_the_configuration_examples_load(tmp_path):
-    [text] = blocks("launching.md", "toml")
-    (config := tmp_path / "c.toml").write_text(text)
-    assert list(load_settings(config=config).launch) == ["docker", "kubernetes"]
+    alerts, watch = reversed(blocks("watching.md", "toml"))
+    (config := tmp_path / "c.toml").write_text(
+        "".join([alerts, watch, *blocks("launching.md", "toml"), *blocks("planning.md", "toml")])
+    )
+    check_watches(settings := load_settings(config=config))
+    assert (list(settings.launch), settings.discounts) == (["docker", "kubernetes"], {"aws": 0.2})
+    assert settings.heartbeat and settings.watches["h100-europe"].filters["max_price"] == 25
+
+
+def test_the_example_table_of_fees_loads(tmp_path):
+    (path := tmp_path / "fees.toml").write_text(blocks("adding-a-provider.md", "toml")[1])
+    offer = FeeTable(path).filled(listing("metal-h100"))
+    assert (offer.egress_price, offer.billing_step, offer.fabric) == (0.09, 1, "infiniband")
+
+
+def test_the_schedulers_walk_moves_on_after_a_failed_launch(checkout):
+    names, tried = {}, []
+    exec(*blocks("walks.md", "python"), names)
+    assert names["launch"](tried.append) is None
+    assert names["launch"](lambda settings: settings not in tried) and len(tried) == 5
+
+
+def test_each_command_has_an_example_that_it_can_parse():
+    context = click.Context(main)
+    for name in main.list_commands(context):
+        command = main.get_command(context, name)
+        for path, each in {
+            (name,): command,
+            **{(name, key): sub for key, sub in getattr(command, "commands", {}).items()},
+        }.items():
+            examples = re.findall(rf"^ +catalog {' '.join(path)}\b(.*)", each.help, re.M)
+            assert examples, path
+            for example in examples:
+                each.make_parser(click.Context(each)).parse_args(shlex.split(example))
 
 
 def test_the_example_provider_is_shown_as_it_is():
@@ -114,5 +148,9 @@ def test_every_filter_and_field_is_documented():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    folder = ROOT if page == "README.md" else ROOT / "docs"
-    assert [link for link in re.findall(r"\]\(([^#)]+)", PAGES[page]) if not (folder / link).exists()] == []
+    folder = ROOT if (ROOT / page).exists() else ROOT / "docs"
+    for file, heading in re.findall(r"\]\(([^#)]*)#?([^)]*)\)", PAGES[page]):
+        assert (folder / file).exists(), file
+        if heading:
+            headings = re.findall("^#+ (.*)", PAGES[Path(file).name or page], re.M)
+            assert heading in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], heading

@@ -8,9 +8,13 @@ import sys
 
 import httpx
 import pytest
+import yaml
+from mcp import StdioServerParameters
 
+from gpuhunt_catalog import __version__
 from tests.support.environment import OUTSIDE, ROOT
-from tests.support.programs import CATALOG, UV, catalog, catalog_json, program
+from tests.support.programs import CATALOG, UV, catalog, catalog_json, mcp_session, program, serving
+from tests.support.scraping import OURS
 
 
 def install(*command):
@@ -31,34 +35,104 @@ def test_the_demo_fills_a_store_of_its_own_and_marks_it_wherever_it_is_shown(pla
     assert "Ran 0 polls" in catalog("demo").stderr
 
 
-@pytest.mark.programs
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_from_a_wheel_or_a_git_url_the_demo_and_a_query_work(source, tmp_path):
-    clone = shutil.copytree(
-        ROOT, tmp_path / "clone", ignore=shutil.ignore_patterns(".*", "*.egg-info", "build", "tests")
+def copy_of_the_source(folder):
+    return shutil.copytree(ROOT, folder / "clone", ignore=shutil.ignore_patterns(".*", "*.egg-info", "build", "tests"))
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory, sealed_environment):
+    folder = tmp_path_factory.mktemp("wheel")
+    install(
+        sys.executable, "-m", "build", "--installer", "uv", "--wheel", "--outdir", folder, copy_of_the_source(folder)
     )
-    if source == "wheel":
-        install(sys.executable, "-m", "build", "--installer", "uv", "--wheel", "--outdir", tmp_path, clone)
-        [target] = tmp_path.glob("*.whl")
-    else:
-        for words in ("init -q", "add .", "-c user.name=test -c user.email=test@example.invalid commit -qm all"):
-            install(program("git"), "-C", clone, *words.split())
-        target = f"git+{clone.as_uri()}"
-    install(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
-    into = ["--python", tmp_path / "env/bin/python", "--link-mode", "symlink"]
-    install(*UV, "pip", "install", *into, "--constraint", ROOT / "constraints.txt", target)
+    shutil.rmtree(folder / "clone")
+    return next(folder.glob("*.whl"))
+
+
+class Installed:
+    """In an environment of its own, in a folder outside the checkout."""
+
+    def __init__(self, folder, *target, python=sys.executable):
+        self.folder, self.catalog = folder, folder / "env/bin/catalog"
+        install(python, "-m", "venv", "--without-pip", folder / "env")
+        install(*UV, "pip", "install", "--python", folder / "env/bin/python", "--link-mode", "symlink", *target)
+
+    def run(self, words, status=0):
+        done = subprocess.run([self.catalog, *words.split()], cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == status and "Warning: " not in done.stderr.replace("Warning: stale", ""), done.stderr
+        return done.stdout + done.stderr * bool(status)
+
+    def check_the_main_job(self, *, served):
+        assert "runpod secure" in self.run("query --gpu A100 --region EU-RO-1 --store demo")
+        plan = "gpu=H100:8 hours=72 disk=2TB egress=5TB"
+        quotes = json.loads(self.run("plan --store demo --format json --" + plan.replace(" ", " --")))
+        assert quotes[0]["cost_disk"] > 0
+        if served:
+            with serving(self.folder / "demo", self.catalog) as url:
+                reply = httpx.get(f"{url}/v1/plan?{plan.replace(' ', '&')}", timeout=30).json()
+                assert reply["quotes"][0]["total"] == quotes[0]["total"]
+                assert all(httpx.get(url + path, timeout=60).is_success for path in ("/metrics", "/openapi.json"))
+
+
+PINNED = ("--constraint", ROOT / "constraints.txt")
+
+
+@pytest.mark.programs
+def test_a_wheel_passes_its_workflows_step_and_plans_and_serves(wheel, tmp_path):
+    installed = Installed(tmp_path, *PINNED, f"{wheel}[serve]")
+    steps = yaml.safe_load((ROOT / ".github/workflows/wheel.yml").read_text())["jobs"]["wheel"]["steps"]
+    script = next(step["run"] for step in steps if step.get("id") == "try")
+    for tag, status in (("v0.0.1", 1), (f"v{__version__}", 0)):
+        done = subprocess.run(
+            ["bash", "-e", "-c", script], cwd=tmp_path, env=os.environ | {"TAG": tag}, capture_output=True
+        )
+        assert done.returncode == status, done.stderr
+    installed.check_the_main_job(served=True)
+    assert len(json.loads(installed.run("providers --format json"))) == len(OURS)
+    assert "gpuhunt-catalog[mcp]" in installed.run("mcp", status=1)
+    [package] = tmp_path.glob("env/lib/*/site-packages")
+    shipped = {path.relative_to(package / "gpuhunt_providers") for path in package.glob("gpuhunt_providers/*/*.toml")}
+    assert shipped == {path.relative_to(ROOT / "providers") for path in ROOT.glob("providers/*/*.toml")}
+    assert (package / "gpuhunt_catalog/py.typed").exists()
+
+
+@pytest.mark.programs
+def test_installed_from_a_git_url_the_demo_a_plan_and_the_server_work(tmp_path):
+    clone = copy_of_the_source(tmp_path)
+    for words in ("init -q", "add .", "-c user.name=test -c user.email=test@example.invalid commit -qm all"):
+        install(program("git"), "-C", clone, *words.split())
+    installed = Installed(tmp_path, *PINNED, f"gpuhunt-catalog[serve] @ git+{clone.as_uri()}")
     shutil.rmtree(clone)
+    installed.run("demo --store demo")
+    installed.check_the_main_job(served=True)
 
-    def run(*words):
-        done = subprocess.run([tmp_path / "env/bin/catalog", *words], cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
 
-    run("demo", "--store", "demo")
-    assert "runpod secure" in run("query", "--gpu", "A100", "--region", "EU-RO-1", "--store", "demo")
-    assert len(json.loads(run("providers", "--format", "json"))) == 23
-    run("site", "site", "--store", "demo")
-    assert len(list(tmp_path.glob("env/lib/*/site-packages/gpuhunt_catalog/py.typed"))) == 1
+@pytest.mark.programs
+@pytest.mark.parametrize("versions", ["lowest", "lowest with extras", "newest Python"])
+def test_the_lowest_versions_that_are_allowed_and_the_newest_python_work(versions, wheel, tmp_path, serve):
+    # An extra needs more of pydantic than we do, and would hide a floor that is too low.
+    extras = [] if versions == "lowest" else ["gcp", "nebius", "notify", "serve", "mcp"]
+    needs = ["--requirements", ROOT / "pyproject.toml", *(f"--extra={name}" for name in extras)]
+    if versions == "newest Python":
+        if not (python := ROOT / ".tools/python/bin/python").exists():
+            pytest.skip("the newest Python is not installed: run `make tools`")
+        installed = Installed(tmp_path, *needs, *PINNED, wheel, python=python)
+    else:
+        installed = Installed(tmp_path, *needs, "--resolution", "lowest-direct", wheel)
+    installed.run("demo --store demo")
+    installed.check_the_main_job(served=bool(extras))
+    for words in ("site site", "history --gpu H100:8", "verify aws"):
+        installed.run(f"{words} --store demo")
+    installed.run(f"import {ROOT}/examples/prices.csv --provider ours --store own")
+    if extras:
+        receiver = serve(lambda request: httpx.Response(200))
+        (tmp_path / "c.toml").write_text(f'[watches.w]\nnotify = "{receiver.url.replace("http", "json")}"')
+        installed.run("watch --once --store own --config c.toml")
+        assert len(receiver.requests) == 1
+        server = StdioServerParameters(
+            command=str(installed.catalog), args=["mcp", f"--store={tmp_path}/own"], env=dict(os.environ)
+        )
+        assert mcp_session(server, ("find_offers", {}))[1][0].structured_content["total"] == 2
 
 
 @pytest.mark.programs

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
@@ -25,7 +26,7 @@ TEXTS = (
 )
 AMOUNTS = (
     *("gpu_count", "gpu_memory", "cpu", "memory", "disk_size"),
-    *(column.name for column in ADDED if column.type != pa.string() and not column.money),
+    *(column.name for column in ADDED if column.type == pa.float64() and not column.money),
 )
 FEES = tuple(column.name for column in ADDED if column.money)
 PRICES = ("price", "price_per_gpu", "native_price")
@@ -38,13 +39,13 @@ _NO_DATA = FrozenDict()
 
 def settled_values(frame: "Frame", rows: Rows) -> dict[str, Sequence[Any]]:
     """For these rows, each field that does not depend on the time of asking."""
-    text = frame.columns.text
+    texts = partial(frame.columns.texts_at, rows=rows)
 
     def numbers(name: str) -> list[float]:
         return frame.columns.number(name)[rows].tolist()  # type: ignore[no-any-return]
 
     # NaN is the one value that differs from itself.
-    values: dict[str, Sequence[Any]] = {name: text(name).take(rows) for name in TEXTS}
+    values: dict[str, Sequence[Any]] = {name: texts(name) for name in TEXTS}
     values |= {name: [v if v == v else None for v in numbers(name)] for name in PRICES}
     values |= {name: [None if v != v else v if v % 1 else int(v) for v in numbers(name)] for name in AMOUNTS}
     values |= {name: [v == 1 if v == v else None for v in numbers(name)] for name in BOOLEANS}
@@ -55,11 +56,11 @@ def settled_values(frame: "Frame", rows: Rows) -> dict[str, Sequence[Any]]:
         times = {ms: from_ms(ms) for ms in set(numbers(name)) if ms == ms}
         values[name] = list(map(times.get, numbers(name)))
     return values | {
-        "terms": list(map(terms_in_usd, text("terms").take(rows), rates)),
-        "fee_details": list(map(details_in_usd, text("fee_details").take(rows), rates)),
-        "flags": [tuple(flags.split()) for flags in text("flags").take(rows)],
+        "terms": list(map(terms_in_usd, texts("terms"), rates)),
+        "fee_details": list(map(details_in_usd, texts("fee_details"), rates)),
+        "flags": [tuple(flags.split()) for flags in texts("flags")],
         "provider_data": [
-            _NO_DATA if data == "{}" else FrozenDict(json.loads(data)) for data in text("provider_data").take(rows)
+            _NO_DATA if data == "{}" else FrozenDict(json.loads(data)) for data in texts("provider_data")
         ],
         "live": (frame.live[rows] == 1).tolist(),
         "version": [frame.snapshots[table].version for table in frame.columns.table_of_row[rows].tolist()],

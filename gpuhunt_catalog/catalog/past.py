@@ -11,7 +11,7 @@ from ..ledger.merge import aligned
 from ..ledger.replay import replay
 from ..ledger.timeline import Sighting, sightings
 from ..model.errors import NotPublishedError, UsageError
-from ..model.schema import CHANGES, empty
+from ..model.schema import BRIEF_CHANGES, CHANGES, empty
 from ..model.times import iso
 from ..store.history import History, describe_gap
 from .answers import consult
@@ -42,7 +42,7 @@ def logged_changes(scope: Scope, since: Point | None, until: Point | None) -> Ch
         resumed = since.get(provider) if isinstance(since, Mapping) else since
         if missing := _missing(history, after, last, str(resumed)):
             gaps[provider] = " ".join(missing)
-        changes = history.changes(after, last, ids)
+        changes = history.changes(after, last, ids, BRIEF_CHANGES)
         made = set(changes["sequence"].unique().to_pylist())
         polls = (poll for poll in history.polls(after, last) if poll.sequence in made)
         return shown(changes, {poll.sequence: (poll.version, poll.rates) for poll in polls})
@@ -90,7 +90,7 @@ def timelines(scope: Scope, since: Point | None, until: Point | None) -> dict[st
         for after, last in history.stretches(*span(published)) if own != [] else ():
             start, base = history.checkpoint(after, own)
             polls = history.polls(start, last)
-            seen = sightings(base, history.changes(start, last, own), polls)
+            seen = sightings(base, history.changes(start, last, own, BRIEF_CHANGES), polls)
             found += [sighting for sighting in seen if sighting.observed_at >= polls[after - start].observed_at]
         return found
 

@@ -19,10 +19,14 @@ _SECTIONS = {
         "query": "List the offers that fit, with price, stock and chance.",
         "plan": "What a whole job costs on each offer, and where to go next.",
         "show": "All that is known of one offer.",
-        "watch": "Tell a webhook, a chat or a phone when an offer begins to match.",
         "gpus": "Each GPU model: its lowest price, and how much is in stock.",
         "regions": "Each GPU model in each data center, with volume support.",
-        "providers": "The clouds that can be polled, and the keys that they need.",
+        "watch": "Tell a webhook, a chat or a phone when an offer begins to match.",
+    },
+    "Launch on it": {
+        "render": "Print the settings that launch an offer.",
+        "report": "Remember that a launch failed, so that your next query moves on.",
+        "volume": "Register your network volumes, to find offers that mount them.",
     },
     "Look back": {
         "prices": "What an hour of each GPU costs, and which way that is going.",
@@ -30,25 +34,23 @@ _SECTIONS = {
         "diff": "What differs between two versions or times.",
         "versions": "The published versions.",
     },
-    "Launch on it": {
-        "volume": "Register your network volumes, to query for offers that can mount them.",
-        "render": "Print the settings that launch an offer.",
-        "report": "Remember that a launch failed, so that your next query moves on.",
-    },
     "Share it": {
         "site": "Write the catalog as a static web page.",
         "serve": "Answer over HTTP, for schedulers and dashboards.",
         "mcp": "Answer an agent, as MCP tools.",
         "export": "Write a feed for gpuhunt, dstack or SkyPilot.",
-        "import": "Bring in old catalog files, or a price list of your own.",
     },
-    "Keep the catalog": {
+    "Fill the catalog": {
         "demo": "Make a sample catalog, without network or keys.",
-        "doctor": "Try the store and each scraper, and say what is wrong. Publishes nothing.",
+        "providers": "The clouds that can be polled, and the keys that they need.",
         "collect": "Poll the providers, and publish a version of each.",
         "schedule": "Keep collecting, each provider at its own interval.",
+        "import": "Bring in old catalog files, or a price list of your own.",
+    },
+    "Check and mend it": {
         "status": "How each provider's last poll went.",
-        "verify": "Check every hash and the history. With --repair, rebuild what is damaged.",
+        "doctor": "Try the store and each scraper, and say what is wrong.",
+        "verify": "Check every file. With --repair, rebuild what is damaged.",
         "rollback": "Publish an earlier catalog as a new version.",
         "prune": "Remove old versions' files. The history stays.",
         "remove": "Take a provider out of the store.",
@@ -112,7 +114,7 @@ def _report(error: Exception) -> int:
 def main() -> None:
     """Every GPU offer ever seen, with its price, its stock and its chance of being there now.
 
-    Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.
+    `catalog COMMAND --help` gives an example. Exit status: 0 done, 1 failed, 2 wrong usage, 3 done in part.
     """
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")

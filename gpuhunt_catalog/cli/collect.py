@@ -49,6 +49,9 @@ def command(
     """Poll the providers, merge what they say into the catalog, and publish a version of each.
 
     With no PROVIDER, polls every one that needs no key or has its key set.
+
+    \b
+      catalog collect runpod --dry-run
     """
     if record and replay:
         raise UsageError("--record and --replay do not go together.")

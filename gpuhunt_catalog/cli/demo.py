@@ -18,7 +18,11 @@ from .output import say
 @click.command("demo")
 @click.option("--store", metavar="PLACE", help="Default: a store of its own, whatever $CATALOG_STORE says.")
 def command(store: str | None) -> None:
-    """Make a sample catalog, without network or keys: the real scrapers, merge and store, over made-up replies."""
+    """Make a sample catalog, without network or keys: the real scrapers, merge and store, over made-up replies.
+
+    \b
+      catalog demo
+    """
     target = Store.open(replace(Settings(), store=store or str(data_path("demo"))))
     polls = plan_demo(target)
     console = Console(stderr=True)

@@ -39,6 +39,9 @@ def command(providers: tuple[str, ...], bundle: Path | None, form: str, store: s
 
     With no PROVIDER, tries those that `catalog collect` would poll. A missing key is a fault only for a provider
     that is named, here or in the configuration.
+
+    \b
+      catalog doctor runpod --bundle runpod.zip
     """
     settings = load_settings(store, config)
     check_watches(settings)

@@ -19,7 +19,11 @@ from .sources import report_sources
 
 @click.group("export")
 def command() -> None:
-    """Write a feed for gpuhunt, dstack or SkyPilot, to a directory or s3://bucket/prefix."""
+    """Write a feed for gpuhunt, dstack or SkyPilot, to a directory or s3://bucket/prefix.
+
+    \b
+      catalog export gpuhunt feed
+    """
 
 
 @command.command("gpuhunt")
@@ -27,7 +31,11 @@ def command() -> None:
 @click.option("--min-chance", metavar="CHANCE", help="Let in the sold-out RunPod offers that are at least this likely.")
 @reader_options
 def gpuhunt(dest: str, min_chance: str | None, **options: Any) -> None:
-    """Write DEST/v3/, for gpuhunt 0.1.30+ and dstack. Point GPUHUNT_CATALOG_URL at it."""
+    """Write DEST/v3/, for gpuhunt 0.1.30+ and dstack. Point GPUHUNT_CATALOG_URL at it.
+
+    \b
+      catalog export gpuhunt feed --min-chance 50%
+    """
     blobs = open_blobs(dest, load_settings(config=options["config"]).s3)
     catalog, _ = open_catalog(options)
     version, reports = export_gpuhunt(catalog, blobs, min_chance=None if min_chance is None else chance(min_chance))
@@ -41,7 +49,11 @@ def gpuhunt(dest: str, min_chance: str | None, **options: Any) -> None:
 @click.argument("dest")
 @reader_options
 def skypilot(dest: str, **options: Any) -> None:
-    """Write DEST/<cloud>/vms.csv. For SkyPilot to use them, DEST is ~/.sky/catalogs/v8."""
+    """Write DEST/<cloud>/vms.csv. For SkyPilot to use them, DEST is ~/.sky/catalogs/v8.
+
+    \b
+      catalog export skypilot ~/.sky/catalogs/v8
+    """
     blobs = open_blobs(dest, load_settings(config=options["config"]).s3)
     catalog, _ = open_catalog(options)
     raise SystemExit(_finish(catalog, export_skypilot(catalog, blobs)))
@@ -50,7 +62,11 @@ def skypilot(dest: str, **options: Any) -> None:
 @command.command("configured")
 @reader_options
 def configured(**options: Any) -> None:
-    """Write the feeds and the web page that the configuration's [export] table names."""
+    """Write the feeds and the web page that the configuration's [export] table names.
+
+    \b
+      catalog export configured --config schedules/hourly.toml
+    """
     settings = load_settings(config=options["config"])
     catalog, _ = open_catalog(options)
     if settings.export == Exports():

@@ -18,6 +18,9 @@ def command(form: str, **options: Any) -> None:
     """Each GPU model: its lowest price per GPU (of the offers not sold out, if any), where, and the stock there.
 
     "All in stock" counts the offers of every provider whose stock is known. A wide terminal adds speeds.
+
+    \b
+      catalog gpus --on-demand --region europe
     """
     headers = ["GPU", ">PER GPU", "WHERE", "STOCK\nTHERE", ">ALL\nOFFERS", ">ALL IN\nSTOCK", ">TFLOPS", ">GB/S"]
     print_overview(options, form, gpus, headers, _cells, spare=2)

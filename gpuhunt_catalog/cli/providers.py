@@ -28,7 +28,11 @@ _NAMES = (
 @format_option
 @store_options
 def command(form: str, store: str | None, config: str | None) -> None:
-    """The clouds that can be polled: the keys that each needs, whether it reports stock, and how it was checked."""
+    """The clouds that can be polled: the keys that each needs, whether it reports stock, and how it was checked.
+
+    \b
+      catalog providers
+    """
     usual, rows, status = configured(load_settings(store, config)), [], 0
     for name in provider_names():
         try:

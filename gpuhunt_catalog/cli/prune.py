@@ -19,6 +19,9 @@ def command(providers: tuple[str, ...], keep: str | None, dry_run: bool, store: 
     """Remove the files of long-superseded versions, and those that a failed commit left over a day ago.
 
     The history stays whole, so every past catalog can still be queried. Safe beside publishers and readers.
+
+    \b
+      catalog prune --dry-run
     """
     settings = load_settings(store, config)
     target, kept_for = Store.open(settings), parse_duration(keep or settings.keep_versions)

@@ -17,6 +17,9 @@ def command(form: str, **options: Any) -> None:
     """Each GPU model in each data center, with stock and volume support: for choosing where a volume should live.
 
     The past week is that of the model's most often stocked offer there. To ask about one size, add --gpu H100:8.
+
+    \b
+      catalog regions --gpu H100:8 --network-volume
     """
     print_overview(options, form, regions, ["REGION", "VOLUMES", "GPU", ">PER GPU", ">IN STOCK", ">PAST WEEK"], _cells)
 

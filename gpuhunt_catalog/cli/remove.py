@@ -17,7 +17,11 @@ from .output import say
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @store_options
 def command(provider: str, yes: bool, store: str | None, config: str | None) -> None:
-    """Take a provider out of the store, with its offers and its whole history. This cannot be undone."""
+    """Take a provider out of the store, with its offers and its whole history. This cannot be undone.
+
+    \b
+      catalog remove our-cluster
+    """
     settings = load_settings(store, config)
     target = Store.open(settings)
     [name] = stored_providers(target, [provider])

@@ -28,6 +28,9 @@ def command(
     VERSION is a version's name or number, or a time. The default is the version before the head.
     Nothing leaves the history, except versions that are dated in the future: those are withdrawn, and the
     default is then the last good one.
+
+    \b
+      catalog rollback runpod --dry-run
     """
     if version and to:
         raise UsageError("Give the version once, as the argument or with --to.")

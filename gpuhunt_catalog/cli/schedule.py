@@ -59,6 +59,9 @@ def command(
     """Keep collecting, each provider at its own interval, with pruning and the configuration's exports and watches.
 
     Reads schedules/hourly.toml if it is there and no other configuration is named. Stops on SIGTERM or Ctrl-C.
+
+    \b
+      catalog schedule --config schedules/hourly.toml
     """
     config = unattended_config(config)
     settings = load_settings(store, config)

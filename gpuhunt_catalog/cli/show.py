@@ -43,7 +43,11 @@ _LEFT_OUT_IF_NULL = {
 @format_option
 @reader_options
 def command(offer_id: str, form: str, **options: Any) -> None:
-    """All that is known of one offer, by its id or the start of it."""
+    """All that is known of one offer, by its id or the start of it.
+
+    \b
+      catalog show 4sbodn6zbrt2
+    """
     catalog, _ = open_catalog(options, reports=True)
     offer = catalog.get(offer_id)
     source = catalog.sources()[offer.provider]

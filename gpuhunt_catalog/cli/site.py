@@ -20,7 +20,11 @@ from .sources import report_loaded
 @click.option("--force", is_flag=True, help="Replace an index.html that is not ours.")
 @reader_options
 def command(dest: str, show: bool, for_others: bool, force: bool, **options: Any) -> None:
-    """Write the catalog as one static page, DEST/index.html, in a directory or s3://bucket/prefix."""
+    """Write the catalog as one static page, DEST/index.html, in a directory or s3://bucket/prefix.
+
+    \b
+      catalog site public --open
+    """
     blobs = open_blobs(dest, load_settings(config=options["config"]).s3)
     catalog, _ = open_catalog(options)
     offers = write_site(catalog, blobs, for_others=for_others or blobs.remote, force=force)

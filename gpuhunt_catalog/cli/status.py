@@ -21,7 +21,11 @@ from .output import PARTIAL, Cell, minute, print_records, print_table, say, tell
 @format_option
 @store_options
 def command(providers: tuple[str, ...], max_age: str | None, form: str, store: str | None, config: str | None) -> None:
-    """When each provider was last checked and last changed, its last error, held polls and unknown GPUs."""
+    """When each provider was last checked and last changed, its last error, held polls and unknown GPUs.
+
+    \b
+      catalog status --max-age 3h
+    """
     limit = parse_duration(max_age) if max_age else None
     settings, catalog = load_settings(store, config), Catalog(store, config=config, refresh=None)
     healths = catalog.status(providers or None)

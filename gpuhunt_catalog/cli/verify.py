@@ -22,7 +22,11 @@ from .output import say, tell
 def command(
     providers: tuple[str, ...], repairing: bool, accept_loss: bool, dry_run: bool, store: str | None, config: str | None
 ) -> None:
-    """Check every file's hash, and that the whole history replays to the head. Exit 1 if a fault remains."""
+    """Check every file's hash, and that the whole history replays to the head. Exit 1 if a fault remains.
+
+    \b
+      catalog verify --repair --dry-run
+    """
     if (accept_loss or dry_run) and not repairing:
         raise UsageError("--accept-loss and --dry-run go with --repair.")
     target, sound = Store.open(load_settings(store, config)), True

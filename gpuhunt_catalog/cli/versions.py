@@ -18,7 +18,11 @@ TABLE_LIMIT = 20
 @format_option
 @reader_options
 def command(providers: tuple[str, ...], more: tuple[str, ...], limit: int | None, form: str, **options: Any) -> None:
-    """The published versions, newest first. Each can be read with --at or --pin, also after `prune`."""
+    """The published versions, newest first. Each can be read with --at or --pin, also after `prune`.
+
+    \b
+      catalog versions runpod
+    """
     catalog, _ = open_catalog(options)
     limit = TABLE_LIMIT if limit is None and form == "table" else limit
     versions = catalog.versions(providers + more or None, limit=limit and limit + 1)

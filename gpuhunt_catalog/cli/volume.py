@@ -13,7 +13,11 @@ from .output import print_records, print_table, say
 
 @click.group("volume")
 def command() -> None:
-    """Keep a local list of your network volumes, for `query --volume` and `render`. No volume is made or deleted."""
+    """Keep a local list of your network volumes, for `query --volume` and `render`. No volume is made or deleted.
+
+    \b
+      catalog volume list
+    """
 
 
 @command.command("register")
@@ -27,7 +31,11 @@ def command() -> None:
 @click.option("--replace", "replacing", is_flag=True, help="Change a volume that is already registered.")
 @store_options
 def register(file: str | None, replacing: bool, store: str | None, config: str | None, **options: str | None) -> None:
-    """Register a volume that you already have."""
+    """Register a volume that you already have.
+
+    \b
+      catalog volume register --name my-volume --backend runpod --region EU-NL-1 --volume-id abc123
+    """
     from ..launch import volumes
 
     given = volumes.read_volume_file(Path(file)) if file else {}
@@ -47,7 +55,11 @@ def register(file: str | None, replacing: bool, store: str | None, config: str |
 @format_option
 @store_options
 def list_(form: str, store: str | None, config: str | None) -> None:
-    """List the registered volumes."""
+    """List the registered volumes.
+
+    \b
+      catalog volume list
+    """
     volumes = Registry(load_settings(store, config).volumes_path()).all().values()
     names = [field.name for field in fields(Volume)]
     if form != "table":
@@ -64,7 +76,11 @@ def list_(form: str, store: str | None, config: str | None) -> None:
 @click.option("--name", "named", help="The same as the argument.")
 @store_options
 def remove(name: str | None, named: str | None, store: str | None, config: str | None) -> None:
-    """Forget a volume. The volume itself is not touched."""
+    """Forget a volume. The volume itself is not touched.
+
+    \b
+      catalog volume remove my-volume
+    """
     if bool(name) == bool(named):
         raise click.UsageError("Name one volume.")
     registry = Registry(load_settings(store, config).volumes_path())

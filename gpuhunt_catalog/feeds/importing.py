@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..ledger.arrays import Mask, distinct, mask, numbers, positions
-from ..ledger.changes import differs
+from ..ledger.arrays import Mask, differs, distinct, mask, numbers, positions
 from ..model.errors import CatalogError, UsageError
 from ..model.gpus import read_spelling, split_count
 from ..model.listing import Listing

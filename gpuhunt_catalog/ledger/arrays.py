@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..model.schema import TIME
+from ..model.schema import CODED, TIME
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -30,7 +30,14 @@ def among(column: pa.ChunkedArray, values: Iterable[str]) -> Mask:
 
 
 def positions(ids: pa.ChunkedArray, within: pa.ChunkedArray) -> NDArray[np.int32]:
-    """Where each id stands in `within`, or -1."""
+    """Where each id first stands in `within`, or -1."""
+    if 8 * len(ids) < len(within):  # Hashing is the slow part, so the few are hashed and the many looked up.
+        near = np.flatnonzero(mask(pc.is_in(within, ids.combine_chunks())))
+        return np.append(near, -1).astype(np.int32)[_found(ids, within.take(near))]
+    return _found(ids, within)
+
+
+def _found(ids: pa.ChunkedArray, within: pa.ChunkedArray) -> NDArray[np.int32]:
     return np.asarray(pc.index_in(ids, within.combine_chunks()).fill_null(-1), dtype=np.int32)
 
 
@@ -47,6 +54,27 @@ def times(values: NDArray[Any]) -> pa.Array:
     return pa.array(values, TIME, mask=values == NEVER)
 
 
+def differs(old: pa.ChunkedArray, new: pa.ChunkedArray) -> Mask:
+    if old is new or old.equals(new):
+        return np.zeros(len(old), np.bool_)
+    if old.type == CODED:
+        old, new = _codes(old, new)[1:]
+    return mask(pc.coalesce(pc.not_equal(old, new), pc.xor(old.is_null(), new.is_null())))
+
+
+def chosen(where: pa.Array, then: pa.ChunkedArray, otherwise: pa.ChunkedArray) -> pa.ChunkedArray:
+    if then.type != CODED:
+        return pc.if_else(where, then, otherwise)
+    texts, then_codes, other_codes = _codes(then, otherwise)
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(pc.if_else(where, then_codes, other_codes), texts)])
+
+
+def _codes(one: pa.ChunkedArray, other: pa.ChunkedArray) -> tuple[pa.Array, pa.Array, pa.Array]:
+    """The texts of two coded columns together, and each one's indices into them. Arrow would spell every row out."""
+    both = pa.chunked_array([*one.chunks, *other.chunks], CODED).unify_dictionaries().combine_chunks()
+    return both.dictionary, both.indices[: len(one)], both.indices[len(one) :]
+
+
 def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
     for name, column in columns.items():
         index = table.schema.get_field_index(name)
@@ -55,6 +83,18 @@ def with_columns(table: pa.Table, **columns: Any) -> pa.Table:
 
 
 def of_kind(offers: pa.Table, kind: str) -> pa.Table:
-    """The rows of the "gpu" or the "cpu" file."""
-    wanted = mask((pc.greater if kind == "gpu" else pc.equal)(offers["gpu_count"], 0))
-    return offers if wanted.all() else offers.filter(wanted)
+    """The rows of the "gpu" or the "cpu" file. After a merge they stand together, and nothing is copied."""
+    rows = np.flatnonzero(mask((pc.greater if kind == "gpu" else pc.equal)(offers["gpu_count"], 0)))
+    if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+        return offers.slice(rows[0], len(rows))
+    return offers.take(rows)
+
+
+def in_stored_order(ids: pa.ChunkedArray, gpu_counts: pa.ChunkedArray) -> NDArray[np.int64]:
+    """The indices that put offers as their files have them: those with GPUs first, and each kind by id."""
+    keys = pa.table({"cpu_only": pc.equal(gpu_counts, 0), "id": ids})
+    return np.asarray(pc.sort_indices(keys, [("cpu_only", "ascending"), ("id", "ascending")]), np.int64)
+
+
+def same_rows(one: pa.Table, other: pa.Table) -> bool:
+    return len(one) == len(other) and not any(differs(one[name], other[name]).any() for name in one.column_names)

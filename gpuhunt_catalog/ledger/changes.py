@@ -5,19 +5,12 @@ from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ..model.schema import ADDED, CHANGES, DRIFT, IDENTITY, LIFE, SHOWN_CHANGES, STATE, TIME, empty
-from .arrays import Mask, among, mask
+from .arrays import among, differs, mask
 
 # Columns that are bookkeeping, or that have a kind of change of their own.
 _NEVER_CHANGED = {"part", "provider_data", "native_price", "currency", *(field.name for field in (*IDENTITY, *LIFE))}
-
-
-def differs(old: pa.ChunkedArray, new: pa.ChunkedArray) -> Mask:
-    if old.equals(new):
-        return np.zeros(len(old), np.bool_)
-    return mask(pc.coalesce(pc.not_equal(old, new), pc.xor(old.is_null(), new.is_null())))
 
 
 def changes_between(

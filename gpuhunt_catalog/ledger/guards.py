@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from ..model.poll import IMPORT_PART, Poll
 from ..model.schema import OFFERS, empty
 from ..settings import Guards
-from .arrays import Floats, Mask, among, mask, numbers, positions
-from .changes import differs
+from .arrays import Floats, Mask, among, differs, mask, numbers, positions
 from .merge import merge
 from .plausibility import in_usd, likely_unit, times_usual
 
@@ -53,9 +52,11 @@ class _Groups:
 def hold(previous: pa.Table, merged: pa.Table, poll: Poll, limits: Guards, rates: Mapping[str, float]) -> Hold | None:
     """Why the poll should not be believed yet, judged on the parts that it completed. `rates` are the head's."""
     new = merged.select(_COLUMNS)
-    row = positions(new["id"], previous["id"])
-    old = previous.select(_COLUMNS).take(pa.array(row, mask=row < 0))  # All null for an offer that is new.
-    existed = (row >= 0) & ~mask(old["retired"])
+    old = previous.select(_COLUMNS)
+    if not new["id"].equals(old["id"]):
+        row = positions(new["id"], old["id"])
+        old = old.take(pa.array(row, mask=row < 0))  # All null for an offer that is new.
+    existed = mask(pc.invert(old["retired"]))
     groups = _Groups(new)
     polled = positions(new["id"], poll.listings["id"]) >= 0
     if reason := _wrong_prices(groups, old, new, polled, existed, limits, rates, {**rates, **poll.rates}):

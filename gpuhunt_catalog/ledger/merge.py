@@ -13,8 +13,8 @@ from ..model.poll import ANY_PART, Poll
 from ..model.schema import IDENTITY, REPORTED, STATE, TIME
 from ..model.times import HOUR_MS, to_ms
 from ..model.versions import FeedReport, PartCheck
-from .arrays import NEVER, Mask, among, mask, milliseconds, positions, times, with_columns
-from .changes import changes_between, differs
+from .arrays import NEVER, Mask, among, chosen, differs, mask, milliseconds, positions, times, with_columns
+from .changes import changes_between
 from .mending import mended
 from .replay import Step, apply
 
@@ -33,7 +33,10 @@ class Merged:
 
 def merge(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll, sequence: int) -> Merged:
     """`checks` says when each part was last complete before this poll, whose ids must be unique."""
-    fresh = poll.listings.filter(mask(poll.listings["listed"]) & (positions(poll.listings["id"], previous["id"]) < 0))
+    row = positions(previous["id"], poll.listings["id"])
+    is_new = mask(poll.listings["listed"]).copy()
+    is_new[row[row >= 0]] = False
+    fresh = poll.listings.filter(is_new)
     life = {
         "first_seen": pa.scalar(poll.observed_at, TIME),
         "missing_since": pa.scalar(None, TIME),
@@ -44,26 +47,25 @@ def merge(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll, seque
     columns = [fresh[field.name] for field in (*IDENTITY, *REPORTED)]
     added = pa.table([*columns, *(pa.repeat(value, len(fresh)) for value in life.values())], schema=STATE)
     changes = changes_between(
-        previous, _updated(mended(previous, poll), checks, poll), added, sequence, poll.observed_at, poll.drifts
+        previous, _updated(mended(previous, poll), checks, poll, row), added, sequence, poll.observed_at, poll.drifts
     )
     # The head is made by replaying these rows, so the history can hold nothing less than it needs.
     return Merged(apply(previous, changes, [Step(sequence, poll.observed_at, tuple(poll.parts))]), changes)
 
 
-def _updated(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll) -> pa.Table:
-    """The known offers after the poll, in their order."""
+def _updated(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll, row: NDArray[np.int32]) -> pa.Table:
+    """The known offers after the poll, in their order. `row` is where each stands in the poll, or -1."""
     now = to_ms(poll.observed_at)
     was_retired = mask(previous["retired"])
     missing_since, last_checked = milliseconds(previous["missing_since"]), milliseconds(previous["last_checked"])
 
-    row = positions(previous["id"], poll.listings["id"])
     listed = np.append(mask(poll.listings["listed"]), False)[row]
     has_row = (row >= 0) & (listed | ~was_retired)
     source, replaced = pa.array(row, mask=~has_row), pa.array(has_row)
     state = previous.select(STATE.names)
     for field in REPORTED:
-        column = pc.if_else(replaced, poll.listings[field.name].take(source), previous[field.name])
-        if not column.equals(previous[field.name]):  # Most columns stand still, and need no copy kept.
+        column = chosen(replaced, poll.listings[field.name].take(source), previous[field.name])
+        if differs(column, previous[field.name]).any():  # Most columns stand still, and need no copy kept.
             state = with_columns(state, **{field.name: column})
 
     asked = among(state["part"], poll.parts) & ~was_retired

@@ -6,16 +6,17 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..model.schema import COUNTERS, NOT_OBSERVED, OFFERS, STATE, WAS_IN_STOCK, WAS_SOLD_OUT, WEEK_HOURS
 from ..model.times import HOUR_MS, to_ms
 from ..model.versions import PollRecord
-from .arrays import NEVER, Mask, among, mask, milliseconds, positions, times
+from .arrays import NEVER, Mask, among, differs, in_stored_order, mask, milliseconds, positions, times
 from .forecast import advance
 
 Marks = NDArray[np.uint8]  # The letters of the `week` column.
+
+_WEEKS_AT_ONCE = 1 << 16  # A million weeks take 168 MB for each copy.
 
 
 class Step(NamedTuple):
@@ -41,7 +42,8 @@ class Walk:
     """Goes through the polls, keeping a pointer to each offer's latest state."""
 
     def __init__(self, base: pa.Table, changes: pa.Table) -> None:
-        self.states = pa.concat_tables([base.select(STATE.names), changes.select(STATE.names)])
+        names = [name for name in STATE.names if name in changes.column_names]
+        self.states = pa.concat_tables([base.select(names), changes.select(names)])
         new_ids = changes["id"].filter(positions(changes["id"], base["id"]) < 0).unique()
         self.ids = pa.chunked_array([*base["id"].chunks, new_ids], pa.string())
         self.rows = np.concatenate([np.arange(len(base)), np.full(len(new_ids), -1)])
@@ -77,15 +79,25 @@ class Walk:
 
 
 def apply(base: pa.Table, changes: pa.Table, steps: Sequence[Step | PollRecord]) -> pa.Table:
-    """The catalog after `steps`, sorted by id. Change rows of later versions are ignored."""
+    """The catalog after `steps`, in the order of its files. Change rows of later versions are ignored."""
     walk = Walk(base, changes)
     tracker = _Tracker(base, len(walk.ids))
     for moment in walk.moments(steps):
         tracker.observe(moment)
-    order = np.asarray(pc.sort_indices(walk.ids))
-    order = order[walk.rows[order] >= 0]
-    states = walk.states.take(walk.rows[order])
-    return pa.table([*states.columns, *tracker.columns(order)], schema=OFFERS)
+    present = np.flatnonzero(walk.rows >= 0)
+    order = present[in_stored_order(walk.ids.take(present), walk.states["gpu_count"].take(walk.rows[present]))]
+    rows = walk.rows[order]
+    changed, nothing_added = np.flatnonzero(rows != np.arange(len(rows))), len(rows) == len(base)
+
+    def column(name: str) -> pa.ChunkedArray:
+        # Most polls move a few prices or some stock. The other columns are then the very ones of the base.
+        if nothing_added and len(changed) < len(base) // 2:
+            latest = rows[changed] - len(base)
+            if (latest >= 0).all() and not differs(base[name].take(changed), changes[name].take(latest)).any():
+                return base[name]
+        return walk.states[name].take(rows)
+
+    return pa.table([*map(column, STATE.names), *tracker.columns(order)], schema=OFFERS)
 
 
 class _Tracker:
@@ -131,12 +143,14 @@ class _Tracker:
         weeks = np.full((len(tracked), WEEK_HOURS), NOT_OBSERVED, np.uint8)
         last_hour = self._checked_at // HOUR_MS
 
-        had = np.flatnonzero(self._began != NEVER)
-        if len(had):
-            fixed = self._week.drop_null().cast(pa.binary(WEEK_HOURS)).combine_chunks()
+        for start in range(0, len(self._week), _WEEKS_AT_ONCE):
+            had = start + np.flatnonzero(self._began[start : start + _WEEKS_AT_ONCE] != NEVER)
+            if not len(had):
+                continue
+            fixed = self._week.slice(start, _WEEKS_AT_ONCE).drop_null().cast(pa.binary(WEEK_HOURS)).combine_chunks()
             old = np.frombuffer(fixed.buffers()[1], np.uint8).reshape(-1, WEEK_HOURS)[fixed.offset :]
             shifts = last_hour[had] - self._began[had] // HOUR_MS
-            for shift in np.unique(shifts[shifts < WEEK_HOURS]):
+            for shift in set(shifts[shifts < WEEK_HOURS].tolist()):
                 these = np.flatnonzero(shifts == shift)
                 weeks[line[had[these]], : WEEK_HOURS - shift] = old[these, shift:]
         for hour, offers, marks in self._seen:

@@ -7,8 +7,7 @@ import pyarrow as pa
 
 from ..model.poll import Poll, Skip
 from ..model.schema import ADDED, REPORTED
-from .arrays import Mask, among, mask, numbers, positions
-from .changes import differs
+from .arrays import Mask, among, differs, mask, numbers, positions
 from .plausibility import in_usd
 
 # Far beyond the largest thing that is sold, a pod of thousands of TPUs.

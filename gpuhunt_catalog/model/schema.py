@@ -9,6 +9,7 @@ from .listing import Continent, MachineKind
 
 FORMAT = 2
 TIME = pa.timestamp("ms", tz="UTC")
+CODED = pa.dictionary(pa.int32(), pa.string())  # Long text that most rows share, and that is held once.
 WEEK_HOURS = 168
 NOT_OBSERVED, WAS_SOLD_OUT, WAS_IN_STOCK = b".ny"  # In this order: the greatest wins within an hour.
 
@@ -50,7 +51,7 @@ ADDED = (
     Added("fabric_gbps", pa.float64(), "One machine's share of that network.", "Gbit/s"),
     Added("terms", pa.string(), "Months of commitment, to the price of an hour.", "`currency`", mapping=True),
     Added("interruption", pa.string(), "The provider's own band for how often a spot machine is taken back."),
-    Added("fee_details", pa.string(), "Each fee's source, tiers and allowances.", shown=False, mapping=True),
+    Added("fee_details", CODED, "Each fee's source, tiers and allowances.", shown=False, mapping=True),
 )
 # How much of the format this release can write without losing any: a manifest's `min_writer`. It rises with each
 # added column. Raise the 1 for a new key of the manifest that an earlier publisher must not drop.
@@ -142,6 +143,12 @@ POLLS = pa.schema(
 STATE = pa.schema([*IDENTITY, *REPORTED, *LIFE])
 OFFERS = pa.schema([*STATE, *TRACKED])
 CHANGES = pa.schema([*EVENT, *STATE])
+# As much of a change as is shown or plotted. A year of whole rows takes twice as long to read.
+_BRIEFLY = (
+    *("id", "provider", "instance_name", "gpu_name", "gpu_variant", "gpu_count", "gpu_memory", "region", "zone"),
+    *("tier", "spot", "part", "native_price", "currency", "stock", "last_checked"),
+)
+BRIEF_CHANGES = pa.schema([*EVENT, *map(STATE.field, _BRIEFLY)])
 LISTINGS = pa.schema([*IDENTITY, *REPORTED, pa.field("listed", pa.bool_())])  # Within a poll; never stored.
 
 OPTIONAL = {"feeds", *(column.name for column in ADDED)}  # The columns that a file may lack.

@@ -10,7 +10,7 @@ from time import monotonic
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..ledger.arrays import distinct, of_kind
+from ..ledger.arrays import distinct, of_kind, same_rows
 from ..ledger.changes import count_changes
 from ..ledger.feed_week import advanced, hour_of, week_of
 from ..ledger.merge import Merged
@@ -206,7 +206,7 @@ def _offer_files(writer: Writer, base: Base, draft: Draft) -> dict[str, File]:
         rows = of_kind(draft.merged.offers, kind)
         # Only the parent's files are safe to name: `prune` may be deleting any older one.
         inherited = base.manifest.offers.get(kind) if base.manifest and draft.inherits else None
-        if inherited and rows.equals(of_kind(base.offers, kind)):
+        if inherited and same_rows(rows, of_kind(base.offers, kind)):
             files[kind] = inherited
         elif len(rows):
             files[kind] = writer.store.write_table(writer.provider, f"offers/{kind}", writer.version, rows)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ..ledger.changes import differs
+from ..ledger.arrays import differs
 from ..ledger.replay import apply
 from ..model.errors import StoreError
 from ..model.schema import COUNTERS, OFFERS, OPTIONAL, empty
@@ -126,7 +126,9 @@ def mismatches(store: Store, head: Manifest, offers: pa.Table) -> Iterator[Misma
                 yield Mismatch(after, sequence, f"it lacks some of the versions from {after + 1} on")
             else:
                 replayed = apply(start, history.changes(after, sequence), polls)
-                if difference := _difference(replayed, stored.sort_by("id"), whole=sequence > whole_after):
+                if difference := _difference(
+                    replayed.sort_by("id"), stored.sort_by("id"), whole=sequence > whole_after
+                ):
                     yield Mismatch(after, sequence, difference)
         start, after = stored.sort_by("id"), sequence
 

@@ -19,6 +19,7 @@ Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 Numbers = NDArray[np.float64]
 
+_FEW_ROWS = 50
 _DTYPES: dict[str, Any] = {"double": np.float64, "float": np.float32, "int8": np.int8, "int32": np.int32}
 
 
@@ -61,6 +62,7 @@ class Columns:
     def __init__(self, tables: Sequence[Table]) -> None:
         self._tables = tables
         self.table_of_row = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+        self._starts = np.cumsum([0, *map(len, tables)])
         self._texts: dict[str, Text] = {}
         self._numbers: dict[str, Numbers] = {}
 
@@ -76,6 +78,15 @@ class Columns:
                 codes.append(np.array([*shared, -1])[_filled(coded.indices, -1)])
             self._texts[name] = Text(np.concatenate(codes), [*seen, None])
         return self._texts[name]
+
+    def texts_at(self, name: str, rows: Rows) -> list[Any]:
+        """For a few rows, without first coding a column that no filter has needed."""
+        if name in self._texts or len(rows) > _FEW_ROWS:
+            return self.text(name).take(rows)
+        tables = self.table_of_row[rows]
+        columns = {table: self._tables[table].column(name) for table in set(tables.tolist())}
+        places = zip(tables.tolist(), (rows - self._starts[tables]).tolist(), strict=True)
+        return [columns[table][row].as_py() for table, row in places]
 
     def number(self, name: str) -> Numbers:
         if name not in self._numbers:

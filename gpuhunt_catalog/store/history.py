@@ -94,17 +94,19 @@ class History:
         if after < until:
             yield after, until
 
-    def changes(self, after: int, until: int, ids: Sequence[str] | None = None) -> pa.Table:
+    def changes(
+        self, after: int, until: int, ids: Sequence[str] | None = None, schema: pa.Schema = CHANGES
+    ) -> pa.Table:
         """The change rows in a range of sequences, in no order. `ids` must be sorted."""
         import pyarrow.compute as pc
 
         # A plot and its table ask for the same rows, and a year of them is in some fifty files.
-        asked = after, until, *(ids or ())
+        asked = after, until, len(schema), *(ids or ())
         if ids and (picked := self._picked.get(asked)) is not None:
             return picked
         files = self._files_of_changes(after, until)
-        tables = side_by_side(lambda file: self._read(file, CHANGES, ids), files, _FILES_AT_ONCE)
-        table = pa.concat_tables([empty(CHANGES), *tables])
+        tables = side_by_side(lambda file: self._read(file, schema, ids), files, _FILES_AT_ONCE)
+        table = pa.concat_tables([empty(schema), *tables])
         inside = pc.and_(pc.greater(table["sequence"], after), pc.less_equal(table["sequence"], until))
         table = table if pc.all(inside).as_py() else table.filter(inside)
         self._picked = {asked: table} if ids else {}

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..model.schema import OPTIONAL, empty
+from ..model.schema import CODED, OPTIONAL, empty
 
 # History is sorted by id, and groups this small let a reader of one offer pass over the rest.
 HISTORY_GROUP_ROWS = 16_384
-_GROUP_ROWS = 1 << 20
+_GROUP_ROWS = 1 << 18
 _THREADS_FROM_BYTES = 1 << 18
 
 
@@ -20,13 +20,26 @@ def to_parquet(table: pa.Table, *, history: bool = False, order: pa.Array | None
     statistics = [name for name in ("id", "sequence") if name in table.column_names]
     with pq.ParquetWriter(sink, table.schema, compression="zstd", write_statistics=statistics) as writer:
         if order is None:
-            writer.write_table(table, size)
+            writer.write_table(_compactly_coded(table), size)
         else:
             table = table.combine_chunks()  # Or each `take` would.
             for start in range(0, len(order), size):
-                writer.write_table(table.take(order[start : start + size]))
+                writer.write_table(_compactly_coded(table.take(order[start : start + size])))
     data: bytes = sink.getvalue().to_pybytes()
     return data
+
+
+def _compactly_coded(table: pa.Table) -> pa.Table:
+    """Parquet is given one list of texts for a coded column, without those that no row has any more."""
+    import pyarrow.compute as pc
+
+    for index, field in enumerate(table.schema):
+        if field.type == CODED:
+            column = table.column(index).unify_dictionaries().combine_chunks()
+            used = pc.dictionary_encode(column.indices)
+            coded = pa.DictionaryArray.from_arrays(used.indices, column.dictionary.take(used.dictionary))
+            table = table.set_column(index, field, coded)
+    return table
 
 
 def from_parquet(data: bytes, schema: pa.Schema, *, ids: Sequence[str] | None = None) -> pa.Table:

@@ -79,5 +79,5 @@ def test_at_gives_the_catalog_as_it_was_for_every_poll_even_after_pruning(polls)
         place.store.blobs.delete(prunable(place.store, "acme", timedelta(0), now()))
         catalog, head = place.catalog(), place.head()
         assert [list(catalog.query(at=each.observed_at, **everything)) for each in polls] == as_it_was
-        assert replay(History(place.store, head), head.sequence) == place.store.offers(head).sort_by("id")
+        assert replay(History(place.store, head), head.sequence).to_pylist() == place.store.offers(head).to_pylist()
         assert verify(place.store, "acme") == (head, [])

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -25,7 +24,7 @@ from gpuhunt_catalog.server.app import make_app
 from gpuhunt_catalog.server.monitor import Monitor
 from tests.support.catalogs import listing
 from tests.support.environment import ROOT
-from tests.support.programs import CATALOG, catalog, catalog_json
+from tests.support.programs import catalog, catalog_json, serving
 
 MANUAL = (ROOT / "docs/serving.md").read_text()
 
@@ -277,16 +276,6 @@ def test_it_warns_before_it_listens_beyond_this_machine_without_a_token(client, 
     assert "Warning" not in catalog(*container["args"]).stderr
     monkeypatch.setenv("CATALOG_SERVE_TOKEN", "")
     assert "set, but empty" in catalog("serve", status=2).stderr
-
-
-@contextmanager
-def serving(store):
-    command = [CATALOG, "serve", "--port", "0", "--refresh", "1s", "--store", store]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield next(line for line in process.stderr if line.startswith("Serving")).split()[-1]
-        finally:
-            process.terminate()
 
 
 @pytest.mark.programs

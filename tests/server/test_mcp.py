@@ -5,25 +5,15 @@ import os
 import re
 from functools import partial
 
-import anyio
 import jsonschema
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import StdioServerParameters
 
 from gpuhunt_catalog import Catalog
 from gpuhunt_catalog.server.answers import Answers
 from gpuhunt_catalog.server.tools import make_server
 from tests.support.environment import ROOT
-from tests.support.programs import CATALOG
-
-
-def session(server, *calls):
-    async def run():
-        async with Client(server) as client:
-            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            return tools, [await client.call_tool(name, arguments) for name, arguments in calls]
-
-    return anyio.run(run)
+from tests.support.programs import CATALOG, mcp_session
 
 
 @pytest.fixture
@@ -31,7 +21,7 @@ def call(samples):
     server = make_server(Answers(partial(Catalog, samples.url, refresh=None, reports=False)))
 
     def one(name, **arguments):
-        tools, [result] = session(server, (name, arguments))
+        tools, [result] = mcp_session(server, (name, arguments))
         if result.is_error:
             return result.content[0].text
         jsonschema.validate(arguments, tools[name].input_schema)
@@ -87,6 +77,6 @@ def test_the_manuals_lines_start_it_on_standard_input_and_output(samples):
     [entry] = json.loads(lines)["mcpServers"].values()
     arguments = [samples.url if word.startswith("s3://") else word for word in entry["args"]]
     server = StdioServerParameters(command=CATALOG, args=arguments, env=dict(os.environ))
-    tools, [result] = session(server, ("find_offers", {"gpu": "A100"}))
+    tools, [result] = mcp_session(server, ("find_offers", {"gpu": "A100"}))
     assert len(tools) == 5 and all(tool.annotations.read_only_hint for tool in tools.values())
     assert result.structured_content["offers"][0]["gpu_name"] == "A100"

@@ -89,3 +89,26 @@ def s3_server(kind, folder):
             yield url
         finally:
             server.kill()
+
+
+@contextlib.contextmanager
+def serving(store, program=CATALOG):
+    command = [program, "serve", "--port", "0", "--refresh", "1s", "--store", store]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield next(line for line in process.stderr if line.startswith("Serving")).split()[-1]
+        finally:
+            process.terminate()
+
+
+def mcp_session(server, *calls):
+    """Gives the tools by name, and each call's result."""
+    import anyio
+    from mcp import Client
+
+    async def run():
+        async with Client(server) as client:
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            return tools, [await client.call_tool(name, arguments) for name, arguments in calls]
+
+    return anyio.run(run)
