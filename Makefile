@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Installs into the environment $(1). With UV set to uv's path, as in .ci/run, that takes a tenth of pip's time.
 install = $(if $(UV),$(UV) pip install --python $(1)/bin/python,$(1)/bin/python -m pip install --disable-pip-version-check) --quiet
-PIP := $(call install,.venv) --constraint constraints.txt
+PIP := $(call install,.venv) --compile --constraint constraints.txt
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 CLIENTS := .tools/gpuhunt-0.1.34 .tools/dstack-0.22.5 .tools/skypilot-0.14.1
 
@@ -56,7 +56,7 @@ $(BIN)/python:
 # Each client has an environment of its own, since their dependencies clash with ours and with each other's.
 $(CLIENTS): .tools/%:
 	$(PYTHON) -m venv --clear $(if $(UV),--without-pip) $@
-	$(call install,$@) "$(subst dstack,dstack[server],$(subst -,==,$*))" || { rm -rf $@; exit 1; }
+	$(call install,$@) $(if $(findstring gpuhunt,$*),--compile) "$(subst dstack,dstack[server],$(subst -,==,$*))" || { rm -rf $@; exit 1; }
 
 .tools/conda:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge minio-server actionlint

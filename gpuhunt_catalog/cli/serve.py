@@ -2,6 +2,7 @@ import ipaddress
 import logging
 import os
 import socket
+import sys
 import threading
 from functools import partial
 
@@ -18,6 +19,10 @@ from .output import say
 from .sources import report_loaded
 
 TOKEN = "CATALOG_SERVE_TOKEN"
+# Longer than the 60 s of most proxies. A request that is sent just as the server closes its connection is lost.
+_KEEP_ALIVE_SECONDS = 75
+# How long a heavy request keeps the interpreter from a light one at each turn. Python's own is 5 ms.
+_TURN_SECONDS = 0.0005
 
 
 @click.command("serve")
@@ -60,7 +65,15 @@ def command(host: str, port: int, refresh: str, store: str | None, config: str |
         start(partial(monitor.keep_fresh, every, stop))
         say(f"Serving {answers.catalog.url} at http://{f'[{address}]' if ':' in address else address}:{port}")
         app = make_app(answers, monitor, token and token.strip())
-        settings = uvicorn.Config(app, log_level="warning", access_log=False, server_header=False, ws="none")
+        settings = uvicorn.Config(
+            app,
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        )
+        sys.setswitchinterval(_TURN_SECONDS)
         uvicorn.Server(settings).run([listener])
         stop.set()
 

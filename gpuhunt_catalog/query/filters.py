@@ -10,6 +10,7 @@ import numpy as np
 from ..model.errors import UsageError, did_you_mean
 from ..model.providers import provider_name
 from ..model.volumes import Volume, placements
+from ..threads import lazy
 from . import conditions, names
 from .columns import Mask, Numbers
 from .conditions import Condition, Filterable
@@ -116,8 +117,8 @@ class Question:
 
     def __init__(self, filters: Mapping[str, Any], find_volume: Callable[[str], Volume], *, job: bool = False) -> None:
         """For a `job`, `disk` is what it needs, and not what an offer must include."""
-        for name in filters.keys() - OPTIONS.keys():
-            raise UsageError(f'No filter is called "{name}".{did_you_mean(name, OPTIONS)}')
+        if unknown := [name for name in filters if name not in OPTIONS]:
+            raise UsageError(f'No filter is called "{unknown[0]}".{did_you_mean(unknown[0], OPTIONS)}')
         self.given = given = {name: value for name, value in filters.items() if value is not None}
         self._alternatives = [Question(each, find_volume, job=job) for each in _alternatives(given)]
         self.gpus: list[GpuChoice] = list(dict.fromkeys(gpu for each in self._alternatives for gpu in each.gpus)) or [
@@ -152,7 +153,7 @@ class Question:
         ranges = [choice.count or ANY_COUNT for choice in self.gpus] or [ANY_COUNT]
         return min(each.low for each in ranges), max(each.high for each in ranges)
 
-    @property
+    @lazy
     def kinds(self) -> tuple[str, ...]:
         """The offer files that it needs."""
         fewest, most = self.counts

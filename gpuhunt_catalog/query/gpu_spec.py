@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from ..model.errors import UnknownNameError, UsageError, did_you_mean
 from ..model.gpu_table import FAMILIES, VENDORS
@@ -40,11 +41,12 @@ class GpuChoice:
         return f"{model}, {memory}, {f'count {self.count.describe()}' if self.count else 'any count'}"
 
 
-def parse_gpu_spec(text: str) -> list[GpuChoice]:
+@lru_cache(256)
+def parse_gpu_spec(text: str) -> tuple[GpuChoice, ...]:
     """Parts are separated by ":" and come in any order: models, a vendor, the memory of one GPU, a count."""
     pieces = text.split(",")
     if len(pieces) > 1 and all(":" in piece for piece in pieces) and _are_models(pieces):
-        return [choice for piece in pieces for choice in parse_gpu_spec(piece)]  # H100:8,A100:4
+        return tuple(choice for piece in pieces for choice in parse_gpu_spec(piece))  # H100:8,A100:4
     found: dict[str, GpuChoice] = {}
     models: list[GpuChoice] = []
     for part in _parts(text):
@@ -64,7 +66,7 @@ def parse_gpu_spec(text: str) -> list[GpuChoice]:
     counts = {model.count for model in models} - {None}
     if len(counts) == 1 and models[0].count and "count" not in found:  # 8xH100,H200
         models = [replace(model, count=models[0].count) for model in models]
-    return [_combined(text, model, found) for model in models or [GpuChoice()]]
+    return tuple(_combined(text, model, found) for model in models or [GpuChoice()])
 
 
 def _are_models(specs: list[str]) -> bool:

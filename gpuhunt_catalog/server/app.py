@@ -33,6 +33,7 @@ _HEAVY_AT_ONCE, _MOST_WAITING = 1, 16
 _PAGE_KEPT_MS = 60_000
 
 _log = logging.getLogger(__name__)
+_iso = lru_cache(4096)(iso)  # The offers of a reply share a few times.
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def _is_heavy(asked: Mapping[str, Any]) -> bool:
 
 
 def _json(reply: Reply, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(json.dumps(reply, default=iso, separators=(",", ":")), status, headers, "application/json")
+    return Response(json.dumps(reply, default=_iso, separators=(",", ":")), status, headers, "application/json")
 
 
 class _Workers:

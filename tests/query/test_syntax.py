@@ -198,8 +198,8 @@ def test_the_explanation_says_when_a_null_failed_a_filter(find):
 def test_every_family_is_read_by_its_name_and_a_geforce_by_its_number():
     for name in FAMILIES:
         short = [name[3:].lower(), name[3:].replace("Ti", " Ti")] if re.match(r"[RG]TX[1-5][06][5-9]0", name) else []
-        assert [parse_gpu_spec(text) for text in (name, *short)] == [[GpuChoice(name)]] * (1 + len(short))
-    assert parse_gpu_spec("NVIDIA GH200 480GB") == [GpuChoice("GH200")]
+        assert [parse_gpu_spec(text) for text in (name, *short)] == [(GpuChoice(name),)] * (1 + len(short))
+    assert parse_gpu_spec("NVIDIA GH200 480GB") == (GpuChoice("GH200"),)
     assert parse_gpu_spec("H100:..4")[0].describe().endswith("count up to 4")
 
 
