@@ -93,8 +93,9 @@ def test_the_daemon_goes_on_polling_when_the_clock_is_set_back(runpod, place, mo
 
 
 def test_a_full_disk_is_pruned_and_polled_again(runpod, place, configure, monkeypatch):
-    for ago in ("9h", "8h", "7h"):
-        catalog("collect", "runpod", "--observed-at", ago)
+    # Enough to make room also for the files of a new day or month, should one have begun since.
+    for hours in range(12, 6, -1):
+        catalog("collect", "runpod", "--observed-at", f"{hours}h")
     room, write = len(place.store.blobs.list("v2")), DirectoryBlobs.write
 
     def write_if_room(blobs, key, data):
@@ -107,7 +108,7 @@ def test_a_full_disk_is_pruned_and_polled_again(runpod, place, configure, monkey
     assert "`catalog prune --keep 0` makes room" in catalog("schedule", "runpod", "--once", status=1).stderr
     configure('keep_versions = "0s"')
     catalog("schedule", "runpod", "--once")
-    assert place.head("runpod").sequence == 4
+    assert place.head("runpod").sequence == 7
 
 
 def test_a_scheduled_failure_is_kept_outside_the_store_and_replays(runpod, place, tmp_path, monkeypatch):
