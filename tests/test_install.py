@@ -116,7 +116,10 @@ def test_the_lowest_versions_that_are_allowed_and_the_newest_python_work(version
     if versions == "newest Python":
         if not (python := ROOT / ".tools/python/bin/python").exists():
             pytest.skip("the newest Python is not installed: run `make tools`")
-        installed = Installed(tmp_path, *needs, *PINNED, wheel, python=python)
+        # The last NumPy for Python 3.11 has no wheel for it, and takes minutes to build.
+        pins = [line for line in PINNED[1].read_text().splitlines() if not line.startswith("numpy==")]
+        (tmp_path / "pins.txt").write_text("\n".join(pins))
+        installed = Installed(tmp_path, *needs, "--constraint", tmp_path / "pins.txt", wheel, python=python)
     else:
         installed = Installed(tmp_path, *needs, "--resolution", "lowest-direct", wheel)
     installed.run("demo --store demo")

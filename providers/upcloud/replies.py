@@ -55,7 +55,7 @@ class ZonePrices(Record):
     """Every key but `name` is an item's."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Detail[Item]] = Field(init=False)
+    __pydantic_extra__: dict[str, Detail[Item]]
 
     name: str
 
