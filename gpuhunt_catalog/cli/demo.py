@@ -38,6 +38,7 @@ def command(store: str | None) -> None:
     say(
         "\nNext:\n"
         f"  catalog query --gpu A100 --region EU-RO-1 --store {place}\n"
+        f"  catalog plan --gpu H100:8 --hours 72 --egress 5TB --store {place}\n"
         f"  catalog history --gpu H100:8 --region EU-NL-1 --store {place}\n"
         f"  catalog site demo-site --open --store {place}"
     )
