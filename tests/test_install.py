@@ -32,7 +32,9 @@ def test_the_demo_fills_a_store_of_its_own_and_marks_it_wherever_it_is_shown(pla
     assert max(offer["hours_observed"] or 0 for offer in offers) >= 59
     for command in ("query", "history", "gpus", "regions", "versions", "diff", "status", "verify"):
         assert "SAMPLE DATA" in catalog(command, "--store", store).stderr
-    assert "Ran 0 polls" in catalog("demo").stderr
+    # Those that it polls twice a day are not stale at midnight.
+    assert catalog_json("prices", "--gpu", "H100", "--provider", "verda", "--store", store)[1:]
+    assert "is up to date" in catalog("demo").stderr
 
 
 def copy_of_the_source(folder):

@@ -33,7 +33,7 @@ def read_job(hours: Any, nodes: Any, volume_size: Any, egress: Any, ingress: Any
         volume=_size(volume_size, "--volume-size"),
         egress=_size(egress, "--egress"),
         ingress=_size(ingress, "--ingress"),
-        term=0 if term is None else _months(term),
+        term=0 if term is None else months_of(term),
     )
 
 
@@ -60,7 +60,7 @@ def _size(value: Any, option: str) -> float:
     return 0 if value is None else parse_size(value, f"size for {option}")
 
 
-def _months(term: Any) -> int:
+def months_of(term: Any) -> int:
     text = str(term).strip().lower()
     if found := re.fullmatch(r"([1-9][0-9]{0,2}) ?(mo|months?|y|yrs?|years?)", text):
         return int(found[1]) * (12 if found[2].startswith("y") else 1)

@@ -106,6 +106,6 @@ def _comings_and_goings(cast: pd.DataFrame) -> Iterator[str]:
 def _moves(cloud: str, present: "pd.Series[bool]") -> Iterator[str]:
     changes = present[present != present.shift(fill_value=present.iloc[0])]
     if len(changes) == 1:
-        yield f"{cloud} {'joined' if changes.iloc[0] else 'dropped out'} at {changes.index[0]:%Y-%m-%d %H:%M}"
+        yield f"{cloud} {'joined' if changes.iloc[0] else 'dropped out'} by {changes.index[0]:%Y-%m-%d %H:%M}"
     elif len(changes):
         yield f"{cloud} dropped out or joined {len(changes):,} times"

@@ -6,6 +6,7 @@ from typing import Any, Self, overload
 
 import numpy as np
 
+from ..model.fees import MONTH_HOURS
 from ..model.gpu_speed import ERRORS, WORKS
 from ..model.odds import chance_of_any
 from ..model.providers import cloud_key
@@ -85,6 +86,10 @@ class Plan(Offers):
             f"{name} {off * 100:g}%" for name, off in self._pricing.discounts.items() if name in providers
         ]:
             notes.append(f"Compute is less your discounts: {', '.join(discounts)}.")
+        if job.term:
+            notes.append(
+                f"A term is paid for whole: {job.term * MONTH_HOURS:,} hours at its own price. Any more are on demand."
+            )
         if timing:
             usual, worst = ERRORS[timing.work]
             notes.append(

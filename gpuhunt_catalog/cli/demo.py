@@ -31,8 +31,14 @@ def command(store: str | None) -> None:
         run_demo(target, polls, lambda: progress.advance(task))
 
     offers = Catalog(target.url, refresh=None).query(gpu="H100:8", region="europe", network_volume=True, limit=6)
-    say(f"Ran {count(len(polls), 'poll')} of {len(offers.sources)} clouds, over {HOURS} hours.\n{SAMPLE_WARNING}\n")
-    say("$ catalog query --gpu H100:8 --region europe --network-volume")
+    clouds = count(len({name for name, _, _ in polls}), "cloud")
+    say(
+        f"Ran {count(len(polls), 'poll')} of {clouds}, in the last {HOURS} hours."
+        if polls
+        else "The demo is up to date."
+    )
+    say(f"{SAMPLE_WARNING}\n")
+    say("$ catalog query --gpu H100:8 --region europe --network-volume --limit 6")
     print_offers(list(offers), offers.as_of)
     place = shlex.quote(target.url)
     say(

@@ -42,7 +42,7 @@ def command(
     The files make one version together. To fill a history, import them one at a time, oldest first.
 
     \b
-      catalog import prices.csv --provider our-cluster
+      catalog import examples/prices.csv --provider our-cluster
     """
     settings, mode = load_settings(store, config), Mode(dry_run=dry_run, force=force)
     target, name, at = Store.open(settings), provider_name(provider), parse_time(observed_at or now())

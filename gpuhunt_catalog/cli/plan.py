@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from ..catalog.jobs import months_of
 from ..catalog.plans import QUOTE_FIELDS, Plan
 from ..model.offer import gpu_label, percent, place_label, record_of
 from ..model.times import spoken
@@ -43,7 +44,7 @@ def command(file: str | None, group: str | None, limit: int | None, explain: boo
     \b
       catalog plan --gpu H100:8 --hours 72 --disk 2TB --egress 5TB --region europe
       catalog plan --gpu 80GB..:8 --hours 72 --measured-on A100:8 --fallbacks 3
-      catalog plan -f task.dstack.yml --hours 10
+      catalog plan -f examples/task.dstack.yml --hours 10
     """
     config = options["config"]
     catalog, given = open_catalog(options, reports=True)
@@ -63,7 +64,8 @@ def command(file: str | None, group: str | None, limit: int | None, explain: boo
     if form != "table":
         print_records(form, QUOTE_FIELDS, map(record_of, shown))
     elif shown:
-        print_quotes(list(iter(shown)), plan.as_of, nodes=int(given.get("nodes", from_file.nodes)))
+        term = months_of(given["term"]) if "term" in given else None
+        print_quotes(list(iter(shown)), plan.as_of, nodes=int(given.get("nodes", from_file.nodes)), term=term)
         if len(shown) < plan.total:
             say(f"Showing {len(shown)} of {count(plan.total, 'quote')}. --limit shows more.")
         unasked = [f"{name} ({option})" for name, option in _ASKED_BY.items() if name not in asked]
@@ -87,7 +89,7 @@ def _odds(plan: Plan, wanted: int) -> str:
 
 
 def _advice(plan: Plan, given: dict[str, Any], from_file: FromFile, group: str | None, config: str | None) -> str:
-    from ..launch.commands import render_command
+    from ..launch.commands import ON_THE_MACHINE, render_command
 
     quote = plan.best()
     if quote is None:
@@ -96,6 +98,11 @@ def _advice(plan: Plan, given: dict[str, Any], from_file: FromFile, group: str |
     if "disk" in given and (least := disk_range(given["disk"]).low) > 0:
         options["disk"] = f"{least:g}GB"
     command = render_command(quote, {name: value for name, value in options.items() if value}, config=config)
+    if f"--for {ON_THE_MACHINE}" in command:
+        from ..site.renting import console_of  # It imports the scrapers' client, which takes longer than a plan.
+
+        where = console_of(quote.provider) or quote.provider
+        say(f"Note: no launcher takes the offer below. Rent it yourself at {where}, and run its command there.")
     if int(given.get("nodes", from_file.nodes)) != from_file.nodes:
         say("Note: the command below does not carry --nodes. A run file with that many nodes does, through -f.")
     if "volume_size" in given:

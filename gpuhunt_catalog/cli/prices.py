@@ -44,6 +44,7 @@ def command(form: str, **options: Any) -> None:
         print_records(form, list(frame.columns), rows)
     elif rows:
         (_print_votes if "by" in periods else _print_medians)(rows, parse_time(frame.attrs["as_of"]))
+        say("Each cloud votes with its lowest price, which also rises when its cheapest offer sells out.")
     if not rows:
         kind = "spot" if filters.get("spot") else "on-demand"
         say(f"No cloud had a fresh {kind} price for whole cards that pass these filters, in any period of that span.")

@@ -53,7 +53,11 @@ def command(form: str, store: str | None, config: str | None) -> None:
             }
         )
     if form == "table":
-        print_table(["PROVIDER", "POLLED", "STOCK", "KEY (OPTIONAL)\nCHECKED AGAINST"], map(_cells, rows), wrap=(3,))
+        print_table(
+            ["PROVIDER", "POLLED", "STOCK", "KEYS, WITH OPTIONAL ONES IN ( )\nCHECKED AGAINST"],
+            map(_cells, rows),
+            wrap=(3,),
+        )
     else:
         print_records(form, _NAMES, rows)
     say("No scraper has been run against its live API.")
@@ -66,6 +70,6 @@ def command(form: str, store: str | None, config: str | None) -> None:
 
 
 def _cells(row: dict[str, Any]) -> list[Cell]:
-    keys = " ".join([*row["keys"], *(f"({name})" for name in row["optional_keys"])]) or "none"
+    keys = " ".join([*row["keys"], *(f"({name})" for name in row["optional_keys"])]) or "no key"
     polled = "yes" if row["ready"] else "by name" if row["opt_in"] else "needs key" if row["missing_keys"] else "off"
     return [row["provider"], polled, row["reports_stock"], [(keys, ""), (row["checked_against"], "dim")]]

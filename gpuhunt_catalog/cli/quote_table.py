@@ -17,7 +17,7 @@ _HEADERS = HEADERS | {
 }
 
 
-def print_quotes(quotes: Sequence[Quote], now: datetime, *, nodes: int) -> None:
+def print_quotes(quotes: Sequence[Quote], now: datetime, *, nodes: int, term: int | None) -> None:
     costs = [name for name in COSTS if any(getattr(quote, f"cost_{name}") != 0 for quote in quotes)]
     parts = costs if costs[1:] else []  # Compute alone is the total.
     hours = ["hours"] if "hours" in quotes[0].estimated else []
@@ -44,7 +44,7 @@ def print_quotes(quotes: Sequence[Quote], now: datetime, *, nodes: int) -> None:
             ["stock", "age", "odds"],
         ],
     ]
-    print_fitting(layouts, _HEADERS, [cells_of(quote, now) | _cells(quote) for quote in quotes])
+    print_fitting(layouts, _HEADERS, [cells_of(quote, now) | _cells(quote, term) for quote in quotes])
     print_legend(
         {
             "? no price is known, so the total is at least (≥) this": any(quote.unknown_costs for quote in quotes),
@@ -63,7 +63,7 @@ def _has_extras(quote: Quote) -> bool:
     return EXTRAS_MAY_APPLY in quote.flags and not quote.cost_disk
 
 
-def _cells(quote: Quote) -> Cells:
+def _cells(quote: Quote, term: int | None) -> Cells:
     def part(name: str) -> tuple[str, str]:
         if name in quote.unknown_costs:
             return "?", "yellow"
@@ -74,7 +74,7 @@ def _cells(quote: Quote) -> Cells:
     return {
         **{name: part(name) for name in COSTS},
         "total": (total + ("+" if _has_extras(quote) else ""), "bold"),
-        "price": (dollars(quote.price), "dim"),
+        "price": (dollars(quote.terms[term] if term and quote.terms else quote.price), "dim"),
         "hours": (f"~{quote.hours:,.1f} h", ""),
         "fabric": (quote.fabric + speed, "") if quote.fabric else ("single machines", "yellow"),
     }

@@ -26,7 +26,7 @@ def command(once: bool, test: bool, every: str, shared: bool, store: str | None,
     """Tell when offers begin to match the configuration's [watches.NAME], and when a provider is in trouble.
 
     \b
-      catalog watch --config watches.toml --once
+      catalog watch --config examples/watches.toml --once
     """
     config = unattended_config(config)
     settings, pause = load_settings(store, config), parse_duration(every).total_seconds()
@@ -43,7 +43,8 @@ def command(once: bool, test: bool, every: str, shared: bool, store: str | None,
     looks = watcher.test() if test else watcher.look()
     for look in looks:
         show(look)
-    status = status_of(looks) or report_loaded(catalog)
+    of_sources = report_loaded(catalog)
+    status = status_of(looks) or of_sources
     if once or test or status == 2:
         if not status and not any(look.text for look in looks):
             say("Nothing new.")

@@ -9,7 +9,8 @@ from ..model.offer import Offer
 from ..query.filters import flag
 from .render import render
 
-_BEST_FIRST = ("runpod", "akash", "dstack", "skypilot", "docker")
+_BEST_FIRST = ("runpod", "akash", "dstack", "skypilot")
+ON_THE_MACHINE = "docker"  # For an offer that none of those can rent.
 
 
 def render_command(offer: Offer, options: Mapping[str, Any] = {}, *, config: str | None = None) -> str:
@@ -25,7 +26,9 @@ def render_options(offer: Offer, options: Mapping[str, Any] = {}, *, config: str
             except UsageError:
                 continue
             return _joined(target, given)
-    return _joined(_BEST_FIRST[-1], {**options, "image": "IMAGE"})  # It will say what is in the way.
+    # The disk is chosen in renting, and a file brings its own image.
+    given = {name: value for name, value in options.items() if name != "disk"}
+    return _joined(ON_THE_MACHINE, given if "file" in given else given | {"image": "IMAGE"})
 
 
 def _joined(target: str, options: Mapping[str, Any]) -> str:

@@ -14,4 +14,5 @@ def some(names: Sequence[str], most: int) -> str:
 
 def money(price: float) -> str:
     """Cents, or three figures for what costs less than a dollar and is no round sum."""
-    return f"${price:,.2f}" if price >= 1 or round(price, 2) == price else f"${price:.3g}"
+    shown = price if price >= 1 else float(f"{price:.3g}")
+    return f"${shown:,.2f}" if shown >= 1 or round(shown, 2) == shown else f"${shown:g}"

@@ -14,6 +14,7 @@ from .collect import collect_one
 from .submit import Mode
 
 HOURS = 60
+_LONGEST_INTERVAL = 12  # Hours. A cloud that is polled only once must still turn stale.
 
 
 def plan_demo(store: Store) -> list[tuple[str, Sample, datetime]]:
@@ -32,7 +33,8 @@ def plan_demo(store: Store) -> list[tuple[str, Sample, datetime]]:
 def run_demo(store: Store, polls: list[tuple[str, Sample, datetime]], on_poll: Callable[[], None]) -> None:
     for name, sample, at in polls:
         origin = Origin(sample.transport(at), sample.environment)
-        outcome = collect_one(store, Settings(), name, at, Mode(force=True, sample=True), origin=origin)
+        settings = Settings(interval=timedelta(hours=min(sample.every_hours or 1, _LONGEST_INTERVAL)))
+        outcome = collect_one(store, settings, name, at, Mode(force=True, sample=True), origin=origin)
         if outcome.error:
             raise CatalogError(f"The demo's poll of {name} failed: {outcome.error}")
         on_poll()

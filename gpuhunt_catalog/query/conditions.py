@@ -143,7 +143,12 @@ def disk(value: Any, label: str) -> list[Condition]:
         chosen = view.columns.is_null("disk_size") & _can_grow_to(view.columns, bounds.low)
         return bounds.holds(view.columns.number("disk_size")) | chosen
 
-    return [Condition(label, test)]
+    def remarks(view: Filterable) -> list[str]:
+        if bounds.low == bounds.high and (view.columns.number("disk_size") > bounds.high).any():
+            return [f"{label} leaves out offers that come with more. For at least, write {label}.."]
+        return []
+
+    return [Condition(label, test, remarks=remarks)]
 
 
 def disk_for_a_job(value: Any, label: str) -> list[Condition]:

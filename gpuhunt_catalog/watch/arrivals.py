@@ -1,7 +1,7 @@
 """Which offers have begun to match a watch, and the message that tells of them."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from ..catalog.results import Offers
 from ..model.offer import Offer, gpu_label, percent, place_label, record_of
@@ -31,7 +31,8 @@ def arrivals(offers: Offers, seen: State, quiet: timedelta) -> list[Offer]:
     return arrived
 
 
-def message_of(name: str, offers: Sequence[Offer], now: datetime, command_for: Callable[[Offer], str]) -> Message:
+def message_of(name: str, offers: Sequence[Offer], among: Offers, command_for: Callable[[Offer], str]) -> Message:
+    now = among.as_of
     lines = [f"{name}: {count(len(offers), 'offer')} now {'match' if offers[1:] else 'matches'}"]
     for offer in offers[:MOST_LINES]:
         stock = "stock unknown" if offer.chance is None else f"{percent(offer.chance)} chance"
@@ -41,4 +42,6 @@ def message_of(name: str, offers: Sequence[Offer], now: datetime, command_for: C
         lines.append(f"  {command_for(offer)}")
     if dearer := offers[MOST_LINES:]:
         lines.append(f"And {len(dearer):,} more, from ${dearer[0].price:,.2f}/h.")
+    if any(source.sample for source in among.sources.values()):
+        lines.append("Sample data: these offers are made up.")
     return {"watch": name, "offers": list(map(record_of, offers)), "text": "\n".join(lines)}

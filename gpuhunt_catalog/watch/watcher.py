@@ -92,7 +92,7 @@ class Watcher:
             text = "gpuhunt-catalog: this is a test\nNews of providers will come here."
             return {"alert": "providers", "events": [], "text": text}
         offers = self._matches(name)
-        message = message_of(name, list(offers[:1]), offers.as_of, self._command_for)
+        message = message_of(name, list(offers[:1]), offers, self._command_for)
         lines = message["text"].splitlines()[1:] or ["No offer passes its filters now."]
         return message | {"text": "\n".join([f"{name}: this is a test", *lines])}
 
@@ -129,7 +129,7 @@ class Watcher:
 
     def _arrived(self, name: str, offers: Offers, seen: State) -> Message | None:
         arrived = arrivals(offers, seen, self._settings.watches[name].quiet)
-        return message_of(name, arrived, offers.as_of, self._command_for) if arrived else None
+        return message_of(name, arrived, offers, self._command_for) if arrived else None
 
     def _command_for(self, offer: Offer) -> str:
         return render_command(offer) + self._store_option

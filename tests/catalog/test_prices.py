@@ -122,7 +122,7 @@ def test_what_moves_the_median_without_a_price_is_said(place, days):
         days(days_ago, [listing(gpu="A100 SXM 40GB")])
     days(1, [listing(gpu="A100 SXM 80GB", price=4)], "late")
     said = catalog("prices").stderr
-    assert "late" in said.partition("A100: ")[2]
+    assert "late joined by " in said.partition("A100: ")[2] and "cheapest offer sells out" in said
     assert "A100 mixes A100 SXM 40GB, A100 SXM 80GB. To narrow it: --gpu 'A100 SXM 40GB'" in said
     assert "mixes" not in catalog("prices", "--gpu", "A100 SXM 40GB").stderr
 

@@ -193,7 +193,9 @@ def test_a_term_is_paid_for_whole_and_hours_beyond_it_are_on_demand(place, marke
     market(listing(price=7.346, terms={12: 42066 / 8760, 3: 8}), listing("no term"))
     assert cost(place, "compute", hours=10, term="1y") == {"a": pytest.approx(42066, abs=0.01)}
     assert cost(place, "compute", hours=8860, term="12mo") == {"a": pytest.approx(42066 + 734.6, abs=0.01)}
-    assert "Left out: 1 offer with no price for a term" in catalog("plan", "--hours", 1, "--term", "1y").stderr
+    result = catalog("plan", "--hours", 1, "--term", "1y")
+    assert "$4.80" in result.stdout and "$7.35" not in result.stdout
+    assert "Left out: 1 offer with no price for a term" in result.stderr and "whole: 8,760 hours" in result.stderr
     shown = " ".join(catalog("show", place.offers()["a"].id).stdout.split())
     assert "pays from 5,727 hours" in shown and "3mo: $8.00 an hour, which never pays" in shown
 
@@ -304,6 +306,20 @@ def test_the_advice_runs_whatever_form_the_disk_has_and_says_what_it_leaves_out(
     said = catalog("plan", "--hours", 1, "--disk", disk, "--nodes", 2, "--volume-size", 10).stderr
     assert "does not carry --nodes" in said and "mounts no volume" in said
     catalog(*shlex.split(said.split("`")[-2])[1:])
+
+
+def test_the_advice_says_where_to_rent_what_no_launcher_takes(market):
+    market(listing(disk_price=0.1), provider="scaleway")
+    said = catalog("plan", "--hours", 1, "--disk", "2TB").stderr
+    assert f"Rent it yourself at {load_provider('scaleway').console}" in said
+    rendered = catalog(*shlex.split(said.split("`")[-2])[1:])
+    assert rendered.stdout.endswith(" IMAGE\n") and "Warning" not in rendered.stderr
+
+
+def test_a_query_for_one_size_of_disk_says_that_it_leaves_out_larger_ones(place, market):
+    market(listing("chosen"), listing("large", disk_size=9000))
+    assert "For at least, write --disk 2TB.." in catalog("query", "--disk", "2TB").stderr
+    assert [place.catalog().query(disk=disk).notes() for disk in ("2TB..", "1TB..2TB", 9000)] == [[]] * 3
 
 
 def test_each_alternative_pays_for_its_own_disk(place, market):

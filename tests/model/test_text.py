@@ -8,6 +8,7 @@ from gpuhunt_catalog import UsageError
 from gpuhunt_catalog.model.places import countries_in, country_code
 from gpuhunt_catalog.model.redaction import redact
 from gpuhunt_catalog.model.times import now, parse_duration, parse_time
+from gpuhunt_catalog.model.words import money
 
 
 @pytest.mark.parametrize("text", ["2026-08-05", "2026-08-05T00:00Z", "2026-08-05 02:00+02:00", "2026-08-05t00:00:00z"])
@@ -44,3 +45,7 @@ def test_countries_go_by_code_or_name_in_any_case():
 def test_redaction_takes_keys_and_addresses_and_leaves_times_and_versions():
     text = "key=s3cr%2Fet-key ann@example.org 192.0.2.1 2001:db8::1 https://u:pw@host at 12:30:45 v12.8.1"
     assert redact(text, {"s3cr/et-key": "KEY"}) == "key=KEY REDACTED REDACTED REDACTED https://host at 12:30:45 v12.8.1"
+
+
+def test_a_price_has_at_least_its_cents():
+    assert list(map(money, (0.29999, 0.9996, 0.0625, 0.05001))) == ["$0.30", "$1.00", "$0.0625", "$0.05"]

@@ -36,6 +36,11 @@ def test_all_is_fine_and_nothing_is_published(keyed, place, configure):
     assert not Path(place.url).exists()
 
 
+def test_the_demos_store_is_not_called_damaged(keyed, place):
+    place.publish(now(), [listing()], sample=True)
+    assert catalog("doctor", "runpod", status=1).stdout.startswith("store   sample data: ")
+
+
 def test_the_store_is_tried_with_conditions_and_left_as_it_was(anywhere, runpod):
     anywhere.publish(0, [listing()])
     before = anywhere.store.blobs.list("v2")

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.programs
 
 PLACES = [("EU-RO-1", "RO"), ("eu-west", "IE"), ("us-1", "US"), ("jp-1", "JP"), ("far", None), (None, None)]
 # Ties, exact halves, and what lies just below a round figure.
-PRICES = [0.0625, 0.125, 0.3125, 0.445, 0.5625, 0.9996, 1, 1.005, 2, 2, 2.125, 2.675, 4, 8, 12.375, 0.0437]
+PRICES = [0.0625, 0.125, 0.3125, 0.445, 0.5625, 0.9996, 0.29999, 1, 1.005, 2, 2, 2.125, 2.675, 4, 8, 12.375, 0.0437]
 CHOICES = {
     "gpu": ["H100", "H100 SXM", "A100", "L4"],
     "count": [1, 2, 8],

@@ -45,9 +45,9 @@ class Place:
         self.url = str(url)
         self.store = Store.open(load_settings(self.url))
 
-    def publish(self, *arguments, force=False, settings=Settings(), published_at=None, **keywords):
+    def publish(self, *arguments, force=False, sample=False, settings=Settings(), published_at=None, **keywords):
         made = poll(*arguments, **keywords)
-        return submit(self.store, made, settings, Mode(force=force), published_at=published_at)
+        return submit(self.store, made, settings, Mode(force=force, sample=sample), published_at=published_at)
 
     def catalog(self, **keywords):
         return Catalog(self.url, **({"refresh": None} | keywords))

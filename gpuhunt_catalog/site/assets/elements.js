@@ -30,8 +30,8 @@ const withCents = new Intl.NumberFormat("en", { minimumFractionDigits: 2 }).form
 
 // The rule of `money` in model/words.py.
 function money(price) {
-  if (price >= 1 || rounded(price, 2) === price) return "$" + withCents(rounded(price, 2));
-  return "$" + rounded(price, 2 - Math.floor(Math.log10(price)));
+  const shown = price >= 1 || !price ? price : rounded(price, 2 - Math.floor(Math.log10(price)));
+  return "$" + (shown >= 1 || rounded(shown, 2) === shown ? withCents(rounded(shown, 2)) : shown);
 }
 
 const percent = (chance) => (chance < 0.01 ? "<1%" : chance > 0.99 ? ">99%" : `${rounded(chance * 100, 0)}%`);
