@@ -1,3 +1,4 @@
+import gc
 import ipaddress
 import logging
 import os
@@ -74,6 +75,7 @@ def command(host: str, port: int, refresh: str, store: str | None, config: str |
             timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         )
         sys.setswitchinterval(_TURN_SECONDS)
+        gc.freeze()  # Or each full collection would stop every request to go through the imports.
         uvicorn.Server(settings).run([listener])
         stop.set()
 

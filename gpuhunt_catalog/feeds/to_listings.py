@@ -15,6 +15,7 @@ from ..model.listing import IDENTIFYING, Listing, id_of, identity_text
 from ..model.poll import IMPORT_PART, stored_added, stored_gpu, stored_size
 from ..model.schema import ADDED, LISTINGS
 from ..scrape import FeeTable, Provider
+from ..scrape.fees import entries_for
 from .cells import Row
 from .rows import Fields, Indices, Rows, values_in
 from .sheets import Column
@@ -24,7 +25,7 @@ _MACHINE = (
     *("cpu_arch", "machine_kind", "shared_memory", "network_volumes"),
 )
 _PLACE = ("region", "country", "continent")
-_FEE_KEYS = ("instance_name", "region", "currency", "network_volumes", "cloud")
+_FEE_KEYS = ("billed_like", "region", "currency", "network_volumes", "cloud")
 _FEES = [each for each in ADDED if each.money or each.name in ("billing_step", "fabric", "fabric_gbps", "fee_details")]
 _STORED: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("region", "zone", "tier", "native_key", "cloud"), lambda text: text or None),
@@ -61,7 +62,19 @@ def add_facts(rows: Rows, scraper: Provider) -> None:
     rows.apply(of_machine, fields=_MACHINE)
     rows.apply(of_place, fields=_PLACE)
     if scraper.fees:
-        rows.apply(partial(_table_fees, scraper.fees), fields=(*_FEE_KEYS, *(each.name for each in _FEES)))
+        _add_fees(rows, scraper.fees)
+
+
+def _add_fees(rows: Rows, table: FeeTable) -> None:
+    """One instance stands for all that the table treats alike. Or nearly every row would be worked out by itself."""
+    firsts: dict[object, str] = {}
+
+    def billed_like(row: Row) -> Fields:
+        name = row.fields["instance_name"]
+        return {"billed_like": firsts.setdefault(entries_for(table, name), name)}
+
+    rows.apply(billed_like, fields=["instance_name"])
+    rows.apply(partial(_table_fees, table), fields=(*_FEE_KEYS, *(each.name for each in _FEES)))
 
 
 def _table_fees(table: FeeTable, row: Row) -> Fields:
@@ -69,7 +82,7 @@ def _table_fees(table: FeeTable, row: Row) -> Fields:
     if "cloud" in given:  # The scraper's table is of its own cloud.
         return {}
     details = json.loads(given.pop("fee_details", "{}"))
-    listing = table.filled(Listing(price=0, fee_details=details, **given))
+    listing = table.filled(Listing(instance_name=given.pop("billed_like"), price=0, fee_details=details, **given))
     return {each.name: stored_added(each, getattr(listing, each.name)) for each in _FEES}
 
 

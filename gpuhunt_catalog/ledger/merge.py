@@ -36,7 +36,7 @@ def merge(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll, seque
     row = positions(previous["id"], poll.listings["id"])
     is_new = mask(poll.listings["listed"]).copy()
     is_new[row[row >= 0]] = False
-    fresh = poll.listings.filter(is_new)
+    fresh = poll.listings if is_new.all() else poll.listings.filter(is_new)  # A first import may fill a gigabyte.
     life = {
         "first_seen": pa.scalar(poll.observed_at, TIME),
         "missing_since": pa.scalar(None, TIME),

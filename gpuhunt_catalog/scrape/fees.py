@@ -127,6 +127,11 @@ class FeeTable:
         return values and values | {"fee_details": details}
 
 
+def entries_for(table: FeeTable, instance: str) -> _Entries:
+    """Instances with the same entries get the same fees in each place."""
+    return table._entries_for(instance, (*_FEES, "fabric"))  # noqa: SLF001
+
+
 def _named(name: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(name, glob) for glob in globs)
 

@@ -369,3 +369,14 @@ def test_an_import_of_a_known_cloud_gets_its_table_and_show_gives_source_and_dat
     shown = " ".join(catalog("show", place.offers()["box"].id).stdout.split())
     assert "disk_price $0.10 a GB a month from RunPod's docs, 2026-08-20" in shown
     assert "egress_price $0.50 a GB from the imported list" in shown
+
+
+def test_imported_instances_get_the_fees_of_their_own_type_and_place(place, tmp_path):
+    names = ("Standard_ND40rs_v2", "Standard_NC24rs_v3", "Standard_NC6s_v3", "Standard_NC12s_v3", "other")
+    rows = [f"{name},2,V100,1,{region}" for name in names for region in ("eastus", "westus")]
+    (path := tmp_path / "p.csv").write_text("\n".join(["instance_name,price,gpu_name,gpu_count,region", *rows]))
+    catalog("import", path, "--provider", "azure")
+    for region, estimated in (("eastus", False), ("westus", True)):
+        offers = place.offers(region=region)
+        assert [offers[name].fabric for name in names] == ["infiniband", "rdma", "ethernet", "ethernet", None]
+        assert {"estimate" in offer.fee_details["egress"] for offer in offers.values()} == {estimated}
