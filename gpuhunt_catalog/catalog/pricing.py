@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..cost.job import Billing, Job, compute_cost, storage_cost, traffic_cost
+from ..model.fees import COSTS
 from ..model.listing import ESTIMATED_PRICE
-from ..model.quote import COSTS
 from ..query.columns import Mask, Numbers, Rows
 from ..query.conditions import Condition
 from ..query.speeds import speeds

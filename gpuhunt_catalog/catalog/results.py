@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 import pyarrow as pa
 
+from ..model.fees import COSTS
 from ..model.offer import Offer
-from ..model.quote import COSTS
 from ..model.schema import COUNTERS, TIME
 from ..model.words import count
 from ..query.columns import Rows

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from ..model.fees import COSTS
 from ..model.listing import EXTRAS_MAY_APPLY
-from ..model.quote import COSTS, Quote
+from ..model.quote import Quote
 from .offer_table import HEADERS, Cells, cells_of, print_fitting, print_legend
 from .output import dollars
 

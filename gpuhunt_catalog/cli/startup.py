@@ -1,6 +1,7 @@
 """What makes a short-lived command quick. The library does none of it, since its process is someone else's."""
 
 import gc
+import os
 import sys
 from importlib import import_module
 from types import ModuleType
@@ -14,8 +15,13 @@ class _NoPandas:
 
 def load(module: str) -> ModuleType:
     """Import it without collecting garbage. What imports make stays, so no later collection need go through it."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread on each core, and we use none.
     gc.disable()
     try:
+        # Every command needs these. Imported from deep within our modules they take a third longer, since Python
+        # then maps and unmaps a piece of its stack for thousands of their calls.
+        import_module("numpy")
+        import_module("pyarrow")
         return import_module(module)
     finally:
         gc.freeze()

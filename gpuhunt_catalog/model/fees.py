@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
+COSTS = ("compute", "disk", "volume", "egress", "ingress")  # The parts of a job's total.
 MONTH_HOURS = 730
 FROM_API = "the provider's API"
 

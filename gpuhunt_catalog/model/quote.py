@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from .listing import EXTRAS_MAY_APPLY
 from .offer import Offer
 
-COSTS = ("compute", "disk", "volume", "egress", "ingress")
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Quote(Offer):
