@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
 from .fees import FeeDetail
@@ -86,6 +87,7 @@ def offer_id(provider: str, listing: Listing) -> str:
     return id_of([json.dumps(provider), *(identity_text(name, getattr(listing, name)) for name in IDENTIFYING)])
 
 
+@lru_cache(4096, typed=True)
 def identity_text(name: str, value: Any) -> str:
     """One of the identifying fields, as JSON."""
     if name == "gpu_count":

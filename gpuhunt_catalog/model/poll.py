@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -151,6 +152,7 @@ _CONVERTED = (
 
 def listings_of(table: pa.Table, wanted: pa.ChunkedArray) -> list[Listing]:
     """Stored offers, as the listings that would give them."""
+    details_of = cache(json.loads)  # Most offers share one of a few long texts.
     return [
         Listing(
             **{name: row[name] for name in _VERBATIM},
@@ -159,7 +161,7 @@ def listings_of(table: pa.Table, wanted: pa.ChunkedArray) -> list[Listing]:
             flags=tuple(row["flags"].split()),
             provider_data=json.loads(row["provider_data"]),
             terms=row["terms"] and {int(months): price for months, price in json.loads(row["terms"]).items()},
-            fee_details=row["fee_details"] and json.loads(row["fee_details"]),
+            fee_details=row["fee_details"] and details_of(row["fee_details"]),
         )
         for row in table.select([*_VERBATIM, *_CONVERTED]).filter(wanted).to_pylist()
     ]

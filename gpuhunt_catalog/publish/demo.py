@@ -13,7 +13,7 @@ from ..store.store import Store
 from .collect import collect_one
 from .submit import Mode
 
-HOURS = 60
+HOURS = 49  # So that `--at 2d` finds a catalog.
 _LONGEST_INTERVAL = 12  # Hours. A cloud that is polled only once must still turn stale.
 
 

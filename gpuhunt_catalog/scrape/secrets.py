@@ -46,7 +46,7 @@ class Secrets:
         if self._replayed:  # Where a recording has a stand-in, the value is lost.
             sought.append(f"{REDACTED}-")
         for field in rows.schema if sought else ():
-            if field.type != pa.string() or field.name in _OUR_OWN:
+            if field.type != pa.string() or field.name in _OUR_OWN or rows[field.name].null_count == len(rows):
                 continue
             values = rows[field.name].unique().drop_null().to_pylist()
             if echoes := [value for value in values if any(secret in value for secret in sought)]:
