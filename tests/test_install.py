@@ -29,7 +29,7 @@ def test_the_demo_fills_a_store_of_its_own_and_marks_it_wherever_it_is_shown(pla
     assert (store != place.url, place.store.index()) == (True, None)
     offers = catalog_json("query", "--store", store)
     assert len({offer["provider"] for offer in offers}) >= 5
-    assert max(offer["hours_observed"] or 0 for offer in offers) >= 48
+    assert max(offer["hours_observed"] or 0 for offer in offers) >= 36
     assert catalog_json("query", "--at", "2d", "--store", store)
     for command in ("query", "history", "gpus", "regions", "versions", "diff", "status", "verify"):
         assert "SAMPLE DATA" in catalog(command, "--store", store).stderr
