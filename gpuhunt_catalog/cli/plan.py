@@ -44,7 +44,7 @@ def command(file: str | None, group: str | None, limit: int | None, explain: boo
     \b
       catalog plan --gpu H100:8 --hours 72 --disk 2TB --egress 5TB --region europe
       catalog plan --gpu 80GB..:8 --hours 72 --measured-on A100:8 --fallbacks 3
-      catalog plan -f examples/task.dstack.yml --hours 10
+      catalog plan -f examples/task.sky.yaml --hours 10
     """
     config = options["config"]
     catalog, given = open_catalog(options, reports=True)

@@ -61,7 +61,7 @@ def command(
     \b
       catalog query --gpu A100 --region EU-RO-1
       catalog query --gpu H100:8 --region europe --network-volume
-      catalog query -f examples/task.dstack.yml
+      catalog query -f examples/task.sky.yaml
       catalog query --gpu 24GB.. --max-price 1 --min-chance 80% --format json
     """
     config, in_the_past = options["config"], at or options["pin"] or options["offline"]

@@ -42,6 +42,6 @@ def message_of(name: str, offers: Sequence[Offer], among: Offers, command_for: C
         lines.append(f"  {command_for(offer)}")
     if dearer := offers[MOST_LINES:]:
         lines.append(f"And {len(dearer):,} more, from ${dearer[0].price:,.2f}/h.")
-    if any(source.sample for source in among.sources.values()):
+    if offers and any(source.sample for source in among.sources.values()):
         lines.append("Sample data: these offers are made up.")
     return {"watch": name, "offers": list(map(record_of, offers)), "text": "\n".join(lines)}

@@ -286,12 +286,15 @@ def test_a_providers_text_mentions_nobody_and_is_no_markup(hook, poll):
     assert "everyone" in line and not set("<>@*[]`_#") & set(line) and "://" not in line and "evil.example" not in line
 
 
-def test_a_message_about_the_demos_offers_says_that_they_are_made_up(hook, poll):
+def test_a_message_about_the_demos_offers_says_that_they_are_made_up(hook, poll, configure):
     poll(listing(), sample=True)
     hook.status = 500
     assert "SAMPLE DATA" in look(status=3).stderr
     catalog("watch", "--test", status=3)
     assert ["made up" in body["text"] for body in hook.bodies] == [True, True]
+    configure(f'[watches.cheap]\nmax_price = 0.01\nwebhook = "{hook.url}"')
+    catalog("watch", "--test", status=3)
+    assert "No offer passes its filters now." in hook.bodies[-1]["text"]
 
 
 def test_a_sample_goes_to_each_address_and_is_not_remembered(hook, poll):
