@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -62,6 +62,7 @@ class Version:
     changes: Mapping[str, int]
     failed: Mapping[str, str]  # Part -> cause.
     parts: Sequence[str] = ()  # Those that were complete.
+    rates: Mapping[str, float] = field(default_factory=dict)  # Currency -> USD for one unit.
 
 
 class Catalog:
@@ -431,9 +432,14 @@ class Catalog:
                     check_provider(self._loader, health.provider)
             return healths
 
-    def refresh(self) -> None:
-        """Read the heads again. Other threads keep answering from the last versions meanwhile."""
+    def refresh(self, *, history: bool = False) -> None:
+        """Read the heads again. Other threads keep answering from the last versions meanwhile.
+
+        With `history`, a remote store's history is cached too, so that the past can be asked while the store is down.
+        """
         self._loader.refresh()
+        if history:
+            self._loader.cache_history()
 
     def close(self) -> None:
         """Stop refreshing in the background."""

@@ -102,6 +102,13 @@ class Loader:
                     self._names = _names_in(self.store)
             self._await(loads)
 
+    def cache_history(self) -> None:
+        """What cannot be fetched now is left to the next call, or to the question that needs it and will report it."""
+        for each in self.loaded():
+            if isinstance(self.store, CachedStore) and each.published and not each.error:
+                with suppress(StoreError), deadline(_PATIENCE * self.timeout):
+                    self.store.fetch_missing(each.published.head.manifest)
+
     def forget(self, provider: str) -> None:
         with self._lock:
             self._loaded.pop(provider, None)
@@ -117,7 +124,10 @@ class Loader:
         try:
             return read(loaded.published)
         except PrunedError:
-            return read(self._load([loaded.provider], (), share=False)[loaded.provider].published or loaded.published)
+            again = self._load([loaded.provider], (), share=False)[loaded.provider]
+        if again.error:  # It says better why the file is gone.
+            raise again.error
+        return read(again.published or loaded.published)
 
     def close(self) -> None:
         self._closed = True
@@ -186,6 +196,8 @@ class Loader:
         """To what is held, or else to the cache. A provider that was removed from the store is gone from both."""
         if isinstance(error, NotPublishedError) and self._was_removed(held.provider):
             return replace(held, published=None, error=error)
+        if isinstance(error, NotPublishedError) and held.published:
+            error = StoreError(f"{held.provider} has vanished from {self.store.url}. Was that moved, or unmounted?")
         if isinstance(self.store, CachedStore) and not held.has(held.kinds):
             for head in self.store.kept_heads(held.provider):
                 with suppress(CatalogError):

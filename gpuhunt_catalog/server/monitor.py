@@ -60,9 +60,10 @@ class Monitor:
     def refresh(self) -> None:
         catalog = self._answers.catalog
         try:
-            catalog.refresh()
-            for gpu in (None, "0.."):  # The first query of a new version pays for putting its offers in order.
-                list(catalog.query(gpu=gpu, limit=1))
+            if not catalog.sources():  # A refresh is only of what has been loaded.
+                self._load()
+            catalog.refresh(history=True)
+            self._load()
             healths = catalog.status()
         except CatalogError as error:
             self.error = str(error)
@@ -79,6 +80,10 @@ class Monitor:
             for each in healths
         }
         self._read_at, self.error = now(), None
+
+    def _load(self) -> None:
+        for gpu in (None, "0.."):  # The first query of a new version pays for putting its offers in order.
+            list(self._answers.catalog.query(gpu=gpu, limit=1))
 
     def status(self) -> Reply:
         public, sources = self._answers.public, self._answers.catalog.sources()

@@ -14,7 +14,7 @@ from ..model.providers import ALIASES
 from ..model.redaction import without_places
 from ..model.schema import COUNTERS
 from ..model.times import to_ms
-from .past import WINDOW, market, polled, price_steps
+from .past import WINDOW, market, polled, price_steps, recent_versions
 from .renting import console_of, renting_columns
 
 _TEXTS = (
@@ -48,7 +48,8 @@ def page_data(catalog: Catalog, *, for_others: bool) -> dict[str, Any]:
         columns[name] = [value and float(str(np.float32(value))) for value in table[name].to_pylist()]
     columns["flags"] = [" ".join(flags) for flags in table["flags"].to_pylist()]
     columns["week"] = [week and _bits(week) for week in table["week"].to_pylist()]
-    columns["polled"] = polled(catalog, offers, list(zip(columns["provider"], table["part"].to_pylist(), strict=True)))
+    versions = recent_versions(catalog, offers)
+    columns["polled"] = polled(versions, offers, list(zip(columns["provider"], table["part"].to_pylist(), strict=True)))
     columns |= renting_columns(current)
     ranks = {offer.id: rank for rank, offer in enumerate(catalog.query(sort="price-per-gpu"))}
     columns["each_rank"] = [ranks.get(offer_id, len(ranks)) for offer_id in columns["id"]]
@@ -63,7 +64,7 @@ def page_data(catalog: Catalog, *, for_others: bool) -> dict[str, Any]:
         "count": len(current),
         "columns": {name: _coded(values) for name, values in columns.items()},
         "market": market(catalog, shown),
-        "prices": price_steps(catalog, offers, set(columns["id"])),
+        "prices": price_steps(catalog, offers, table, versions),
         "prices_since": to_ms(since),
         "places": {key: sorted(codes) for key, codes in PLACES.items()},
         "aliases": list(ALIASES.items()),

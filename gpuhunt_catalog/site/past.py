@@ -1,9 +1,9 @@
 """What the page's charts draw: each offer's prices, when it was polled, and the market."""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Sequence
-from datetime import timedelta
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timedelta
+from functools import cache, partial
 from itertools import groupby, pairwise
 from statistics import median
 from typing import Any
@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..catalog.api import Catalog
+from ..catalog.api import Catalog, Version
 from ..catalog.results import Offers
 from ..model.errors import CatalogError
 from ..model.times import HOUR_MS, to_ms
@@ -26,26 +26,70 @@ Step = tuple[int, float | None]  # From this time, this price. None while it is 
 Runs = tuple[tuple[int, int], ...]  # The first and the last poll of each stretch of steady polling.
 
 
-def price_steps(catalog: Catalog, offers: Offers, ids: Container[str]) -> dict[str, list[float | None]]:
-    """For each offer whose price has moved: times and prices in turn. A time is seconds into the window."""
+def recent_versions(catalog: Catalog, offers: Offers) -> list[Version]:
+    """Oldest first, and none later than those of the offers."""
+    versions = reversed(catalog.versions(limit=_MOST_POLLS))
+    return [version for version in versions if version.version <= offers.pin.get(version.provider, "")]
+
+
+def price_steps(
+    catalog: Catalog, offers: Offers, shown: pa.Table, versions: Sequence[Version]
+) -> dict[str, list[float | None]]:
+    """For each offer whose price in USD has moved: times and prices in turn. A time is seconds into the window."""
     since = offers.as_of - WINDOW
-    changes = catalog.changes(since, offers.pin).to_arrow()
+    steps = _own_steps(catalog.changes(since, offers.pin).to_arrow(), shown, versions, since)
+    rates_of = cache(partial(_rate_steps, versions, since))
+    foreign = shown.filter(pc.not_equal(shown["currency"], "USD"))
+    for offer in foreign.select(["id", "provider", "currency", "native_price"]).to_pylist():
+        own = steps.get(offer["id"], [(0, offer["native_price"])])
+        steps[offer["id"]] = _in_usd(own, rates_of(offer["provider"], offer["currency"]))
+    return {offer_id: [each for step in thinned(own) for each in step] for offer_id, own in steps.items() if own[1:]}
+
+
+def _own_steps(
+    changes: pa.Table, shown: pa.Table, versions: Sequence[Version], since: datetime
+) -> dict[str, list[Step]]:
+    """In the currency that each offer has now."""
+    currencies = dict(zip(shown["id"].to_pylist(), shown["currency"].to_pylist(), strict=True))
+    rates = {version.version: version.rates for version in versions}
     moves = pc.is_in(changes["change"], pa.array(["repriced", "retired", "returned"]))
-    changes = changes.filter(pc.and_(moves, pc.greater(changes["gpu_count"], 0)))
+    changes = changes.filter(pc.and_(moves, pc.is_in(changes["id"], shown["id"].combine_chunks())))
     columns = (
         changes["id"],
         changes["observed_at"].cast("int64"),
-        changes["change"],
-        changes["previous_price"],
-        changes["price"],
+        *(changes[name] for name in ("version", "change", "previous_price", "price")),
     )
     steps: dict[str, list[Step]] = {}
-    for offer_id, at, change, before, after in zip(*(column.to_pylist() for column in columns), strict=True):
-        if offer_id in ids:
-            first = {"repriced": before, "retired": after, "returned": None}[change]
-            second = (at - to_ms(since)) // 1000
-            steps.setdefault(offer_id, [(0, first)]).append((second, None if change == "retired" else after))
-    return {offer_id: [each for step in thinned(own) for each in step] for offer_id, own in steps.items()}
+    for offer_id, at, version, change, before, after in zip(*(each.to_pylist() for each in columns), strict=True):
+        rate = rates.get(version, {}).get(currencies[offer_id], 1)
+        before, after = (price and price / rate for price in (before, after))
+        first = {"repriced": before, "retired": after, "returned": None}[change]
+        second = (at - to_ms(since)) // 1000
+        steps.setdefault(offer_id, [(0, first)]).append((second, None if change == "retired" else after))
+    return steps
+
+
+def _rate_steps(versions: Sequence[Version], since: datetime, provider: str, currency: str) -> dict[int, float]:
+    """From each of these seconds into the window, the currency had another rate. The first is 0."""
+    steps: dict[int, float] = {}
+    last = None
+    for version in versions:
+        if version.provider == provider and (rate := version.rates.get(currency)) and rate != last:
+            second = (to_ms(version.observed_at) - to_ms(since)) // 1000
+            steps[max(second, 0) if steps else 0] = last = rate
+    return steps
+
+
+def _in_usd(own: Sequence[Step], rates: Mapping[int, float]) -> list[Step]:
+    """A step for each move of the price, and for each move of the rate."""
+    prices, steps = dict(own), list[Step]()
+    price, rate = own[0][1], 1.0
+    for second in sorted(prices.keys() | rates.keys()):
+        price, rate = prices.get(second, price), rates.get(second, rate)
+        usd = price and round(price * rate, 6)
+        if not steps or usd != steps[-1][1]:
+            steps.append((second, usd))
+    return steps
 
 
 def thinned(steps: Sequence[Step]) -> list[Step]:
@@ -63,10 +107,10 @@ def thinned(steps: Sequence[Step]) -> list[Step]:
     return [steps[index] for index in sorted(kept) if index < len(steps)]
 
 
-def polled(catalog: Catalog, offers: Offers, parts: Sequence[tuple[str, str]]) -> list[Runs]:
+def polled(versions: Sequence[Version], offers: Offers, parts: Sequence[tuple[str, str]]) -> list[Runs]:
     """For each provider and part: when it was being polled. Between the runs, nothing is known of its prices."""
     times: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for version in reversed(catalog.versions(limit=_MOST_POLLS)):
+    for version in versions:
         for part in version.parts if version.observed_at >= offers.as_of - WINDOW else ():
             times[version.provider, part].append(to_ms(version.observed_at))
 

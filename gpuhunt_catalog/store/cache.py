@@ -11,7 +11,7 @@ from pathlib import Path
 from ..model.errors import StoreError
 from .blobs import Blob, Blobs
 from .directory import DirectoryBlobs
-from .documents import File, Index, Status, decode, encode
+from .documents import File, Index, Manifest, Status, decode, encode
 from .store import INDEX, Head, Store, intact, key_of
 
 _SPARED_SECONDS = 3600  # Another process may still be reading an older version.
@@ -104,6 +104,13 @@ class CachedStore(Store):
         with suppress(StoreError):
             self._files.write(key, data)
         return data
+
+    def fetch_missing(self, manifest: Manifest) -> None:
+        """Every file of this version and its history."""
+        held = self._files.list(key_of(manifest.provider, ""))
+        for file in manifest.files():
+            if key_of(manifest.provider, file.path) not in held and not manifest.is_lost(file):
+                self.read_file(manifest.provider, file)
 
     def lacks(self, what: str) -> StoreError:
         return StoreError(f"The cache has no {what} from {self.url}. Ask once while the store can be reached.")

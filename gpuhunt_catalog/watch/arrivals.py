@@ -6,7 +6,7 @@ from datetime import timedelta
 from ..catalog.results import Offers
 from ..model.offer import Offer, gpu_label, percent, place_label, record_of
 from ..model.times import spoken, to_ms
-from ..model.words import count
+from ..model.words import count, money
 from .outbox import Message, State
 from .text import plain
 
@@ -38,10 +38,10 @@ def message_of(name: str, offers: Sequence[Offer], among: Offers, command_for: C
         stock = "stock unknown" if offer.chance is None else f"{percent(offer.chance)} chance"
         what = plain(f"{gpu_label(offer)}, {place_label(offer)}", 90)
         stock = stock.replace(">", "over ").replace("<", "under ")  # Those signs are markup in a chat.
-        lines.append(f"{what}, ${offer.price:,.2f}/h, {stock}, checked {spoken(now - offer.checked_at)} ago")
+        lines.append(f"{what}, {money(offer.price)}/h, {stock}, checked {spoken(now - offer.checked_at)} ago")
         lines.append(f"  {command_for(offer)}")
     if dearer := offers[MOST_LINES:]:
-        lines.append(f"And {len(dearer):,} more, from ${dearer[0].price:,.2f}/h.")
+        lines.append(f"And {len(dearer):,} more, from {money(dearer[0].price)}/h.")
     if offers and any(source.sample for source in among.sources.values()):
         lines.append("Sample data: these offers are made up.")
     return {"watch": name, "offers": list(map(record_of, offers)), "text": "\n".join(lines)}

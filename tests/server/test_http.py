@@ -288,15 +288,41 @@ def test_the_manuals_curl_examples_run(samples):
             assert len(subprocess.check_output(command, shell=True)) > 100, example
 
 
-@pytest.mark.slow
-def test_it_refreshes_in_the_background_and_outlives_its_store(place, serve):
-    place.publish(now(), [listing()])
-
+@pytest.fixture
+def web(place, serve):
     def answer(request):
         path = Path(place.url, *request.url.path.split("/")[1:])
         return httpx.Response(200, content=path.read_bytes()) if path.is_file() else httpx.Response(404)
 
-    web = serve(answer)
+    return serve(answer)
+
+
+def test_the_past_is_served_too_while_a_remote_store_is_down(place, web):
+    for hours, price in ((50, 2), (26, 3)):
+        place.publish(now() - timedelta(hours=hours), [listing(price=price)])
+    client = replica(f"{web.url}/store")
+    place.publish(now() - timedelta(minutes=5), [listing(price=4)])
+    client.refresh()
+    web.stop()
+    for server in (client, replica(f"{web.url}/store")):
+        prices = server.get("/v1/prices?since=3d&every=1h").json()["prices"]
+        assert {row["median"] for row in prices} == {2, 3, 4, None}
+        assert [change["price"] for change in server.get("/v1/changes?since=3d").json()["changes"]] == [2, 3, 4]
+        assert server.get("/v1/offers?at=25h").json()["offers"][0]["price"] == 3
+
+
+def test_a_folder_that_has_gone_is_not_taken_for_a_damaged_or_an_empty_one(client, place):
+    shutil.rmtree(place.url)
+    client.refresh()
+    cause = "acme has vanished from the store. Was that moved, or unmounted?"
+    offers = client.get("/v1/offers").json()
+    assert (offers["total"], offers["sources"]["acme"]["error"]) == (120, cause)
+    assert [client.get(path).json()["error"] for path in ("/v1/prices", "/v1/changes")] == [cause, cause]
+
+
+@pytest.mark.slow
+def test_it_refreshes_in_the_background_and_outlives_its_store(place, web):
+    place.publish(now(), [listing()])
 
     def eventually(holds):
         for _ in range(300):

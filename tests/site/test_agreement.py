@@ -128,6 +128,16 @@ def test_the_chart_has_gaps_where_nothing_was_polled_and_keeps_a_retired_offer(v
     assert page.get_attribute(".chart path", "d").count("M") == 3
 
 
+def test_the_chart_has_each_hours_exchange_rate_and_ends_on_the_price_of_today(visit, place):
+    start = now() - timedelta(hours=4)
+    for hours, (price, rate) in enumerate([(2, 1.1), (2, 1.2), (3, 1.2), (3, 1.25), (3, 1.25)]):
+        listings = [listing("moves", price=price, currency="EUR"), listing("stays", price=4, currency="EUR")]
+        place.publish(start + timedelta(hours=hours), listings, rates={"EUR": rate})
+    page = visit(place)
+    assert [price for _, _, price in spans(page, ["moves"])] == [2.2, 2.4, 3.6, place.offers()["moves"].price]
+    assert [price for _, _, price in spans(page, ["stays"])] == [4.4, 4.8, 5]
+
+
 def test_the_chart_does_not_jump_to_whichever_provider_was_polled_last(visit, place):
     for minutes in (130, 70, 25):
         place.publish(now() - timedelta(minutes=minutes), [listing(price=2)])
