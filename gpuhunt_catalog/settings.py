@@ -85,6 +85,13 @@ class Exports(_Section):
     site: str | None = None
 
 
+def _check_address(written: str | None) -> None:
+    if written is not None:
+        _require(bool(written.strip()), "an address is empty")
+        rule = "for a variable within an address, write ${NAME}, and for a dollar sign %24"
+        _require(not re.search(r".\$[A-Z_]{2}", written.strip()), rule)
+
+
 @dataclass(frozen=True)
 class Addresses(_Section):
     """Secrets. Each may be `$NAME`, for a variable of the environment."""
@@ -93,8 +100,8 @@ class Addresses(_Section):
     notify: list[str] | str = field(default_factory=list, repr=False)  # Apprise's URLs.
 
     def __post_init__(self) -> None:
-        written = [self.webhook, *([self.notify] if isinstance(self.notify, str) else self.notify)]
-        _require(all(each is None or each.strip() for each in written), "an address is empty")
+        for written in (self.webhook, *([self.notify] if isinstance(self.notify, str) else self.notify)):
+            _check_address(written)
 
 
 @dataclass(frozen=True)
@@ -127,6 +134,7 @@ class Settings(_Section):
 
     def __post_init__(self) -> None:
         _require(min(self.interval, self.timeout) > timedelta(0), "interval and timeout must be above 0")
+        _check_address(self.heartbeat)
         for currency, rate in self.rates.items():
             _require(bool(re.fullmatch("[A-Z]{3}", currency)) and rate > 0, "write a rate as EUR = 1.08")
         for name, share in self.discounts.items():
@@ -231,6 +239,8 @@ def _complaint(error: Mapping[str, Any]) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "unexpected_keyword_argument":
         return f'unknown key "{key}"'
+    if error["type"] == "dataclass_type" and error["loc"][:1] == ("watches",):
+        return f"{key}: a watch needs a name. Write [watches.NAME] above its filters"
     message: str = error["msg"].removeprefix("Value error, ")
     return f"{key}: {message}" if key else message
 

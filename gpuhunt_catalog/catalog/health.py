@@ -38,6 +38,7 @@ class Health:
     warning: str | None = None  # Why it is stale, if not for its age.
     sample: bool = False
     in_stock: int | None = None  # None if it tells no stock.
+    parts_stale: bool = False  # Some part has failed for so long that its offers are stale.
 
 
 def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
@@ -53,12 +54,14 @@ def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
             return Health(provider=provider, **attempt)
         manifest, limit = head.manifest, timedelta(seconds=head.manifest.stale_after)
         ahead = in_the_future(manifest.observed_at, now())
+        failing_since = _failing_since(manifest)
         return Health(
             provider=provider,
             version=manifest.version,
             checked_at=manifest.checked_at,
             changed_at=manifest.changed_at,
-            failing_since=_failing_since(manifest),
+            failing_since=failing_since,
+            parts_stale=failing_since is not None and is_stale(failing_since, limit, now()),
             stale=is_stale(manifest.checked_at, limit, now()),
             warning=future_dated(provider, manifest.observed_at) if ahead else None,
             sample=manifest.sample,

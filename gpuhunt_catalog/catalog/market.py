@@ -68,7 +68,7 @@ def market(votes: Mapping[str, Votes], ends: Sequence[datetime], *, by_cloud: bo
     rows.attrs["notes"] = [
         *(cause for each in votes.values() for cause in each.lost),
         *_mixtures(votes),
-        *_comings_and_goings(cast),
+        *_comings_and_goings(cast, times),
     ]
     return rows
 
@@ -90,22 +90,23 @@ def _mixtures(votes: Mapping[str, Votes]) -> Iterator[str]:
             yield f"{model} mixes {some(forms, _MOST_NAMED)}. To narrow it: --gpu '{narrower}'."
 
 
-def _comings_and_goings(cast: pd.DataFrame) -> Iterator[str]:
-    if not len(cast):
-        return
-    last = cast["time"].max()
+def _comings_and_goings(cast: pd.DataFrame, times: pd.DatetimeIndex) -> Iterator[str]:
+    """A period in which nobody voted on a model is a gap, and no move of its median."""
     for model, its_votes in cast.groupby("gpu_name"):
         present = its_votes.pivot(index="time", columns="cloud", values="price").notna()
-        if present.index[-1] < last:
-            present.loc[cast["time"][cast["time"] > present.index[-1]].min()] = False
-        moves = [move for cloud in present for move in _moves(str(cloud), present[cloud])]
+        if present.index[-1] < cast["time"].max():
+            present.loc[times[-1]] = False
+        moves = [move for cloud in present for move in _moves(str(cloud), present[cloud], times)]
         if moves:
             yield f"{model}: {some(moves, _MOST_NAMED)}. That moves the median though no price has moved."
 
 
-def _moves(cloud: str, present: "pd.Series[bool]") -> Iterator[str]:
+def _moves(cloud: str, present: "pd.Series[bool]", times: pd.DatetimeIndex) -> Iterator[str]:
     changes = present[present != present.shift(fill_value=present.iloc[0])]
-    if len(changes) == 1:
-        yield f"{cloud} {'joined' if changes.iloc[0] else 'dropped out'} by {changes.index[0]:%Y-%m-%d %H:%M}"
-    elif len(changes):
+    if len(changes) > 1:
         yield f"{cloud} dropped out or joined {len(changes):,} times"
+    elif len(changes) and changes.iloc[0]:
+        yield f"{cloud} joined by {changes.index[0]:%Y-%m-%d %H:%M}"
+    elif len(changes):
+        last_vote = present[present].index[-1]
+        yield f"{cloud} dropped out by {times[times > last_vote][0]:%Y-%m-%d %H:%M}"

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
+from .errors import UsageError
+
 MadeBy = Literal["poll", "import", "rollback", "repair", "lost"]
 
 
@@ -61,4 +63,7 @@ def sequence_of(version: str) -> int:
 
 def time_of(version: str) -> datetime:
     """To the second."""
-    return datetime.strptime(version.split("-")[1], "%Y%m%dT%H%M%SZ").replace(tzinfo=UTC)
+    try:
+        return datetime.strptime(version.split("-")[1], "%Y%m%dT%H%M%SZ").replace(tzinfo=UTC)
+    except ValueError:
+        raise UsageError(f'"{version}" is no version: it holds no real date. `catalog versions` lists them.') from None

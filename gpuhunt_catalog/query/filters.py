@@ -1,7 +1,7 @@
 """Every filter, declared once. The CLI's options, the library's keywords and the explanation come from here."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypedDict
 
@@ -234,6 +234,11 @@ def volume_needs(value: Any, find: Callable[[str], Volume]) -> list[list[Volume]
     def alternatives(need: Any) -> list[Volume]:
         if isinstance(need, str):
             return [find(name) for name in words(need, "volume")]
-        return [need] if isinstance(need, Volume) else [volume for each in need for volume in alternatives(each)]
+        if isinstance(need, Volume):
+            return [need]
+        if not isinstance(need, Iterable):
+            raise UsageError(f"{need} is no volume. Give its name, in quotes.")
+        return [volume for each in need for volume in alternatives(each)]
 
-    return [alternatives(need) for need in ([value] if isinstance(value, str | Volume) else value)]
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    return [alternatives(need) for need in (value if several else [value])]

@@ -115,7 +115,7 @@ def instance(value: Any, label: str) -> list[Condition]:
     def remarks(view: Filterable) -> list[str]:
         column = view.columns.text("instance_name")
         return [
-            f'No instance here is called "{name}".{did_you_mean(name, column.values[:-1])}'
+            f'No instance here is called "{name}".' + ("" if _is_glob(name) else did_you_mean(name, column.values[:-1]))
             for name in names
             if not column.lowered.where(_fits([name])).any()
         ]

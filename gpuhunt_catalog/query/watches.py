@@ -1,20 +1,37 @@
 """Checking the configuration's watches, before one can fail to fire."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from ..model.errors import UsageError, did_you_mean
 from ..model.volumes import Volume
 from ..settings import WATCH_KEYS, Settings
 from .filters import OPTIONS, Question
 
+_MAY_BE_EMPTY = ("allowed_flags", "exclude", "volume", "any_of")
+
 
 def check_watches(settings: Settings) -> None:
     for name, watch in settings.watches.items():
         try:
-            for key in sorted(watch.filters.keys() - OPTIONS.keys()):
-                raise UsageError(f'No filter or key is called "{key}".{did_you_mean(key, [*OPTIONS, *WATCH_KEYS])}')
+            _check_keys(watch.filters)
             # A volume is looked up where the watch runs, which may be another machine.
             Question(watch.filters | {"volume": None}, _no_volume)
+            for alternative in watch.filters.get("any_of", ()):
+                _check_keys(alternative)
         except UsageError as error:
             raise UsageError(f"The configuration's [watches.{name}]: {error}") from None
+
+
+def _check_keys(filters: Mapping[str, Any]) -> None:
+    for key, value in filters.items():
+        if key not in OPTIONS:
+            hint = " Write spot = false." if key == "on_demand" else did_you_mean(key, [*OPTIONS, *WATCH_KEYS])
+            raise UsageError(f'No filter or key is called "{key}".{hint}')
+        if value == [] and key not in _MAY_BE_EMPTY:
+            raise UsageError(f"{key} is an empty list, which no offer passes. For any {key}, leave it out.")
+        if key == "volume" and not isinstance(value, str | list):
+            raise UsageError(f"{value} is no volume. Give its name, in quotes.")
 
 
 def _no_volume(name: str) -> Volume:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..catalog.api import Catalog
 from ..catalog.changes import FIELDS as CHANGE_FIELDS
@@ -141,13 +142,29 @@ class Answers:
             for name in earlier.keys() - token.versions.keys():
                 gaps[name] = f"The cursor lacks {name}, and its older changes are left out. Ask for its offers."
         changes = self.catalog.changes(first, end if until else None, **asked)
-        if len(changes) > MOST_CHANGES:
+        table, too_large = _without_largest_polls(changes.to_arrow())
+        if len(table) > MOST_CHANGES:
             raise UsageError(
-                f'That is {len(changes):,} changes, and the limit is {MOST_CHANGES:,}. Give "until", or a filter.'
+                f'That is {len(table):,} changes, and the limit is {MOST_CHANGES:,}. Give "until", or a filter.'
             )
         return {
-            "changes": changes.to_arrow().select(CHANGE_FIELDS).to_pylist(),
-            "cursor": str(Token(start if changes.errors else end, changes.cursor)),
+            "changes": table.select(CHANGE_FIELDS).to_pylist(),
+            "cursor": str(Token(end, changes.cursor)),
             "errors": {name: self.public(error) for name, error in changes.errors.items()},
-            "gaps": gaps | changes.gaps,
+            "gaps": gaps | changes.gaps | too_large,
         }
+
+
+def _without_largest_polls(changes: pa.Table) -> tuple[pa.Table, dict[str, str]]:
+    """No `until` can split a poll, so one that is past the limit by itself would stop a feed for good."""
+    gaps = {}
+    for poll in changes.group_by(["provider", "version"]).aggregate([([], "count_all")]).to_pylist():
+        if poll["count_all"] > MOST_CHANGES:
+            changes = changes.filter(
+                (pc.field("provider") != poll["provider"]) | (pc.field("version") != poll["version"])
+            )
+            gaps[poll["provider"]] = (
+                f"The {poll['count_all']:,} changes of {poll['provider']}'s version {poll['version']} are past the "
+                "limit, and are left out. Ask for its offers, or give a filter."
+            )
+    return changes, gaps

@@ -10,6 +10,7 @@ from typing import Any
 from prometheus_client.core import GaugeMetricFamily
 
 from ..catalog.health import Health
+from ..catalog.results import Source
 from ..model.errors import CatalogError
 from ..model.times import now
 from .answers import Answers, Reply
@@ -85,8 +86,13 @@ class Monitor:
         for gpu in (None, "0.."):  # The first query of a new version pays for putting its offers in order.
             list(self._answers.catalog.query(gpu=gpu, limit=1))
 
+    def _sources(self) -> dict[str, Source]:
+        """Without those that were removed from the store."""
+        sources = self._answers.catalog.sources()
+        return {name: each for name, each in sources.items() if name in self._healths or not each.unpublished}
+
     def status(self) -> Reply:
-        public, sources = self._answers.public, self._answers.catalog.sources()
+        public, sources = self._answers.public, self._sources()
 
         def record(health: Health) -> Reply:
             texts = {
@@ -103,7 +109,7 @@ class Monitor:
         }
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        healths, sources = self._healths, self._answers.catalog.sources()
+        healths, sources = self._healths, self._sources()
         for of_each, gauges in ((sources, _OF_A_SOURCE), (healths, _OF_A_HEALTH)):
             for name, (meaning, value_of) in gauges.items():
                 family = GaugeMetricFamily(f"catalog_provider_{name}", meaning, labels=["provider"])

@@ -16,6 +16,7 @@ _SWITCHES = {"true": True, "1": True, "false": False, "0": False}
 _MEANT = {"on_demand": " Write spot=false.", "cursor": ' Give a cursor as "since".', "next": ' Give that as "page".'}
 # In a URL, + stands for a space. After a figure or before a time's offset, a space means nothing, and + was meant.
 _LOST_PLUS = re.compile(r"(?<=[0-9])([MGT]i?B?)? (?=$|[,:])|(?<=[0-9]{2}:[0-9]{2}) (?=[0-9]{2}:?[0-9]{2}$)", re.I)
+_NAMES = {name for name, option in OPTIONS.items() if option.form == "repeated"} - {"gpu"}  # They hold no range.
 _NOT_SERVED = {
     **dict.fromkeys(("live", "wait"), "would call a cloud or wait"),
     **dict.fromkeys(("volume", "file", "config", "store"), "would read the server's own files"),
@@ -60,7 +61,7 @@ def limit(default: int, most: int) -> dict[str, Parameter]:
 
 
 def with_plus_signs(pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    return [(name, _LOST_PLUS.sub(r"\1+", value)) for name, value in pairs]
+    return [(name, value if name in _NAMES else _LOST_PLUS.sub(r"\1+", value)) for name, value in pairs]
 
 
 def read(given: Iterable[tuple[str, Any]], parameters: Parameters) -> dict[str, Any]:
@@ -77,7 +78,11 @@ def read(given: Iterable[tuple[str, Any]], parameters: Parameters) -> dict[str, 
     for name, parameter in parameters.items():
         if parameter.required and not grouped.get(name):
             raise UsageError(f'"{name}" is needed. {parameter.help}')
-    return {name: _value(name, parameters[name], values) for name, values in grouped.items() if values}
+    return {
+        name: _value(name, parameters[name], values)
+        for name, values in grouped.items()
+        if values or parameters[name].kind != "array"
+    }
 
 
 def _value(name: str, parameter: Parameter, values: list[Any]) -> Any:
@@ -87,7 +92,7 @@ def _value(name: str, parameter: Parameter, values: list[Any]) -> Any:
         raise UsageError(f'"{name}" may have at most {longest:,} characters, and {MOST_NAMES} names.')
     if parameter.kind == "array":
         return texts
-    if texts[1:]:
+    if len(texts) != 1:
         raise UsageError(f'"{name}" is given {len(texts)} times, and takes one value.')
     [text] = texts
     if parameter.kind == "boolean":

@@ -95,7 +95,7 @@ def _plan(answers: Answers, **asked: Any) -> Reply:
     return {
         "quotes": list(map(_brief, reply["quotes"])),
         "cheapest_fully_priced_and_in_stock": reply["best"] and _brief(reply["best"]),
-        "chance_that_one_is_in_stock": reply["chance"],
+        "chance_that_one_of_these_quotes_is_in_stock": reply["chance"],
         "total": reply["total"],
         **_caveats(reply, empty=not reply["quotes"]),
     }

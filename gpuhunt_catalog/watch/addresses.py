@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 
@@ -18,6 +19,7 @@ from ..threads import lazy, within
 
 TIMEOUT = 10.0  # Seconds, for one message.
 _VARIABLE = re.compile(r"\$\{(\w+)\}|^\$(\w+)$")
+_BETWEEN_URLS = re.compile(r"[\s,]+(?=\w+://)")
 _HEADERS = {"User-Agent": f"gpuhunt-catalog/{VERSION}", "Content-Type": "application/json"}
 
 
@@ -40,21 +42,15 @@ class Address:
         return hashlib.scrypt(self.written.encode(), salt=b"gpuhunt-catalog", n=2**14, r=8, p=1, dklen=6).hex()
 
     def url(self) -> str:
-        """`$NAME` as a whole, and `${NAME}` anywhere, come from the environment."""
-
-        def value(found: re.Match[str]) -> str:
-            name = found[1] or found[2]
-            if not os.environ.get(name, "").strip():
-                raise SendError(f"the variable {name} is not set")
-            return os.environ[name].strip()
-
-        url = _VARIABLE.sub(value, self.written.strip())
+        url = _filled_in(self.written)
         if self.label.startswith("notify"):
             if not find_spec("apprise"):
                 raise SendError("it needs Apprise: pip install 'gpuhunt-catalog[notify]'")
             _apprise(url)
         elif not url.lower().startswith(("https://", "http://")):
             raise SendError("it must begin with https:// or http://")
+        elif not _has_host(url):
+            raise SendError("its host or port is malformed")
         return url
 
     def send(self, body: Mapping[str, Any]) -> None:
@@ -69,10 +65,40 @@ class Address:
             request("POST", url, body)
 
 
+def _filled_in(written: str) -> str:
+    """`$NAME` as a whole, and `${NAME}` anywhere, come from the environment."""
+
+    def value(found: re.Match[str]) -> str:
+        name = found[1] or found[2]
+        if not os.environ.get(name, "").strip():
+            raise SendError(f"the variable {name} is not set")
+        return os.environ[name].strip()
+
+    return _VARIABLE.sub(value, written.strip())
+
+
+def _has_host(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
 def addresses_of(section: Addresses) -> list[Address]:
-    notify = [section.notify] if isinstance(section.notify, str) else section.notify
+    written = [section.notify] if isinstance(section.notify, str) else section.notify
+    notify = [url for each in written for url in _apart(each)]
     webhook = [Address("webhook", section.webhook)] if section.webhook else []
     return [*webhook, *(Address(f"notify {number}", each) for number, each in enumerate(notify, 1))]
+
+
+def _apart(written: str) -> list[str]:
+    """Apprise takes several URLs in one text, and does not say which failed. The others would get the message again."""
+    try:
+        urls = _BETWEEN_URLS.split(_filled_in(written))
+    except SendError:  # Sending will say so.
+        return [written]
+    return urls if urls[1:] else [written]
 
 
 def request(method: str, url: str, body: Mapping[str, Any] | None = None) -> None:

@@ -30,7 +30,13 @@ def alert_of(healths: Sequence[Health], seen: State, now: datetime, options: str
     return {"alert": "providers", "events": events, "text": "\n".join(["gpuhunt-catalog: news of providers", *lines])}
 
 
-_VERBS = {"stale": "is stale", "held": "is held", "unreadable": "cannot be read", "recovered": "has recovered"}
+_VERBS = {
+    "stale": "is stale",
+    "failing": "is failing",
+    "held": "is held",
+    "unreadable": "cannot be read",
+    "recovered": "has recovered",
+}
 
 
 def _troubles(health: Health, now: datetime) -> dict[str, str]:
@@ -38,9 +44,14 @@ def _troubles(health: Health, now: datetime) -> dict[str, str]:
         return {"unreadable": "its files in the store are damaged, or out of reach"}
     # Without any command in it, which would lack the store.
     cause, troubles = plain(re.split(r"[.;] [^.;`]*`", health.error or "")[0], 160), {}
+    because = f"; {cause}" if cause else ""
     # Nobody polls an imported list.
     if health.stale and health.checked_at and not health.imported:
-        troubles["stale"] = f"last checked {spoken(now - health.checked_at)} ago" + (f"; {cause}" if cause else "")
+        troubles["stale"] = f"last checked {spoken(now - health.checked_at)} ago{because}"
+    elif health.parts_stale and health.failing_since:
+        troubles["failing"] = f"some of its parts were last checked {spoken(now - health.failing_since)} ago{because}"
+    elif health.error and not health.version and not health.held:
+        troubles["failing"] = f"no poll has been published yet{because}"
     if health.held:
         troubles["held"] = cause or "a guard holds its polls"
     return troubles

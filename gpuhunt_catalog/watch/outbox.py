@@ -31,7 +31,8 @@ _SECONDS_FOR_A_BACKLOG = 30
 class Outbox:
     def __init__(self, blobs: Blobs, name: str, addresses: Sequence[Address]) -> None:
         self._blobs = blobs
-        self._key = f"watches/{name}.json.gz"
+        # What was only printed counts as told to no address that the watch gets later.
+        self._key = f"watches/{name}.json.gz" if addresses else f"watches/{name}.printed.json.gz"
         self._addresses = addresses
         self._pending: list[dict[str, Any]] = []
 

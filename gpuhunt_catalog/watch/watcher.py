@@ -3,11 +3,11 @@
 import os
 import shlex
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 from ..catalog.api import Catalog
 from ..catalog.results import Offers
@@ -15,7 +15,7 @@ from ..launch.commands import render_command
 from ..model.errors import CatalogError, UsageError
 from ..model.offer import Offer
 from ..model.times import now
-from ..settings import Addresses, Settings, data_path, store_digest
+from ..settings import Addresses, Settings, data_path, expanded, store_digest
 from ..store.blobs import open_blobs
 from ..store.directory import DirectoryBlobs
 from ..threads import side_by_side, start
@@ -43,7 +43,9 @@ class Watcher:
         Otherwise it does so in this user's data, apart for each store and configuration.
         """
         self._catalog, self._settings = catalog, settings
-        config = Path(config or os.environ.get("CATALOG_CONFIG", "")).absolute().as_uri()
+        path = expanded(config or os.environ.get("CATALOG_CONFIG", ""))
+        # The file itself may be a link that is pointed anew at each edit.
+        config = (path.parent.resolve() / path.name).as_uri()
         own = data_path("watching") / f"{store_digest(catalog.url)}-{store_digest(config)}"
         blobs = open_blobs(settings.store, settings.s3) if shared else DirectoryBlobs(own)
         sections: dict[str, Addresses] = {**settings.watches}
@@ -70,15 +72,21 @@ class Watcher:
 
     def test(self) -> list[Look]:
         """Send each address a sample, with a watch's best match if it has one. Nothing is remembered."""
-        return side_by_side(self._test, list(self._outboxes))
+        looks = side_by_side(self._test, list(self._outboxes))
+        if self._settings.heartbeat:
+            looks.append(_test_heartbeat(self._settings.heartbeat))
+        return looks
 
     def _test(self, name: str) -> Look:
         try:
             message = self._sample(name) | {"id": f"test-{uuid.uuid4().hex}", "test": True}
         except CatalogError as error:
             return Look(_title(name), error=error)
+        addresses = addresses_of(self._settings.watches.get(name, self._settings.alerts))
+        if not addresses:
+            return Look(_title(name), troubles=['It has no address to test. Give it a "webhook" or "notify".'])
         taken, troubles = [], []
-        for address in addresses_of(self._settings.watches.get(name, self._settings.alerts)):
+        for address in addresses:
             try:
                 address.send(message)
                 taken.append(address.label)
@@ -120,11 +128,19 @@ class Watcher:
             return replace(result, error=result.error or error)
 
     def _matches(self, name: str) -> Offers:
-        offers = self._catalog.query(**self._settings.watches[name].filters)
-        # A query only notes a cloud or an instance that it lacks. Here a near miss would never fire.
+        filters = self._settings.watches[name].filters
+        for alternative in filters.get("any_of", ()):
+            self._checked(alternative)
+        return self._checked(filters)
+
+    def _checked(self, filters: Mapping[str, Any]) -> Offers:
+        """A query only notes a cloud or an instance that it lacks. Here a near miss would never fire."""
+        offers = self._catalog.query(**filters)
         for note in offers.notes() if not offers else ():
-            if "Did you mean" in note:
+            if note.startswith("No offer here runs on") and "Did you mean" in note:
                 raise UsageError(note)
+            if note.startswith("No instance here") and "Did you mean" in note:
+                raise UsageError(f"{note} To wait for a name that is yet to come, end it with *.")
         return offers
 
     def _arrived(self, name: str, offers: Offers, seen: State) -> Message | None:
@@ -137,6 +153,14 @@ class Watcher:
 
 def _title(name: str) -> str:
     return "alerts" if name == ALERTS else f"watch {name}"
+
+
+def _test_heartbeat(written: str) -> Look:
+    try:
+        Address("heartbeat", written).url()
+    except SendError as error:
+        return Look("heartbeat", troubles=[str(error)])
+    return Look("heartbeat", notes=["not called, since that would pass for a run that published"])
 
 
 def beat(settings: Settings) -> str | None:

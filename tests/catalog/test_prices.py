@@ -117,6 +117,15 @@ def test_a_past_price_has_its_own_rate_and_a_day_with_no_poll_is_a_gap(place, da
     assert "+50.0%" in table and "·" in table
 
 
+def test_a_cloud_drops_out_in_the_first_period_without_its_vote_even_if_nobody_voted_then(place, days):
+    days(5, [listing()], "early")
+    for days_ago in (5, 1):
+        days(days_ago, [listing()])
+    prices = place.catalog().prices()
+    [note] = prices.attrs["notes"]
+    assert f"early dropped out by {prices.time[1]:%Y-%m-%d %H:%M}" in note
+
+
 def test_what_moves_the_median_without_a_price_is_said(place, days):
     for days_ago in (2, 1):
         days(days_ago, [listing(gpu="A100 SXM 40GB")])

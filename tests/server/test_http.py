@@ -16,12 +16,14 @@ import yaml
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from gpuhunt_catalog import Catalog
+from gpuhunt_catalog import Catalog, UsageError
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.query.filters import OPTIONS
 from gpuhunt_catalog.server.answers import Answers
 from gpuhunt_catalog.server.app import make_app
 from gpuhunt_catalog.server.monitor import Monitor
+from gpuhunt_catalog.server.parameters import filters, read
+from gpuhunt_catalog.server.tokens import Token
 from tests.support.catalogs import listing
 from tests.support.environment import ROOT
 from tests.support.programs import catalog, catalog_json, serving
@@ -99,6 +101,49 @@ def test_an_old_cursor_goes_on_a_week_at_a_time(place):
         reply = client.get("/v1/changes", params={"since": since, "until": until}).json()
         since, prices = reply["cursor"], prices + [each["price"] for each in reply["changes"]]
     assert prices == [2, 3, 4]
+
+
+def test_a_provider_that_cannot_be_read_does_not_keep_the_cursor_from_moving_on(place):
+    for provider in ("acme", "broken"):
+        place.publish(now() - timedelta(days=12), [listing()], provider)
+    place.publish(now() - timedelta(days=1), [listing(price=3)])
+    Path(place.url, "v2/broken/latest.json").write_text("{")
+    client = replica(place.url)
+    first = client.get("/v1/changes?since=13d&until=6.5d").json()
+    second = client.get("/v1/changes", params={"since": first["cursor"]}).json()
+    assert [each["price"] for each in second["changes"]] == [3] and list(second["errors"]) == ["broken"]
+
+
+def test_a_poll_with_more_changes_than_the_limit_is_a_gap_and_not_the_end_of_the_feed(client, place, monkeypatch):
+    monkeypatch.setattr("gpuhunt_catalog.server.answers.MOST_CHANGES", 100)
+    place.publish(now(), [listing()], "small")
+    client.refresh()
+    reply = client.get("/v1/changes").json()
+    assert [each["provider"] for each in reply["changes"]] == ["small"]
+    assert "120 changes" in reply["gaps"]["acme"]
+
+
+def test_a_removed_provider_leaves_the_status_and_the_metrics(client, place):
+    place.publish(now(), [listing()], "other")
+    catalog("remove", "acme", "--yes")
+    client.refresh()
+    assert list(client.get("/v1/status").json()["sources"]) == ["other"]
+    assert 'provider="acme"' not in client.get("/metrics").text
+
+
+def test_a_cursor_with_a_date_that_never_was_is_a_400(client):
+    cursor = Token(now(), {"acme": "00000001-20260230T000000Z-ab"})
+    assert client.get("/v1/changes", params={"since": str(cursor)}).status_code == 400
+
+
+def test_an_empty_list_does_not_pass_for_a_value_that_was_left_out():
+    with pytest.raises(UsageError, match='"allowed_flags" is given 0 times, and takes one value'):
+        read([("allowed_flags", [])], filters())
+    assert read([("region", [])], filters()) == {}
+
+
+def test_a_space_in_a_list_of_names_is_no_plus(client):
+    assert client.get("/v1/offers?instance=m1 ,m2 ").json()["total"] == 2
 
 
 def test_plan_prices_and_status_are_the_librarys_and_heed_no_report(client, place):
@@ -309,6 +354,7 @@ def test_the_past_is_served_too_while_a_remote_store_is_down(place, web):
         assert {row["median"] for row in prices} == {2, 3, 4, None}
         assert [change["price"] for change in server.get("/v1/changes?since=3d").json()["changes"]] == [2, 3, 4]
         assert server.get("/v1/offers?at=25h").json()["offers"][0]["price"] == 3
+        assert server.get("/").status_code == 200
 
 
 def test_a_folder_that_has_gone_is_not_taken_for_a_damaged_or_an_empty_one(client, place):

@@ -153,13 +153,52 @@ def test_two_configurations_with_a_watch_of_one_name_keep_apart(receivers, poll,
         assert receiver.told == [["a"]]
 
 
-@pytest.mark.parametrize("words", [["--once"], ["--test"]])
-def test_a_misspelled_cloud_is_an_error_and_a_watch_with_no_address_says_so(poll, configure, words):
+def test_a_configuration_is_the_same_by_any_path(receivers, poll, tmp_path):
+    poll(listing())
+    (tmp_path / "w.toml").write_text(f'[watches.w]\ngpu = "H100"\nwebhook = "{receivers[0].url}"')
+    (tmp_path / "link").symlink_to(tmp_path)
+    for path in ("w.toml", "link/w.toml", f"../{tmp_path.name}/w.toml"):
+        look("--config", tmp_path / path)
+    assert receivers[0].told == [["a"]]
+
+
+def test_of_two_urls_in_one_variable_the_healthy_one_gets_no_repeats(receivers, configure, poll, monkeypatch):
+    receivers[1].status = 500
+    monkeypatch.setenv("BOTH", ", ".join(each.url.replace("http://", "json://") for each in receivers))
+    configure('[watches.w]\nnotify = "$BOTH"')
+    poll()
+    for _ in range(2):
+        assert "notify 2 failed" in look(status=3).stderr
+    assert [len(each.bodies) for each in receivers] == [1, 2]
+
+
+def test_a_look_with_no_address_takes_nothing_from_a_look_with_one(receivers, configure, poll):
+    hook, address = receivers[0], f'webhook = "{receivers[0].url}"'
+    poll()
+    for line, answer, status in (("", 200, 0), (address, 500, 3), ("", 200, 0), (address, 200, 0)):
+        configure(f"[watches.w]\n{line}")
+        hook.status = answer
+        look(status=status)
+    assert hook.told == [["other"], ["other"]] and hook.bodies[0] == hook.bodies[1]
+
+
+@pytest.mark.parametrize(("word", "status"), [("--once", 0), ("--test", 3)])
+def test_a_misspelled_cloud_is_an_error_and_a_watch_with_no_address_says_so(poll, configure, word, status):
     poll(listing())
     configure('[watches.w]\ncloud = "acne"')
-    assert "watch w: No offer here runs on" in catalog("watch", *words, status=2).stderr
+    assert "watch w: No offer here runs on" in catalog("watch", word, status=2).stderr
     configure("[watches.w]")
-    assert "no address" in catalog("watch", *words).output
+    assert "no address" in catalog("watch", word, status=status).output
+
+
+def test_a_name_that_is_yet_to_come_can_be_watched_and_one_under_any_of_is_checked(poll, configure):
+    poll(listing("p6-b200"))
+    configure('[watches.w]\ninstance = "p6-b300"')
+    assert "end it with *" in look(status=2).stderr
+    configure('[watches.w]\ninstance = "p6-b300*"\nexclude = "acne"')
+    look()
+    configure('[watches.w]\nany_of = [{region = "europe"}, {region = "asai"}]')
+    assert "Did you mean asia?" in look(status=2).stderr
 
 
 @pytest.mark.slow
@@ -279,6 +318,30 @@ def test_the_operator_is_told_once_of_each_provider_that_goes_stale_is_held_or_r
     assert held.count("catalog ") == 1 and held.endswith(f"catalog doctor acme --store {place.url}")
 
 
+def test_the_operator_is_told_of_parts_that_go_stale_and_of_a_provider_that_never_worked(place, receivers, configure):
+    configure(f'[alerts]\nwebhook = "{receivers[0].url}"')
+    both, one = {"eu": [listing()], "us": [listing("b")]}, {"eu": [listing()]}
+    for provider, hours in (("acme", 5), ("blip", 1)):
+        place.publish(now() - timedelta(hours=hours), both, provider)
+        place.publish(now(), one, provider, failed={"us": "HTTP 500"})
+    place.publish(now(), {}, "never", failed={"all": "Set NEVER_API_KEY"})
+    look()
+    look()
+    place.publish(now(), both)
+    look()
+    events = [[(each["provider"], each["event"]) for each in body["events"]] for body in receivers[0].bodies]
+    assert events == [[("acme", "failing"), ("never", "failing")], [("acme", "recovered")]]
+    assert "Set NEVER_API_KEY" in receivers[0].bodies[0]["text"]
+
+
+@pytest.mark.parametrize("sign", ["gpu4.com", "x.99.io", "10.1.2.3", ":100:", "a1:b", "_A_"])
+def test_a_providers_text_with_figures_is_no_link_or_emoji_either(hook, poll, sign):
+    poll(listing(region=f"zone {sign} 2.5"))
+    look()
+    line = hook.bodies[0]["text"].splitlines()[1]
+    assert sign not in line and " 2.5" in line
+
+
 def test_a_providers_text_mentions_nobody_and_is_no_markup(hook, poll):
     poll(listing(region="<!channel> @everyone **x** [a](https://evil.example) `y` _z_\n# w"))
     look()
@@ -297,6 +360,15 @@ def test_a_message_about_the_demos_offers_says_that_they_are_made_up(hook, poll,
     assert "No offer passes its filters now." in hook.bodies[-1]["text"]
 
 
+def test_a_test_checks_the_heartbeats_address_and_does_not_call_it(receivers, configure, poll):
+    hook, heart = receivers
+    poll()
+    configure(f'heartbeat = "{heart.url}"\n[alerts]\nwebhook = "{hook.url}"')
+    assert "heartbeat: not called" in catalog("watch", "--test").output and not heart.server.requests
+    configure(f'heartbeat = "$UNSET"\n[alerts]\nwebhook = "{hook.url}"')
+    assert "the variable UNSET is not set" in catalog("watch", "--test", status=3).stderr
+
+
 def test_a_sample_goes_to_each_address_and_is_not_remembered(hook, poll):
     poll(listing())
     assert "a sample went to webhook" in catalog("watch", "--test").stdout
@@ -312,6 +384,12 @@ def test_a_sample_goes_to_each_address_and_is_not_remembered(hook, poll):
         ('[watches.w]\nmax_price = "cheap"', '"cheap" is no price'),
         ('[watches.w]\nin_stock = "yes"', "True or False"),
         ('[watches.w]\nwebhook = ""', "an address is empty"),
+        ('heartbeat = ""', "an address is empty"),
+        ('[alerts]\nwebhook = "http://127.0.0.1:9/$TOKEN"', "write ${NAME}"),
+        ("[watches.w]\ngpu = []", "gpu is an empty list"),
+        ("[watches.w]\nvolume = 5", "no volume"),
+        ("[watches.w]\non_demand = true", "Write spot = false"),
+        ('[watches]\ngpu = "H100"', "Write [watches.NAME]"),
         ('[watches."a/b"]', "cannot name a watch"),
         ('[alerts]\nwebhok = "x"', 'unknown key "alerts.webhok"'),
     ],
@@ -334,6 +412,8 @@ def test_a_name_that_the_catalog_lacks_stops_that_watch_alone(hook, poll, config
     [
         ('webhook = "$UNSET"', "the variable UNSET is not set"),
         (f'webhook = "{SECRET}"', "must begin with https://"),
+        (f'webhook = "http://127.0.0.1:99999999999999999999/{SECRET}"', "host or port"),
+        (f'webhook = "http://[::1/{SECRET}"', "host or port"),
         (f'notify = "nothing://{SECRET}"', "no address that Apprise knows"),
     ],
 )
