@@ -30,7 +30,21 @@ class _FromText:
         return core_schema.no_info_plain_validator_function(lambda value: parse_duration(str(value)))
 
 
+class _NoSwitch:
+    """Left to itself, pydantic takes true for 1."""
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        from pydantic_core import core_schema
+
+        def checked(value: Any) -> Any:
+            _require(not isinstance(value, bool), "write a number, and not true or false")
+            return value
+
+        return core_schema.no_info_before_validator_function(checked, handler(source))
+
+
 Duration = Annotated[timedelta, _FromText()]
+Number = Annotated[float, _NoSwitch()]
 
 
 class _Section:
@@ -44,13 +58,13 @@ def _require(holds: bool, rule: str) -> None:
 
 @dataclass(frozen=True)
 class Guards(_Section):
-    stock_share: float = 0.1  # Hold a stock feed whose count in stock falls below this share...
+    stock_share: Number = 0.1  # Hold a stock feed whose count in stock falls below this share...
     stock_floor: int = 10  # ...of at least this many.
-    loss_share: float = 0.5  # Hold a price list that loses more than this share...
+    loss_share: Number = 0.5  # Hold a price list that loses more than this share...
     loss_floor: int = 20  # ...of at least this many rows.
     believe_after: int = 3  # This many such polls in a row are believed.
-    price_ratio: float = 3  # Hold a poll whose median price moves by more than this factor.
-    implausible_ratio: float = 15  # Hold one whose GPUs are this many times dearer or cheaper than such cards.
+    price_ratio: Number = 3  # Hold a poll whose median price moves by more than this factor.
+    implausible_ratio: Number = 15  # Hold one whose GPUs are this many times dearer or cheaper than such cards.
     part_floor: int = 8  # A part's prices are judged by themselves if it has this many offers.
 
     def __post_init__(self) -> None:
@@ -124,8 +138,8 @@ class Settings(_Section):
     guards: Guards = Guards()
     s3: S3 = S3()
     export: Exports = Exports()
-    rates: dict[str, float] = field(default_factory=dict)  # USD for one unit, in place of the ECB's rate.
-    discounts: dict[str, float] = field(default_factory=dict)  # Provider -> the share off its compute, in a plan.
+    rates: dict[str, Number] = field(default_factory=dict)  # USD for one unit, in place of the ECB's rate.
+    discounts: dict[str, Number] = field(default_factory=dict)  # Provider -> the share off its compute, in a plan.
     watches: dict[str, Watch] = field(default_factory=dict)
     alerts: Addresses = field(default_factory=Addresses)  # For news of providers.
     heartbeat: str | None = field(default=None, repr=False)  # An address, called after each run that published.

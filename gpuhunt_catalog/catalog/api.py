@@ -193,8 +193,11 @@ class Catalog:
 
     @lazy
     def _discounts(self) -> dict[str, float]:
-        discounts = {provider_name(name): share for name, share in self._settings.discounts.items()}
-        for name in discounts:
+        discounts: dict[str, float] = {}
+        for written, share in self._settings.discounts.items():
+            if (name := provider_name(written)) in discounts:
+                raise UsageError(f"The configuration has two discounts for {name}. Keep one.")
+            discounts[name] = share
             try:
                 with deadline(self._loader.timeout):
                     check_provider(self._loader, name)
@@ -205,7 +208,7 @@ class Catalog:
     def report(self, id: str, *, launched: bool) -> None:
         """A launch that failed counts as a sighting of "sold out", for this user alone, until a newer poll.
 
-        On a price list it lasts an hour. One that worked takes an earlier report back.
+        On a price list or an import it lasts an hour. One that worked takes an earlier report back.
         """
         failed = not switch(launched, "launched")
         self._reports.put(self.get(id).id, to_ms(now()) if failed else None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..cost.tariffs import Fee, Rules
-from ..model.fees import FEE_COLUMNS
+from ..model.fees import FEE_COLUMNS, FeeDetail
 from ..query.columns import Columns, Mask, Numbers, Rows
 from ..threads import lazy
 
@@ -30,7 +30,9 @@ class Fees:
 
     def rules(self, fee: str) -> Rules:
         if fee not in self._rules:
-            self._rules[fee] = Rules([details.get(fee, {}) for details in self._details])
+            own = [details.get(fee, FeeDetail()) for details in self._details]
+            # A second set, for those who borrow a fee: what comes with one machine does not come with another.
+            self._rules[fee] = Rules([*own, *(detail | {"included": 0} for detail in own)])
         return self._rules[fee]
 
     def of(self, fee: str, rows: Rows) -> Fee:
@@ -54,8 +56,9 @@ class Fees:
         if fee not in self._fees:
             price = self._columns.number(FEE_COLUMNS[fee])
             source = self._sources(fee, price)
-            codes = self._columns.text("fee_details").codes[source]
-            estimated = self.rules(fee).estimated[codes] | (source != np.arange(len(source)))
+            borrowed, kinds = source != np.arange(len(source)), len(self._details)
+            codes = self._columns.text("fee_details").codes[source] % kinds + borrowed * kinds
+            estimated = self.rules(fee).estimated[codes] | borrowed
             self._fees[fee] = _Column(price[source], self._columns.number("rate")[source], codes, estimated)
         return self._fees[fee]
 

@@ -14,7 +14,7 @@ from ..model.quote import Quote, is_fully_priced
 from ..model.words import count
 from ..query.columns import Columns, Rows
 from ..query.engine import passing, ranks
-from ..query.filters import Question
+from ..query.filters import Question, flag
 from .fields import made
 from .pricing import Pricing
 from .results import Offers, Source
@@ -79,7 +79,7 @@ class Plan(Offers):
 
     def notes(self) -> list[str]:
         """What was left out or assumed."""
-        notes = [*super().notes(), *self._left_out]
+        notes = [*super().notes(), *self._left_out, *self._pricing.billing_notes(self._ranked)]
         job, timing, columns = self._pricing.job, self._pricing.timing, self._view.columns
         providers = set(columns.text("provider").take(self._ranked))
         if discounts := [
@@ -90,6 +90,8 @@ class Plan(Offers):
             notes.append(
                 f"A term is paid for whole: {job.term * MONTH_HOURS:,} hours at its own price. Any more are on demand."
             )
+            if limits := [flag(name) for name in ("min_price", "max_price") if name in self._question.given]:
+                notes.append(f"{' or '.join(limits)} applies to the price on demand, and not to the term's.")
         if timing:
             usual, worst = ERRORS[timing.work]
             notes.append(
@@ -105,6 +107,8 @@ class Plan(Offers):
                 notes.append(
                     f"At {', '.join(apart)} these are single machines: clusters are sold apart, and not listed."
                 )
+            if "vastai" in providers:
+                notes.append("At vastai the price is that of the cheapest machine. The others may cost more.")
             if (self._view.frame.in_stock & columns.is_null("stock_count"))[self._ranked].any():
                 notes.append(f"Where no count is given, in stock says nothing of {job.nodes} machines at once.")
         return notes

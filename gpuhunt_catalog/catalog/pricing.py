@@ -1,7 +1,7 @@
 """One job, priced on the offers of one view."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,14 @@ import numpy as np
 from ..cost.job import Billing, Job, compute_cost, storage_cost, traffic_cost
 from ..model.fees import COSTS
 from ..model.listing import ESTIMATED_PRICE
+from ..model.words import count, some
 from ..query.columns import Mask, Numbers, Rows
 from ..query.conditions import Condition
 from ..query.speeds import speeds
 from .frame import View
 from .jobs import Timing
 
+_MOST_NAMED = 5
 _BATCH = 12_000  # Arrays of this length stay in the processor's cache, which halves the time.
 
 
@@ -31,10 +33,14 @@ class Pricing:
         job, columns, needed = self.job, self.view.columns, []
         if job.nodes > 1:
             too_few = self.view.frame.in_stock & (columns.number("stock_count") < job.nodes)
-            needed.append(_needing(f"--nodes {job.nodes}", ~too_few, f"with fewer than {job.nodes} machines free"))
+            needed.append(
+                _needing(f"--nodes {job.nodes}", ~too_few, f"with fewer than {job.nodes} machines free at their price")
+            )
         if job.term:
             has_it = ~np.isnan(self.view.frame.fees.term_prices(job.term))
-            needed.append(_needing(f"--term {job.term}mo", has_it, f"with no price for a term of {job.term} months"))
+            needed.append(
+                _needing(f"--term {job.term}mo", has_it, f"with no price for a term of {count(job.term, 'month')}")
+            )
         if self.timing:
             known = ~np.isnan(speeds(columns, self.timing.work))
             needed.append(_needing("--measured-on", known, "of unknown speed"))
@@ -73,6 +79,28 @@ class Pricing:
             discount=np.array([self.discounts.get(name, 0.0) for name in provider.values]).take(provider.codes[rows]),
         )
 
+    def _on_a_doubtful_step(self, rows: Rows) -> Mask:
+        """Whether the hours were rounded up to a billing step that is itself an estimate."""
+        hours, billing = self.hours(rows), self._billing(rows)
+        unrounded = compute_cost(self.job, hours, replace(billing, step=np.full(len(rows), np.nan)))
+        doubtful = self.view.frame.fees.rules("billing").estimated[self.view.columns.text("fee_details").codes[rows]]
+        on_it: Mask = doubtful & ~np.isclose(compute_cost(self.job, hours, billing), unrounded)
+        return on_it
+
+    def billing_notes(self, rows: Rows) -> Iterator[str]:
+        hours, billing = self.hours(rows), self._billing(rows)
+
+        def where(holds: Mask) -> str:
+            provider = self.view.columns.text("provider")
+            return some(sorted(provider.values[code] for code in np.unique(provider.codes[rows[holds]])), _MOST_NAMED)
+
+        if self.job.term:
+            return
+        if (short := billing.minimum > hours * 3600).any():
+            yield f"At {where(short)} a minimum charge covers more than the job's hours, and is counted."
+        if (unrounded := np.isnan(billing.step) & (hours % 1 > 0)).any():
+            yield f"At {where(unrounded)} the billing step is not known, so the hours are not rounded up."
+
     def totals(self, rows: Rows) -> Numbers:
         batches = np.array_split(rows, len(rows) // _BATCH + 1)
         return np.concatenate([_total(self.costs(batch)) for batch in batches])
@@ -81,7 +109,10 @@ class Pricing:
         """The fields that a quote adds to an offer's."""
         costs = self.costs(rows)
         guessed = self.view.columns.text("flags").where(lambda flags: ESTIMATED_PRICE in flags.split())
-        estimated = {"hours": np.full(len(rows), self.timing is not None), "compute": guessed[rows]}
+        estimated = {
+            "hours": np.full(len(rows), self.timing is not None),
+            "compute": guessed[rows] | self._on_a_doubtful_step(rows),
+        }
         for name in COSTS[1:]:
             if name in costs:
                 # An included disk costs nothing, whatever more would.

@@ -8,6 +8,7 @@ import numpy as np
 from ..ledger.forecast import advance
 from ..model.schema import COUNTERS, WEEK_HOURS
 from ..model.times import CLOCK_SKEW, HOUR_MS, to_ms
+from ..store.reports import KEPT
 from .frame import Frame
 
 
@@ -15,8 +16,8 @@ def with_reports(frame: Frame, reports: Mapping[str, int], now: datetime) -> Fra
     if not reports:
         return frame
     # Each with whether it is under an hour old. One from the future was made under a wrong clock.
-    latest = to_ms(now + CLOCK_SKEW)
-    key = tuple((each, at, to_ms(now) - at < HOUR_MS) for each, at in reports.items() if at <= latest)
+    oldest, latest = to_ms(now - KEPT), to_ms(now + CLOCK_SKEW)
+    key = tuple((each, at, to_ms(now) - at < HOUR_MS) for each, at in reports.items() if oldest < at <= latest)
     held = frame.last_reported
     if held is None or held[0] != key:
         held = frame.last_reported = key, _sighted(frame, {each: (at, recent) for each, at, recent in key})
@@ -29,7 +30,9 @@ def _sighted(frame: Frame, reports: Mapping[str, tuple[int, bool]]) -> Frame | N
     times, recent = np.array([reports[each] for each in ids.take(rows)], np.float64).reshape(-1, 2).T
     # A poll tells more than a report only where it tells stock.
     price_list = frame.columns.is_null("stock_known")[rows]
-    holds = np.where(price_list, recent > 0, number("checked_at")[rows] <= times)
+    imported = np.array([each.imported for each in frame.snapshots])[frame.columns.table_of_row[rows]]
+    unanswered = (number("checked_at")[rows] <= times) & ((recent > 0) | ~imported)  # Nobody polls an import.
+    holds = np.where(price_list, recent > 0, unanswered)
     rows, times = rows[holds], times[holds]
     if not len(rows):
         return None

@@ -30,6 +30,7 @@ class Snapshot:
     stale_after: timedelta
     feed_week: FeedWeek = field(default_factory=FeedWeek)  # Up to `hour`.
     sample: bool = False
+    imported: bool = False  # It holds imports alone.
     failed: Mapping[str, str] = field(default_factory=dict)  # The parts that its poll failed.
     live_parts: Collection[str] = ()
 
@@ -112,6 +113,7 @@ def _snapshot(
         stale_after=timedelta(seconds=manifest.stale_after),
         feed_week=week,
         sample=manifest.sample,
+        imported=not manifest.polled,
         failed=poll.failed,
     )
 

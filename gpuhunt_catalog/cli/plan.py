@@ -19,13 +19,12 @@ from .options import (
     reader_options,
     warn_if_future,
 )
-from .output import dollars, print_records, say
-from .quote_table import print_quotes
+from .output import print_records, say
+from .quote_table import marked_total, print_quotes
 from .run_files import FromFile, file_options, read_file
 from .sources import report_sources
 
 TABLE_LIMIT = 10
-_ASKED_BY = {"disk": "--disk", "egress": "--egress", "ingress": "--ingress"}
 
 
 @click.command("plan")
@@ -68,8 +67,7 @@ def command(file: str | None, group: str | None, limit: int | None, explain: boo
         print_quotes(list(iter(shown)), plan.as_of, nodes=int(given.get("nodes", from_file.nodes)), term=term)
         if len(shown) < plan.total:
             say(f"Showing {len(shown)} of {count(plan.total, 'quote')}. --limit shows more.")
-        unasked = [f"{name} ({option})" for name, option in _ASKED_BY.items() if name not in asked]
-        say(f"Not counted: {', '.join([*unasked, 'taxes'])} and public addresses.")
+        say(_not_counted(asked))
     for note in plan.notes():
         say(f"Note: {note}")
     if "fallbacks" in given and shown:
@@ -77,6 +75,14 @@ def command(file: str | None, group: str | None, limit: int | None, explain: boo
     if form == "table" and plan.total:
         say(_advice(plan, given, from_file, group, config))
     raise SystemExit(status)
+
+
+def _not_counted(asked: dict[str, Any]) -> str:
+    names = set(asked).union(*asked.get("any_of") or ())
+    unasked = [f"{name} (--{name})" for name in ("disk", "egress", "ingress") if name not in names]
+    if asked.get("volume") and "volume_size" not in asked:
+        unasked.append("the volume (--volume-size)")
+    return f"Not counted: {', '.join([*unasked, 'taxes'])} and public addresses."
 
 
 def _odds(plan: Plan, wanted: int) -> str:
@@ -102,11 +108,14 @@ def _advice(plan: Plan, given: dict[str, Any], from_file: FromFile, group: str |
         from ..site.renting import console_of  # It imports the scrapers' client, which takes longer than a plan.
 
         where = console_of(quote.provider) or quote.provider
-        say(f"Note: no launcher takes the offer below. Rent it yourself at {where}, and run its command there.")
+        then = "give it the image and settings of" if quote.machine_kind == "container" else "on it run"
+        say(f"Note: no launcher takes the offer below. Rent it yourself at {where}, and {then} the rendered command.")
+    if "term" in given:
+        say(f"Note: a launcher rents on demand. For the term's price, first commit to it at {quote.provider}.")
     if int(given.get("nodes", from_file.nodes)) != from_file.nodes:
         say("Note: the command below does not carry --nodes. A run file with that many nodes does, through -f.")
     if "volume_size" in given:
         say("Note: the command below mounts no volume. Register yours, and add --volume NAME:/PATH.")
     age = f" (as of {spoken(plan.as_of - quote.checked_at)} ago)" if quote.stale else ""
-    total = f"{'~' if quote.estimated else ''}{dollars(quote.total)}"
+    total = marked_total(quote)
     return f"Cheapest fully priced and in stock{age}: {gpu_label(quote)}, {place_label(quote)}, {total}: `{command}`"

@@ -64,17 +64,21 @@ def _has_extras(quote: Quote) -> bool:
     return EXTRAS_MAY_APPLY in quote.flags and not quote.cost_disk
 
 
+def marked_total(quote: Quote) -> str:
+    before = ("≥" if quote.unknown_costs else "") + ("~" if quote.estimated else "")
+    return before + dollars(quote.total) + ("+" if _has_extras(quote) else "")
+
+
 def _cells(quote: Quote, term: int | None) -> Cells:
     def part(name: str) -> tuple[str, str]:
         if name in quote.unknown_costs:
             return "?", "yellow"
         return ("~" if name in quote.estimated else "") + dollars(getattr(quote, f"cost_{name}")), ""
 
-    total = ("≥" if quote.unknown_costs else "") + ("~" if quote.estimated else "") + dollars(quote.total)
     speed = f" {quote.fabric_gbps:g}G" if quote.fabric_gbps else ""
     return {
         **{name: part(name) for name in COSTS},
-        "total": (total + ("+" if _has_extras(quote) else ""), "bold"),
+        "total": (marked_total(quote), "bold"),
         "price": (dollars(quote.terms[term] if term and quote.terms else quote.price), "dim"),
         "hours": (f"~{quote.hours:,.1f} h", ""),
         "fabric": (quote.fabric + speed, "") if quote.fabric else ("single machines", "yellow"),

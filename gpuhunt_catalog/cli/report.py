@@ -28,4 +28,5 @@ def command(offer_id: str, failed: bool, launched: bool, **options: Any) -> None
     if launched:
         say(f"{name} stands as its last poll found it.")
     else:
-        say(f"For you, {name} is sold out {'for an hour' if offer.stock == 'unknown' else 'until a newer poll'}.")
+        unpolled = offer.stock == "unknown" or any(each.imported for each in catalog.status(offer.provider))
+        say(f"For you, {name} is sold out {'for an hour' if unpolled else 'until a newer poll'}.")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ..model.errors import UsageError, did_you_mean
 from ..model.offer import Offer
 from ..query.filters import flag
-from ..query.ranges import match_range, parse_size
+from ..query.ranges import parse_size
 from ..query.values import cuda_version, read_version
 from ..settings import load_settings
 from ..store.volumes import Registry
@@ -21,6 +21,7 @@ from .mounts import parse_mount
 from .reading import RunFile
 from .run_file import read_run_file
 from .runpod import runpod
+from .sizes import least_sizes
 from .skypilot import skypilot
 
 
@@ -80,6 +81,7 @@ def render(
             f"{file} has parts that do different work. Pick one with --group: {', '.join(run.unlike_groups)}."
         )
     shm_size = run.filters.get("shm_size") if shm_size is None else shm_size
+    registry = Registry(settings.volumes_path())
     job = Job(
         offer=offer,
         name=name or run.name or f"gpu-{offer.id}",
@@ -88,13 +90,13 @@ def render(
         shm_size=parse_size(shm_size or 0, "size of shared memory") or None,
         mounts=tuple(map(parse_mount, [volume] if isinstance(volume, str) else volume)) if volume else run.mounts,
         volume_size=parse_size(volume_size, "size of a volume"),
-        least=_least_sizes(run) | ({} if disk is None else {"disk": _disk_size(disk)}),
+        least=least_sizes(offer, run.filters, registry.get) | ({} if disk is None else {"disk": _disk_size(disk)}),
         cuda=None if cuda is None else "{}.{}".format(*cuda_version(cuda)),
         work=run.work,
         nodes=run.nodes,
         rest=run.job if is_own else {},
         warn=warn,
-        registry=Registry(settings.volumes_path()),
+        registry=registry,
         overrides=settings.launch,
     )
     _check(job)
@@ -114,17 +116,6 @@ def render(
     if run.nodes > 1 and "nodes" not in holds:
         warn(f"{file} asks for {run.nodes} machines, and this launches one.")
     return text
-
-
-def _least_sizes(run: RunFile) -> dict[str, float]:
-    """Where a file's alternatives differ, the least that any of them takes."""
-    least = {}
-    for key in ("cpu", "memory", "disk"):
-        wanted = [each.get(key, run.filters.get(key)) for each in run.filters.get("any_of") or [run.filters]]
-        ranges = [match_range(str(each)) for each in wanted]
-        if (low := min(found[0].low if found else 0 for found in ranges)) > 0:
-            least[key] = low
-    return least
 
 
 def _disk_size(disk: str | float) -> float:

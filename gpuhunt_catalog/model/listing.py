@@ -20,7 +20,8 @@ CPU_ARCHITECTURES: dict[str, CpuArch] = {  # By every spelling.
     **dict.fromkeys(("x86", "x86_64", "amd64"), "x86"),
     **dict.fromkeys(("arm", "arm64", "aarch64"), "arm"),
 }
-FABRICS = ("infiniband", "efa", "roce", "rdma", "ethernet")  # "rdma" is of a kind that is not known.
+# "rdma" is of a kind that is not known.
+FABRICS = ("infiniband", "efa", "roce", "rdma", "gpudirect-tcpx", "gpudirect-tcpxo", "ethernet")
 
 # Flags that mean the same for every provider.
 TYPICAL_SPECS = "typical-specs"  # vCPU, RAM or disk are usual or assumed values, not reported ones.

@@ -88,7 +88,10 @@ class Offer:
     fee_details: Mapping[str, FeeDetail] | None = field(default=None, hash=False)
 
     def chance_within(self, span: str | float | timedelta) -> float | None:
-        """Of being in stock at some time from now until `span` from now, such as "6h". None if stock is unknown."""
+        """Of being in stock at some time from now until `span` from now, such as "6h". None if stock is unknown.
+
+        As in every duration, a bare number is seconds.
+        """
         hours = parse_duration(span) / timedelta(hours=1)
         if not hours >= 0:
             raise UsageError(f'"{span}" is no time to wait. Write one such as 6h.')

@@ -39,7 +39,7 @@ def parse_duration(value: str | float | timedelta) -> timedelta:
         return value
     if isinstance(value, int | float):
         return timedelta(seconds=value)
-    text = value.strip().lower()
+    text = str(value).strip().lower()
     if text != "0" and not _DURATION.fullmatch(text):
         raise UsageError(f'"{value}" is not a duration. Write a number and a unit: 90s, 15m, 6h or 3d.')
     seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in re.findall(_TERM, text))

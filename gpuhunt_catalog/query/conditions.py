@@ -185,8 +185,13 @@ def fabric(value: Any, label: str) -> list[Condition]:
     def test(view: Filterable) -> Mask:
         return view.columns.text("fabric").lowered.among(wanted)
 
+    def remarks(view: Filterable) -> list[str]:
+        if wanted == {"rdma"}:
+            return ["rdma is only where its kind is not known. For any kind, write --fabric rdma,infiniband,roce,efa."]
+        return []
+
     note = "An offer has a fabric only where that comes at its price. Clusters that are sold apart are not listed."
-    return [Condition(label, test, ("fabric", "fabric"), note, check=check)]
+    return [Condition(label, test, ("fabric", "fabric"), note, remarks=remarks, check=check)]
 
 
 def total_gpu_memory(value: Any, label: str) -> list[Condition]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypedDict
 import numpy as np
 
 from ..model.errors import UsageError, did_you_mean
+from ..model.listing import FABRICS
 from ..model.providers import provider_name
 from ..model.volumes import Volume, placements
 from ..threads import lazy
@@ -76,7 +77,7 @@ class Filters(TypedDict, total=False):
     ]
     fabric: Annotated[
         Several,
-        Option("KIND", "Between machines: infiniband, efa, roce, rdma or ethernet.", conditions.fabric, "repeated"),
+        Option("KIND", f"Between machines: {', '.join(FABRICS)}.", conditions.fabric, "repeated"),
     ]
     network_volume: Annotated[
         bool | None, Option("", "Only where a network volume can be mounted.", conditions.network_volume, "switch")
@@ -172,12 +173,17 @@ class Question:
     def remarks(self, view: Filterable) -> list[str]:
         return [note for condition in self.conditions for note in condition.remarks(view)]
 
+    def takes(self, view: Filterable) -> Mask:
+        """For a view that may hold other providers than those that were asked for."""
+        mask = passing(view, self.conditions)
+        return mask if self.providers is None else mask & view.columns.text("provider").among(self.providers)
+
     def disk_needed(self, view: Filterable) -> Numbers:
         """For each row, in GB. Of the alternatives that an offer fits, the one that needs the least counts."""
         least = conditions.disk_range(self.given["disk"]).low if "disk" in self.given else 0
         needed = np.full(len(view.columns), max(least, 0), np.float64)
         if self._alternatives:
-            each = [np.where(_fits(one, view), one.disk_needed(view), np.inf) for one in self._alternatives]
+            each = [np.where(one.takes(view), one.disk_needed(view), np.inf) for one in self._alternatives]
             needed = np.maximum(needed, np.min(each, axis=0))
         return needed
 
@@ -201,18 +207,13 @@ def _alternatives(given: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [{"gpu": given.get("gpu"), **each, "include_retired": True} for each in sets]
 
 
-def _fits(question: Question, view: Filterable) -> Mask:
-    mask = passing(view, question.conditions)
-    return mask if question.providers is None else mask & view.columns.text("provider").among(question.providers)
-
-
 def _any_passes(alternatives: Sequence[Question]) -> Condition:
     def test(view: Filterable) -> Mask:
-        return conditions.any_of((_fits(each, view) for each in alternatives), view.columns)
+        return conditions.any_of((each.takes(view) for each in alternatives), view.columns)
 
     def remarks(view: Filterable) -> list[str]:
         return [
-            f"No offer fits the alternative {each.describe()}." for each in alternatives if not _fits(each, view).any()
+            f"No offer fits the alternative {each.describe()}." for each in alternatives if not each.takes(view).any()
         ]
 
     def check(view: Filterable) -> None:

@@ -1,16 +1,17 @@
 """A user's own reports of launches that failed, kept on their machine in a file for each store."""
 
 import json
-import time
 from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
 
 from ..model.errors import StoreError
+from ..model.times import now, to_ms
 from .blobs import Blob, ConflictError
 from .directory import DirectoryBlobs
 from .store import RACES, back_off
 
-_KEPT_SECONDS = 7 * 86400  # By then a poll has told more, or the offer is stale in any case.
+KEPT = timedelta(days=7)  # By then a poll has told more, or the offer is stale in any case.
 
 
 class Reports:
@@ -33,7 +34,7 @@ class Reports:
 
     def put(self, offer_id: str, failed_at: int | None) -> None:
         """None takes a report back."""
-        blobs, oldest = DirectoryBlobs(self._path.parent), (time.time() - _KEPT_SECONDS) * 1000
+        blobs, oldest = DirectoryBlobs(self._path.parent), to_ms(now() - KEPT)
         for attempt in range(RACES):
             blob = blobs.read(self._path.name)
             failed = {each: at for each, at in self._decode(blob).items() if at > oldest and each != offer_id}

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from gpuhunt_catalog import Catalog, StoreError
+from gpuhunt_catalog import Catalog, StoreError, UsageError
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.settings import data_path
 from tests.support.catalogs import Place, listing
@@ -30,6 +30,8 @@ def test_a_scheduler_that_reports_moves_on_and_so_does_another_that_is_already_r
     seen = other.get(first.id)
     assert (seen.stock, seen.stock_count, seen.week[-3:]) == ("sold_out", 0, "y.n")
     assert seen.chance < 0.01 < seen.chance_within("6h")
+    with pytest.raises(UsageError, match="not a duration"):
+        seen.chance_within(None)
     assert "You reported a failed launch of 1 offer" in catalog("query", "--in-stock").stderr
     assert "your own report" in catalog("show", first.id).stderr
 
@@ -56,6 +58,19 @@ def test_on_a_price_list_a_report_lasts_an_hour_whatever_is_polled(place, monkey
             "gpuhunt_catalog.catalog.api.now", lambda minutes=minutes: now() + timedelta(minutes=minutes)
         )
         assert (reader.query()[0].stock, reader.query()[0].chance) == (stock, None)
+
+
+@pytest.mark.parametrize(("imported", "minutes"), [(True, 60), (False, 7 * 24 * 60)])
+def test_a_report_that_no_poll_follows_ends_by_itself(place, tmp_path, monkeypatch, imported, minutes):
+    if imported:
+        (path := tmp_path / "p.csv").write_text("instance_name,price,gpu_name,gpu_count,stock\na,2,H100,1,in_stock\n")
+        catalog("import", path, "--provider", "ours")
+    else:
+        place.publish(now(), [listing()])
+    catalog("report", place.offers()["a"].id, "--failed")
+    for later, stock in [(minutes - 1, "sold_out"), (minutes + 1, "in_stock")]:
+        monkeypatch.setattr("gpuhunt_catalog.catalog.api.now", lambda later=later: now() + timedelta(minutes=later))
+        assert place.catalog().query()[0].stock == stock
 
 
 def test_a_report_reaches_neither_the_past_a_pin_another_store_nor_what_is_shared(place, first, tmp_path):

@@ -157,6 +157,23 @@ def test_a_fee_of_another_region_of_that_cloud_is_an_estimate(place, market):
     }
 
 
+def test_a_fee_of_another_region_brings_no_allowance_of_that_regions_machine(place, market):
+    details = {"egress": {"free": 10, "included": 73_000}}
+    market(listing("known", egress_price=0.01, fee_details=details), listing("elsewhere", region="JP-1"))
+    assert cost(place, "egress", hours=10, egress=1010) == {"known": 0, "elsewhere": 10}
+
+
+def test_a_doubtful_step_an_unknown_one_and_a_minimum_are_said_where_they_matter(place, market):
+    market(listing(billing_step=3600, fee_details={"billing": {"estimate": "unused time is refunded"}}))
+    market(listing("b", fee_details={"billing": {"minimum": 7200}}), provider="other")
+    assert [quotes(place, hours=hours)["a"].estimated for hours in (1.5, 2)] == [("compute",), ()]
+    assert place.catalog().plan(hours=1.5).notes() == [
+        "At other a minimum charge covers more than the job's hours, and is counted.",
+        "At other the billing step is not known, so the hours are not rounded up.",
+    ]
+    assert place.catalog().plan(hours=2).notes() == []
+
+
 def test_fees_are_stored_in_the_offers_currency_and_shown_in_dollars(place, market):
     details = {"egress": {"tiers": [[100, 0.05]]}}
     offer = listing(currency="EUR", egress_price=0.1, terms={12: 1.0}, fee_details=details)
@@ -183,6 +200,18 @@ def test_several_nodes_need_as_many_free_and_are_told_from_a_cluster(place, mark
     assert "At runpod these are single machines" in result.stderr
 
 
+def test_several_nodes_at_a_marketplace_may_cost_more_than_its_cheapest(place, market):
+    market(listing(), provider="vastai")
+    assert "At vastai the price is that of the cheapest" in " ".join(place.catalog().plan(hours=1, nodes=2).notes())
+
+
+def test_rdma_says_that_it_is_not_every_kind_of_rdma(place, market):
+    market(listing(fabric="infiniband"))
+    assert "--fabric rdma,infiniband,roce,efa" in " ".join(place.catalog().query(fabric="rdma").notes())
+    assert place.catalog().query(fabric="rdma,infiniband").notes() == []
+    assert not place.offers(fabric="gpudirect-tcpx")
+
+
 def test_an_offer_that_leaves_a_stock_feed_has_none_free(place, market):
     market(listing(stock_count=4), listing("b"))
     market(listing("b"))
@@ -196,6 +225,9 @@ def test_a_term_is_paid_for_whole_and_hours_beyond_it_are_on_demand(place, marke
     result = catalog("plan", "--hours", 1, "--term", "1y")
     assert "$4.80" in result.stdout and "$7.35" not in result.stdout
     assert "Left out: 1 offer with no price for a term" in result.stderr and "whole: 8,760 hours" in result.stderr
+    assert "rents on demand" in result.stderr and "price on demand" not in result.stderr
+    said = catalog("plan", "--hours", 1, "--term", "1mo", "--max-price", 9).stderr
+    assert "a term of 1 month." in said and "--max-price applies to the price on demand" in said
     shown = " ".join(catalog("show", place.offers()["a"].id).stdout.split())
     assert "pays from 5,727 hours" in shown and "3mo: $8.00 an hour, which never pays" in shown
 
@@ -224,6 +256,9 @@ def test_a_discount_comes_off_compute_alone(place, market, configure):
         ("--hours 1 --measured-on K80", "", "is not known"),
         ("--hours 1 --fabric infinband", "", "Did you mean infiniband?"),
         ("--hours 1", "[discounts]\naws = 20", "discounts.aws is 20"),
+        ("--hours 1", "[discounts]\naws = true", "discounts.aws: write a number"),
+        ("--hours 1", "[rates]\nEUR = true", "rates.EUR: write a number"),
+        ("--hours 1", "[discounts]\naws = 0.1\nAWS = 0.2", "two discounts for aws"),
         ("--hours 1", "[discounts]\nazur = 0.2", "a discount for azur"),
     ],
 )
@@ -316,6 +351,12 @@ def test_the_advice_says_where_to_rent_what_no_launcher_takes(market):
     assert rendered.stdout.endswith(" IMAGE\n") and "Warning" not in rendered.stderr
 
 
+def test_the_advice_keeps_the_mark_of_extras_and_knows_that_a_container_runs_no_docker(market):
+    market(listing(disk_price=0.1, flags=("extras-may-apply",), machine_kind="container"), provider="salad")
+    said = catalog("plan", "--hours", 1).stderr
+    assert "$2.00+: `catalog render" in said and "give it the image and settings" in said
+
+
 def test_a_query_for_one_size_of_disk_says_that_it_leaves_out_larger_ones(place, market):
     market(listing("chosen"), listing("large", disk_size=9000))
     assert "For at least, write --disk 2TB.." in catalog("query", "--disk", "2TB").stderr
@@ -326,6 +367,25 @@ def test_each_alternative_pays_for_its_own_disk(place, market):
     market(listing("l4", "L4", disk_price=0.73), listing("h100", disk_price=0.73))
     either = [{"gpu": "L4", "disk": 100}, {"gpu": "H100", "disk": 500}]
     assert cost(place, "disk", hours=10, any_of=either) == pytest.approx({"l4": 1, "h100": 5})
+
+
+@pytest.mark.parametrize(("gpu", "disk"), [("NVIDIA L4", 500), ("NVIDIA H100 80GB HBM3", 4000)])
+def test_render_gives_the_disk_of_the_alternative_that_the_plan_paid_for(place, market, tmp_path, gpu, disk):
+    market(listing(gpu, gpu, tier="secure", disk_price=0.73, provider_data={}), provider="runpod")
+    (file := tmp_path / "task.yaml").write_text(
+        "run: train\nresources:\n  image_id: docker:x\n  any_of:\n"
+        "  - {accelerators: L4, disk_size: 500}\n  - {accelerators: H100, disk_size: 4000}"
+    )
+    result = catalog("plan", "-f", file, "--hours", 1)
+    assert f"${disk / 1000:.2f}" in result.stdout and "(--disk)" not in result.stderr
+    assert f"disk_size: {disk}\n" in render(place.offers()[gpu], "skypilot", file=file)
+
+
+def test_a_volume_of_no_given_size_is_not_counted(market):
+    market(listing(tier="secure", network_volumes=True, volume_price=0.1), provider="runpod")
+    catalog("volume", "register", "--name", "data", "--backend", "runpod", "--region", "EU-RO-1")
+    assert "volume (--volume-size)" in catalog("plan", "--hours", 1, "--volume", "data").stderr
+    assert "volume (--volume-size)" not in catalog("plan", "--hours", 1).stderr
 
 
 def test_an_empty_plan_says_which_need_emptied_it(market):
