@@ -88,14 +88,14 @@ class Pricing:
         return on_it
 
     def billing_notes(self, rows: Rows) -> Iterator[str]:
+        if self.job.term:
+            return
         hours, billing = self.hours(rows), self._billing(rows)
 
         def where(holds: Mask) -> str:
             provider = self.view.columns.text("provider")
             return some(sorted(provider.values[code] for code in np.unique(provider.codes[rows[holds]])), _MOST_NAMED)
 
-        if self.job.term:
-            return
         if (short := billing.minimum > hours * 3600).any():
             yield f"At {where(short)} a minimum charge covers more than the job's hours, and is counted."
         if (unrounded := np.isnan(billing.step) & (hours % 1 > 0)).any():

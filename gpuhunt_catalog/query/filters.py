@@ -213,7 +213,7 @@ def _any_passes(alternatives: Sequence[Question]) -> Condition:
 
     def remarks(view: Filterable) -> list[str]:
         return [
-            f"No offer fits the alternative {each.describe()}." for each in alternatives if not each.takes(view).any()
+            f"No offer fits the alternative `{each.describe()}`." for each in alternatives if not each.takes(view).any()
         ]
 
     def check(view: Filterable) -> None:
