@@ -13,11 +13,12 @@ from .model.errors import CatalogError, NotFoundError, StoreError, UsageError
 from .model.release import VERSION as __version__
 
 if TYPE_CHECKING:
-    from .catalog.api import Catalog, Version
+    from .catalog.api import Catalog
     from .catalog.changes import Changes
     from .catalog.health import Health
     from .catalog.plans import Plan
     from .catalog.results import Offers, Source
+    from .catalog.versions import Version
     from .launch.reading import RunFile
     from .launch.render import render
     from .launch.run_file import read_run_file
@@ -40,7 +41,7 @@ else:
         "RunFile": "launch.reading",
         "Sighting": "ledger.timeline",
         "Source": "catalog.results",
-        "Version": "catalog.api",
+        "Version": "catalog.versions",
         "Volume": "model.volumes",
         "read_run_file": "launch.run_file",
         "render": "launch.render",

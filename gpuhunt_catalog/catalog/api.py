@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -30,7 +30,7 @@ from .loader import Loaded, Loader
 from .points import Point, resolve
 from .reported import with_reports
 from .results import Offers, Source
-from .snapshot import Published
+from .versions import Version, list_versions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,21 +48,6 @@ Size = str | float | None
 # Seconds between two looks while waiting for stock.
 WAIT_STEPS = {"directory": 1.0, "remote": 15.0, "live": 30.0}
 SHORTEST_PREFIX = 4
-
-
-@dataclass(frozen=True, kw_only=True)
-class Version:
-    provider: str
-    version: str
-    sequence: int
-    observed_at: datetime
-    source: str  # "poll", "import", "rollback" or "repair".
-    offers: int  # Not retired.
-    in_stock: int
-    changes: Mapping[str, int]
-    failed: Mapping[str, str]  # Part -> cause.
-    parts: Sequence[str] = ()  # Those that were complete.
-    rates: Mapping[str, float] = field(default_factory=dict)  # Currency -> USD for one unit.
 
 
 class Catalog:
@@ -193,17 +178,9 @@ class Catalog:
 
     @lazy
     def _discounts(self) -> dict[str, float]:
-        discounts: dict[str, float] = {}
-        for written, share in self._settings.discounts.items():
-            if (name := provider_name(written)) in discounts:
-                raise UsageError(f"The configuration has two discounts for {name}. Keep one.")
-            discounts[name] = share
-            try:
-                with deadline(self._loader.timeout):
-                    check_provider(self._loader, name)
-            except UsageError as error:
-                raise UsageError(f"The configuration has a discount for {name}. {error}") from None
-        return discounts
+        from .jobs import read_discounts
+
+        return read_discounts(self._settings.discounts, self._loader)
 
     def report(self, id: str, *, launched: bool) -> None:
         """A launch that failed counts as a sighting of "sold out", for this user alone, until a newer poll.
@@ -382,21 +359,9 @@ class Catalog:
     def versions(self, provider: str | Sequence[str] | None = None, *, limit: int | None = None) -> list[Version]:
         """Newest first, with at most `limit` of each provider. Pruned versions are listed, and can be read."""
         _check_limit(limit)
-
-        def read(published: Published) -> list[Version]:
-            last = published.snapshot.sequence
-            names = [name for name in Version.__annotations__ if name != "provider"]
-            return [
-                Version(provider=published.snapshot.provider, **{name: getattr(poll, name) for name in names})
-                for poll in published.history.polls(0 if limit is None else last - limit, last)
-                if poll.source != "lost"
-            ]
-
         with deadline(self._loader.timeout):
             providers = load(self._loader, self._question({"provider": provider}).providers, ("gpu",))
-            found, _ = consult(self._loader, providers, read)
-        versions = [version for each in found.values() for version in each]
-        return sorted(versions, key=lambda version: version.observed_at, reverse=True)
+            return list_versions(self._loader, providers, limit)
 
     def gpus(self, **filters: Unpack[Filters]) -> "pd.DataFrame":
         """Each GPU model: its lowest price per GPU, where that is, and how many offers are in stock."""

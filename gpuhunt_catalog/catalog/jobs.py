@@ -1,7 +1,8 @@
-"""Reading what a user says of a job."""
+"""Reading what a user says of a job, and of the discounts that apply to it."""
 
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -9,9 +10,13 @@ from typing import Any
 from ..cost.job import Job
 from ..model.errors import UsageError, did_you_mean
 from ..model.gpu_speed import WORKS, speeds_of
+from ..model.providers import provider_name
 from ..model.times import parse_duration
 from ..query.gpu_spec import check_names, parse_gpu_spec
 from ..query.ranges import parse_size
+from ..store.deadline import deadline
+from .answers import check_provider
+from .loader import Loader
 
 MOST_HOURS = 876_000
 MOST_NODES = 100_000
@@ -92,3 +97,18 @@ def read_timing(measured_on: str | None, work: str | None) -> Timing | None:
     card, count = max(cards, key=lambda each: each.at(work) or 0), gpu.count.low if gpu.count else 1
     words = [f"{count:g}x", card.name, card.variant, card.memory and f"{card.memory:g}GB"]
     return Timing(" ".join(str(word) for word in words if word), (card.at(work) or 0) * count, work)
+
+
+def read_discounts(configured: Mapping[str, float], loader: Loader) -> dict[str, float]:
+    """By provider. Each must be installed, or in the store."""
+    discounts: dict[str, float] = {}
+    for written, share in configured.items():
+        if (name := provider_name(written)) in discounts:
+            raise UsageError(f"The configuration has two discounts for {name}. Keep one.")
+        discounts[name] = share
+        try:
+            with deadline(loader.timeout):
+                check_provider(loader, name)
+        except UsageError as error:
+            raise UsageError(f"The configuration has a discount for {name}. {error}") from None
+    return discounts

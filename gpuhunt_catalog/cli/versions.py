@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from ..catalog.api import Version
+from ..catalog.versions import Version
 from .change_table import tally
 from .options import format_option, limit_option, open_catalog, reader_options
 from .output import Cell, print_records, print_table, say

@@ -157,6 +157,8 @@ class Answers:
 
 def _without_largest_polls(changes: pa.Table) -> tuple[pa.Table, dict[str, str]]:
     """No `until` can split a poll, so one that is past the limit by itself would stop a feed for good."""
+    if len(changes) <= MOST_CHANGES:
+        return changes, {}
     gaps = {}
     for poll in changes.group_by(["provider", "version"]).aggregate([([], "count_all")]).to_pylist():
         if poll["count_all"] > MOST_CHANGES:

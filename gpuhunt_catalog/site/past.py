@@ -11,8 +11,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..catalog.api import Catalog, Version
+from ..catalog.api import Catalog
 from ..catalog.results import Offers
+from ..catalog.versions import Version
 from ..model.errors import CatalogError
 from ..model.times import HOUR_MS, to_ms
 
