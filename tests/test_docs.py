@@ -74,6 +74,7 @@ def checkout(three_days, place, serve, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", sorted(filter(commands, PAGES)))
+@pytest.mark.slow
 def test_the_commands_of_each_page_run_in_order(checkout, page):
     for command in commands(page):
         words = shlex.split(command)

@@ -23,6 +23,7 @@ def install(*command):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
+@pytest.mark.slow
 def test_the_demo_fills_a_store_of_its_own_and_marks_it_wherever_it_is_shown(place):
     said = catalog("demo").stderr
     store = said.split("--store ")[-1].strip()

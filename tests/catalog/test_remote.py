@@ -149,6 +149,7 @@ def dripping_for(web, name):
 
 
 @pytest.mark.parametrize("name", ["index.json", "history/changes", "status.json"])
+@pytest.mark.slow
 def test_a_file_that_drips_is_given_up_on_and_does_not_keep_the_command_from_ending(web, place, configure, name):
     place.publish(1, [listing(price=3)])
     configure('timeout = "0.5s"')

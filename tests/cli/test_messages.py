@@ -22,6 +22,7 @@ def acme(place):
 
 
 @pytest.mark.parametrize("command", ["collect runpod", "schedule runpod --once", "query --provider runpod --live"])
+@pytest.mark.slow
 def test_one_ctrl_c_stops_a_command_that_waits_for_a_cloud(acme, serve, command):
     release = threading.Event()
     server = serve(lambda request: release.wait(60) and httpx.Response(500))

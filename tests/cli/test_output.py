@@ -33,6 +33,7 @@ def test_the_test_question_fits_80_columns_without_colour(place):
 
 
 @pytest.mark.parametrize("command", LISTINGS, ids=str)
+@pytest.mark.slow
 def test_every_listing_fits_80_columns_and_has_json_and_csv_of_the_same_rows(samples, command):
     command = [*command, "--store", samples.url]
     table = catalog(*command).stdout

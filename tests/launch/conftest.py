@@ -1,15 +1,18 @@
+import shutil
+
 import pytest
 
 from gpuhunt_catalog.model.listing import offer_id
-from tests.support.catalogs import listing
+from tests.support.catalogs import Place, listing
 from tests.support.programs import catalog, catalog_json
 
 H100 = "NVIDIA H100 80GB HBM3"
 
 
-@pytest.fixture
-def fleet(place):
-    """Offers of three clouds, by a short name, and three registered volumes."""
+@pytest.fixture(scope="session")
+def first_fleet(tmp_path_factory, sealed_environment):
+    """The store that each test's `fleet` is a copy of, and its offers' ids."""
+    place = Place(tmp_path_factory.mktemp("fleet"))
     pod = {"tier": "secure", "memory": 125, "cpu": 20, "shared_memory": False, "network_volumes": True, "price": 3}
     vm = {"region": "eu-west-1", "country": "IE", "stock": "unknown", "shared_memory": True, "network_volumes": True}
     host = {"region": "eu-west", "flags": ("sized-at-launch",), "price": 2.04}
@@ -44,13 +47,22 @@ def fleet(place):
 
     for provider, listings in rows.items():
         place.publish(0, list(listings.values()), provider)
+    ids = {name: offer_id(provider, each) for provider, listings in rows.items() for name, each in listings.items()}
+    return place.url, ids
+
+
+@pytest.fixture
+def fleet(first_fleet, place):
+    """Offers of three clouds, by a short name, and three registered volumes."""
+    store, ids = first_fleet
+    shutil.copytree(store, place.url, dirs_exist_ok=True)
     for volume in (
         "--name my-volume --backend runpod --region eu-ro-1 --volume-id vol123",
         "--name north --backend runpod --region EUR-NO-1 --volume-id vol456",
         "--name disk --backend aws --type ebs --region eu-west-1 --zone eu-west-1b",
     ):
         catalog("volume", "register", *volume.split())
-    return {name: offer_id(provider, each) for provider, listings in rows.items() for name, each in listings.items()}
+    return dict(ids)
 
 
 @pytest.fixture

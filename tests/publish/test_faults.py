@@ -161,6 +161,7 @@ def test_eight_providers_racing_on_a_new_store_all_reach_the_index(anywhere):
 
 
 @pytest.mark.parametrize("rival", ["commit", "rollback"])
+@pytest.mark.slow
 def test_prune_beside_a_writer_and_a_reader_deletes_nothing_that_the_head_needs(anywhere, rival):
     for number in range(2):
         anywhere.publish(number, priced(number))

@@ -92,6 +92,7 @@ def snapshot(place):
         "hour's changes",
     ],
 )
+@pytest.mark.slow
 def test_a_lost_or_damaged_file_is_rebuilt_with_nothing_lost(full, name, damage):
     before, changes, key = past(full), full.changes(gpu="0.."), files(full)[name]
     full.store.blobs.delete([key]) if damage == "deleted" else full.store.blobs.write(key, b"<html>")
@@ -105,6 +106,7 @@ def test_a_lost_or_damaged_file_is_rebuilt_with_nothing_lost(full, name, damage)
 
 
 @pytest.mark.parametrize("lost", [("head", "status", "index"), ("offers", "checkpoint", "head", "status")], ids=str)
+@pytest.mark.slow
 def test_several_losses_at_once_after_pruning(anywhere, lost):
     before = past(fill(anywhere), (1, 74))
     catalog("prune", "--keep", "0")
@@ -141,6 +143,7 @@ def test_the_loser_of_a_race_is_not_taken_for_the_lost_head(full):
 
 
 @pytest.mark.parametrize("name", ["day's changes", "day's polls"])
+@pytest.mark.slow
 def test_a_loss_that_cannot_be_rebuilt_is_accepted_only_on_request_as_a_gap(full, name):
     before, cursor = past(full), full.catalog().changes(until=hour(48)).cursor
     catalog("prune", "--keep", "0")
@@ -217,6 +220,7 @@ def test_damage_that_only_older_versions_name_is_removed(full):
     assert way_out(catalog("verify", status=1).stderr).stdout.count("removed the damaged") == 2
 
 
+@pytest.mark.slow
 def test_polls_go_on_compacting_and_pruning_around_a_lost_file(place):
     for at in (0, 1, 2):
         place.publish(at, rows(at))
@@ -245,6 +249,7 @@ def test_without_the_index_no_provider_vanishes(anywhere):
     assert anywhere.catalog().providers() == ["acme", "imported"]
 
 
+@pytest.mark.slow
 def test_manifests_stay_small_however_often_polls_come(place, monkeypatch):
     monkeypatch.setattr("gpuhunt_catalog.store.compaction.MOST_RECENT", 4)
     for minute in range(50):

@@ -277,6 +277,7 @@ def test_metrics_tell_of_each_provider_and_each_route_and_the_manuals_rule_names
     assert used and used <= {key[0] for key in found}
 
 
+@pytest.mark.slow
 def test_openapi_has_every_served_filter_and_the_replies_fit_it(samples):
     client = replica(samples.url)
     document = client.get("/openapi.json").json()
