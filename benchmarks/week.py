@@ -1,22 +1,22 @@
-"""Runs the daemon through a simulated week on loopback, with a watch, alerts and an export, and tells its memory."""
+"""This benchmark runs the daemon through three simulated weeks on loopback, and reports its memory.
+
+The daemon has a watch, alerts and an export. It runs in a process of its own, so that the made-up cloud is not counted.
+"""
 
 import os
 import random
-import signal
+import subprocess
+import sys
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from statistics import median
 from unittest.mock import patch
-
-from click.testing import CliRunner
 
 from gpuhunt_catalog.cli import main
 from gpuhunt_catalog.threads import start
-from tests.support.runpod import KEY
-from tests.support.server import Receiver, Server
 
-from .catalogs import open_store
-from .poll import made_up_fleet
+DAYS = 21
 
 
 class Clock(datetime):
@@ -28,40 +28,54 @@ class Clock(datetime):
 
 
 def run(folder: Path) -> None:
+    from tests.support.runpod import KEY
+    from tests.support.server import Receiver, Server
+
+    from .catalogs import open_store
+    from .measuring import CATALOG, ROOT, process
+    from .poll import made_up_fleet
+
     fleet, hook, alerts, chance = made_up_fleet(), Receiver(), Receiver(), random.Random(1)
     cloud, store, megabytes = Server(fleet), open_store(folder / "store"), []
     (folder / "week.toml").write_text(
         f'store = "{store.url}"\npoll = ["runpod"]\nexport.skypilot = "{folder}/sky"\n'
         f'[watches.w]\ngpu = "nvidia:8"\nwebhook = "{hook.url}"\n[alerts]\nwebhook = "{alerts.url}"'
     )
-
-    os.environ["CATALOG_API_ROOT"] = cloud.url
-
-    def move_the_clock() -> None:
-        for hour in range(1, 7 * 24 + 1):
+    environment = {**os.environ, "CATALOG_API_ROOT": cloud.url, "RUNPOD_API_KEY": KEY, "XDG_DATA_HOME": str(folder)}
+    command = [sys.executable, "-m", __name__, "schedule", "--json-logs", "--config", folder / "week.toml"]
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log, text=True, env=environment, cwd=ROOT) as daemon,
+    ):
+        for hour in range(1, DAYS * 24 + 1):
             while not (last := store.status("runpod").attempted_at) or last < Clock.now(UTC) - timedelta(minutes=30):
+                assert daemon.poll() is None, (folder / "log").read_text()
                 time.sleep(0.05)
             time.sleep(1)
             for gpu in chance.sample(list(fleet.gpus.values()), 5):
                 gpu.free[chance.choice(list(gpu.free))] = chance.randrange(10)
             cloud.requests.clear()
-            hook.server.requests.clear()
-            hook.taken.clear()
-            if hour % 24 == 0:
-                megabytes.append(int(Path("/proc/self/statm").read_text().split()[1]) * 4096 >> 20)
+            megabytes.append(int(Path(f"/proc/{daemon.pid}/statm").read_text().split()[1]) * 4096 >> 20)
             Clock.offset = timedelta(hours=hour, minutes=3)
+            print(Clock.offset.total_seconds(), file=daemon.stdin, flush=True)
+            if hour % 24 == 0:
+                print(f"day {hour // 24}: {median(megabytes[-24:]):.0f} MB", flush=True)
+        daemon.terminate()
+    verified = process([CATALOG, "verify", "--store", store.url]).output.strip()
+    troubles = [line for line in (folder / "log").read_text().splitlines() if '"trouble"' in line]
+    print(f"{verified}; {len(troubles)} troubles, {len(alerts.taken)} alerts", *troubles[:5], sep="\n")
 
+
+def _follow_the_parent() -> None:
+    for seconds in sys.stdin:
+        Clock.offset = timedelta(seconds=float(seconds))
+
+
+if __name__ == "__main__":
+    start(_follow_the_parent)
     with (
         patch("gpuhunt_catalog.model.times.datetime", Clock),
         patch("apscheduler.schedulers.base.datetime", Clock),
         patch("gpuhunt_catalog.publish.collect.daemon._CLOCK_CHECK_SECONDS", 0.1),
     ):
-        mover = start(move_the_clock)
-        mover.add_done_callback(lambda done: os.kill(os.getpid(), signal.SIGTERM))
-        environment = {"RUNPOD_API_KEY": KEY, "XDG_DATA_HOME": str(folder)}
-        log = CliRunner().invoke(main, ["schedule", "--json-logs", "--config", f"{folder}/week.toml"], env=environment)
-        verified = CliRunner().invoke(main, ["verify", "--store", store.url]).output.strip()
-    mover.result()
-    troubles = [line for line in log.stderr.splitlines() if '"trouble"' in line]
-    print(f"{verified}; {len(troubles)} troubles, {len(alerts.taken)} alerts; MB at each day's end: {megabytes}")
-    print(*troubles[:5], sep="\n")
+        main()
