@@ -1,4 +1,4 @@
-"""This benchmark runs the daemon through three simulated weeks on loopback, and reports its memory.
+"""This benchmark runs the daemon through six simulated weeks on loopback, and reports its memory.
 
 The daemon has a watch, alerts and an export. It runs in a process of its own, so that the made-up cloud is not counted.
 """
@@ -16,7 +16,7 @@ from unittest.mock import patch
 from gpuhunt_catalog.cli import main
 from gpuhunt_catalog.threads import start
 
-DAYS = 21
+DAYS = 42
 
 
 class Clock(datetime):
@@ -28,11 +28,12 @@ class Clock(datetime):
 
 
 def run(folder: Path) -> None:
+    from tests.support.programs import catalog
     from tests.support.runpod import KEY
     from tests.support.server import Receiver, Server
 
     from .catalogs import open_store
-    from .measuring import CATALOG, ROOT, process
+    from .measuring import ROOT
     from .poll import made_up_fleet
 
     fleet, hook, alerts, chance = made_up_fleet(), Receiver(), Receiver(), random.Random(1)
@@ -51,7 +52,7 @@ def run(folder: Path) -> None:
             while not (last := store.status("runpod").attempted_at) or last < Clock.now(UTC) - timedelta(minutes=30):
                 assert daemon.poll() is None, (folder / "log").read_text()
                 time.sleep(0.05)
-            time.sleep(1)
+            time.sleep(0.6)  # The export and the watch follow the poll.
             for gpu in chance.sample(list(fleet.gpus.values()), 5):
                 gpu.free[chance.choice(list(gpu.free))] = chance.randrange(10)
             cloud.requests.clear()
@@ -61,7 +62,8 @@ def run(folder: Path) -> None:
             if hour % 24 == 0:
                 print(f"day {hour // 24}: {median(megabytes[-24:]):.0f} MB", flush=True)
         daemon.terminate()
-    verified = process([CATALOG, "verify", "--store", store.url]).output.strip()
+    with patch("gpuhunt_catalog.model.times.datetime", Clock):
+        verified = catalog("verify", "--store", store.url).output.strip()
     troubles = [line for line in (folder / "log").read_text().splitlines() if '"trouble"' in line]
     print(f"{verified}; {len(troubles)} troubles, {len(alerts.taken)} alerts", *troubles[:5], sep="\n")
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..model.errors import CatalogError, NotFoundError, NotPublishedError, UsageError
 from ..model.offer import Offer
-from ..model.times import EPOCH, from_ms, iso, now, parse_duration, parse_time
+from ..model.times import EPOCH, iso, now, parse_duration, parse_time
 from ..query.columns import Columns, Numbers
 from ..query.conditions import Condition
 from ..query.engine import PER_REQUEST, Sort, SortKey, parse_sort, passing, ranks, unrentable
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from ..ledger.timeline import Sighting
     from .history.changes import Changes
     from .history.queries import Selection
-    from .market.spans import Spans
+    from .market.past import Past
     from .plan.plan import Plan
     from .reader.health import Health
 
@@ -383,13 +383,7 @@ class Catalog(Reader):
 
         With `by="cloud"` or `by="provider"`, each one's own `price` is given. `attrs` has `notes` and `errors`.
         """
-        from .market.periods import period_bounds
-        from .market.prices import market, parse_by
-
-        group, bounds = parse_by(by), period_bounds(parse_time(since), parse_time(until), parse_duration(every))
-        frame = self._from_spans(filters, bounds, lambda spans: market(spans, bounds, group), market=True)
-        frame.attrs["as_of"] = iso(bounds[-1])
-        return frame
+        return self._past(since, until, filters, unlisted=False).prices(every=every, by=by)
 
     def availability(
         self,
@@ -406,12 +400,7 @@ class Catalog(Reader):
         `every` may also be "hour-of-day" or "weekday". `attrs` has `notes`, `errors` and an `explanation` if it is
         empty.
         """
-        from .market.availability import availability, parse_groups
-        from .market.periods import periods_in_zone
-
-        keys, periods = parse_groups(by), periods_in_zone(parse_time(since), parse_time(until), every, timezone)
-        bounds = [from_ms(int(time)) for time in periods.bounds[[0, -1]]]
-        frame = self._from_spans(filters, bounds, lambda spans: availability(spans, periods, keys), market=False)
+        frame = self.past(since=since, until=until, **filters).availability(every=every, timezone=timezone, by=by)
         frame.attrs["explanation"] = "" if len(frame) else self._why_no_stock(filters)
         return frame
 
@@ -435,39 +424,40 @@ class Catalog(Reader):
         self, *, since: Time | None = None, until: Time = "now", **filters: Unpack[Filters]
     ) -> "tuple[pd.DataFrame, pd.DataFrame]":
         """Return the offers, and the spans in which each was observed with one list price and one state of stock."""
-        from .market.spans import tidy_spans
+        past = self.past(since=since or EPOCH, until=until, advice=False, **filters)
+        return self._every_offer(filters).to_pandas(), past.spans()
 
-        bounds = [EPOCH if since is None else parse_time(since), min(parse_time(until), now())]
-        return self._every_offer(filters).to_pandas(), self._from_spans(
-            filters, bounds, tidy_spans, market=False, advice=False
-        )
+    def past(
+        self, *, since: Time = "30d", until: Time = "now", advice: bool = True, **filters: Unpack[Filters]
+    ) -> "Past":
+        """Return a stretch of history from which `prices` and `availability` can be asked many times with one read.
 
-    def _from_spans(
-        self,
-        filters: Mapping[str, Any],
-        bounds: Sequence[datetime],
-        summarise: "Callable[[Spans], pd.DataFrame]",
-        *,
-        market: bool,
-        advice: bool = True,
-    ) -> "pd.DataFrame":
-        """Summarise the offers' spans. The `market` leaves out a team's own lists."""
+        Without `advice`, spot offers and slices count too, as they do in `query`.
+        """
+        return self._past(since, until, filters, advice=advice)
+
+    def _past(
+        self, since: Time, until: Time, filters: Mapping[str, Any], *, advice: bool = True, unlisted: bool = True
+    ) -> "Past":
+        from .market.past import Past
         from .market.spans import Spans, spans_of, split_filters
 
         lasting, moving = split_filters(filters)
-        moving = self._within_policy(moving)
         question = self._question(lasting, advice=advice, past=True)
-        with deadline(self._loader.timeout):
-            providers, view = self._present(question)
-        # Each file has its own deadline, since a year has many.
-        read = partial(
-            spans_of, question=question, moving=moving, since=bounds[0], until=bounds[-1], unlisted=not market
+        start, end = parse_time(since), min(parse_time(until), now())
+        of_provider = partial(
+            spans_of, question=question, moving=self._within_policy(moving), since=start, until=end, unlisted=unlisted
         )
-        providers = [own for own in providers if not (market and own.published and own.published.snapshot.own)]
-        found, errors = consult(self._loader, providers, read)
-        frame = summarise(spans := Spans.joined(found))
-        frame.attrs = {"notes": [*question.remarks(view), *spans.losses], "errors": errors}
-        return frame
+
+        def read() -> Spans:
+            with deadline(self._loader.timeout):
+                providers, view = self._present(question)
+            # Each file of the history has a deadline of its own, since a year has many files.
+            found, errors = consult(self._loader, providers, of_provider)
+            spans = Spans.joined(found)
+            return replace(spans, notes=[*question.remarks(view), *spans.notes], errors=errors)
+
+        return Past(read, start, end)
 
     def versions(self, provider: str | Sequence[str] | None = None, *, limit: int | None = None) -> list[Version]:
         """Return at most `limit` versions of each provider, newest first. Pruned versions can still be read."""

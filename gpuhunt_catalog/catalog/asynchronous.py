@@ -99,6 +99,7 @@ class AsyncCatalog:
     history = _in_a_thread(Catalog.history)
     history_tables = _in_a_thread(Catalog.history_tables)
     matches = _in_a_thread(Catalog.matches)
+    past = _in_a_thread(Catalog.past)
     plan = _in_a_thread(Catalog.plan)
     prices = _in_a_thread(Catalog.prices)
     providers = _in_a_thread(Catalog.providers)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..catalog.plan.job import whole_number
-from ..model.errors import UsageError
+from ..model.errors import CatalogError, UsageError
 from ..model.offer import Offer
+from ..query.conditions import disk_range
 from ..query.filters import flag
 from .render import TARGETS, losses, render
 from .runfiles.detect import read_run_file
@@ -65,6 +66,50 @@ def can_launch(options: Mapping[str, Any], config: str | None) -> Callable[[Offe
     """Return a test of whether some launcher runs the whole job on an offer."""
     run = _run_file(options, config)
     return lambda offer: any(not launch.losses for launch in _launches(offer, options, run, config))
+
+
+def launch_options(given: Mapping[str, Any], file: str | None = None, group: str | None = None) -> dict[str, Any]:
+    """Return the options with which `render` launches the job that was priced."""
+    options = {"file": file, "group": group} | {name: given.get(name) for name in ("cuda", "shm_size", "nodes")}
+    if "disk" in given and (least := disk_range(given["disk"]).low) > 0:
+        options["disk"] = f"{least:g}GB"
+    if given.get("volume"):
+        paths = ("/workspace", *(f"/data{number}" for number in range(2, len(given["volume"]) + 1)))
+        options["volume"] = [f"{names}:{path}" for names, path in zip(given["volume"], paths, strict=True)]
+    return {name: value for name, value in options.items() if value}
+
+
+def model_options(
+    offer: Offer, given: Mapping[str, Any], launch: Mapping[str, Any], warn: Callable[[str], object]
+) -> dict[str, Any]:
+    """Return the options that serve the model with vLLM, or else the disk for a job that the user starts."""
+    from ..query.models import ModelFilter
+    from .vllm import serving
+
+    options: dict[str, Any] = {
+        name: given[name] for name in ("model", "context", "batch", "quantization") if name in given
+    }
+    model = ModelFilter(given)
+    if model.task == "serve" and not launch.get("file"):
+        try:
+            serving(offer, options, int(given.get("nodes", 1)), lambda warning: None)
+        except UsageError as error:
+            warn(f"The command below does not start the model. {error}")
+        else:
+            return options
+    asked = disk_range(launch.get("disk", "0")).low
+    return {"disk": f"{max(model.workload.disk, asked):g}GB"}
+
+
+def console_of(provider: str) -> str | None:
+    """Return the address of a provider's console. Only an https address is accepted, whoever wrote the scraper."""
+    from ..scrape.registry import load_provider  # This imports the scrapers' client, which takes longer than a plan.
+
+    try:
+        console = load_provider(provider).console
+    except CatalogError:
+        return None  # An imported list has no console.
+    return console if console.startswith("https://") else None
 
 
 def _run_file(options: Mapping[str, Any], config: str | None) -> RunFile:

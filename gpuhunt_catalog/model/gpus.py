@@ -61,14 +61,15 @@ _COUNT_IN_BRACKETS = re.compile(r"(?P<name>[^(]+)\(x?(?P<count>\d{1,3})x?\)", re
 _SNAP = 0.11
 
 
-def _spellings(family: Family) -> set[str]:
+def spellings_of(family: Family) -> set[str]:
+    """Return the names by which people call a family, in upper case and without spaces."""
     spellings = {family.name.upper(), *family.aliases}
     spellings |= {re.sub("SUPER$", "S", spelling) for spelling in spellings}
     # People say "4090" and "3080 Ti", but "6000" alone names four cards.
     return spellings | {s[3:] for s in spellings if re.match(r"[RG]TX[1-5][06][5-9]0", s)}
 
 
-_BY_SPELLING = {spelling: family for family in FAMILIES.values() for spelling in _spellings(family)}
+_BY_SPELLING = {spelling: family for family in FAMILIES.values() for spelling in spellings_of(family)}
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,9 +33,9 @@ MOST_CHANGES = 50_000
 class Answers:
     """This answers the questions that HTTP and MCP share."""
 
-    def __init__(self, open_catalog: Callable[..., Catalog]) -> None:
-        """`open_catalog` takes a `pin`."""
-        self.catalog = open_catalog()
+    def __init__(self, open_catalog: Callable[..., Catalog], config: str | None = None) -> None:
+        """`open_catalog` takes a `pin`, and `config` is the path of the configuration that it reads."""
+        self.catalog, self.config = open_catalog(), config
         self._secrets = secrets_in(os.environ)
         # For the walks that a newer version has overtaken.
         self._pinned = lru_cache(3)(lambda pin: open_catalog(pin=dict(pin)))

@@ -12,16 +12,18 @@ from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.middleware.gzip import GZipMiddleware
+from starlette.responses import HTMLResponse
 
 from ..model.errors import CatalogError, NotFoundError, UsageError
 from ..model.release import VERSION
-from ..model.times import iso, now, to_ms
+from ..model.times import iso
 from ..query.asking import AT, AVAILABILITY, JOB, PERIODS, SORT
-from ..site.page import page_text
+from ..site.page import message_html
 from . import replies
 from .answers import Answers, Reply
-from .middleware import OPEN_PATH, CountRequests, RequireLocalHost, RequireToken
+from .middleware import OPEN_PATH, CountRequests, RequireLocalHost, RequireToken, is_local
 from .monitor import Monitor
+from .page import LAUNCH_PARAMETERS, ServedPage
 from .parameters import LONGEST_TOKEN, Parameter, Parameters, declared, filters, limit, read, with_plus_signs
 
 DEFAULT_ROWS, MOST_ROWS = 100, 1000
@@ -29,7 +31,7 @@ _LIGHT_ROWS = 200
 _LIGHT_AT_ONCE = 8
 # Python runs one thread at a time, so each further heavy request would slow every light one.
 _HEAVY_AT_ONCE, _MOST_WAITING = 1, 16
-_PAGE_KEPT_MS = 60_000
+_NOT_KEPT = {"Cache-Control": "no-store"}
 
 _log = logging.getLogger(__name__)
 _iso = lru_cache(4096)(iso)  # The offers of a reply share a few times.
@@ -42,7 +44,7 @@ class Route:
     path: str
     summary: str
     answer: Callable[..., Reply]
-    reply: Any
+    reply: Any  # None for a route that only the web page uses, which /openapi.json leaves out.
     parameters: Parameters = field(default_factory=dict)
     heavy: bool = False
 
@@ -60,10 +62,11 @@ class Route:
         ]
 
 
-def _routes(answers: Answers, monitor: Monitor) -> dict[str, Route]:
+def _routes(answers: Answers, monitor: Monitor, served: ServedPage) -> dict[str, Route]:
     """Return the routes, by the names that a generated client gives them."""
     rows = limit(DEFAULT_ROWS, MOST_ROWS)
     page = Parameter("The `next` of the page before. Give the same filters again.", most=LONGEST_TOKEN)
+    offer = {"id": Parameter("An offer's id, or the start of it.", required=True)}
     span = {
         "since": Parameter("The `cursor` of the last reply, or a time. Default: 1h ago.", most=LONGEST_TOKEN),
         "until": Parameter("A time. Default: now."),
@@ -82,7 +85,7 @@ def _routes(answers: Answers, monitor: Monitor) -> dict[str, Route]:
             "All that is known of one offer.",
             answers.offer,
             replies.Offer,
-            {"id": Parameter("An offer's id, or the start of it.", required=True)},
+            offer,
         ),
         "plan": Route(
             "/v1/plan",
@@ -116,6 +119,9 @@ def _routes(answers: Answers, monitor: Monitor) -> dict[str, Route]:
             heavy=True,
         ),
         "status": Route("/v1/status", "How each provider's polls are going.", monitor.status, replies.Status),
+        "charts": Route("/page/charts", "", served.charts, None, filters() | {"span": Parameter("")}, heavy=True),
+        "offer_prices": Route("/page/prices/{id}", "", served.offer_prices, None, offer, heavy=True),
+        "launch": Route("/page/launch/{id}", "", served.launch, None, offer | LAUNCH_PARAMETERS),
     }
 
 
@@ -168,23 +174,40 @@ async def _cancel_when_gone(request: Request, scope: anyio.CancelScope) -> None:
     scope.cancel()
 
 
-def make_app(answers: Answers, monitor: Monitor, token: str | None, *, public: bool = False) -> FastAPI:
-    """Return the web application."""
+def make_app(
+    answers: Answers, monitor: Monitor, token: str | None, *, public: bool = False, on_loopback: bool = False
+) -> FastAPI:
+    """Return the web application. Only on loopback, and only to a local visitor, does the page name the store."""
     app = FastAPI(title="gpuhunt-catalog", version=VERSION, docs_url=None, redoc_url=None, redirect_slashes=False)
     workers, registry = _Workers(answers), CollectorRegistry()
     registry.register(monitor)
     ProcessCollector(registry=registry)
-    for name, route in _routes(answers, monitor).items():
+    served = ServedPage(answers, monitor)
+    for name, route in _routes(answers, monitor, served).items():
         _add(app, name, route, workers)
-
-    @lru_cache(1)
-    def page_of(minute: int) -> str:
-        return page_text(answers.catalog)
 
     @app.get("/", include_in_schema=False)
     async def page(request: Request) -> Response:
-        minute = to_ms(now()) // _PAGE_KEPT_MS
-        return await workers.run(request, lambda: Response(page_of(minute), media_type="text/html"), heavy=True)
+        names_store = on_loopback and not public and is_local(request.headers)
+
+        def html() -> Response:
+            try:
+                return HTMLResponse(served.html(names_store=names_store), headers=_NOT_KEPT)
+            except CatalogError as error:
+                text = message_html("There is nothing to show yet", answers.public(str(error)), retry=True)
+                return HTMLResponse(text, 503)
+
+        return await workers.run(request, html, heavy=True)
+
+    @app.get("/page/data", include_in_schema=False)
+    async def page_data(request: Request) -> Response:
+        def if_changed() -> Response:
+            data = served.data()
+            if request.query_params.get("held") == data.tag:
+                return Response(status_code=204)
+            return Response(data.text, headers=_NOT_KEPT, media_type="application/json")
+
+        return await workers.run(request, if_changed, heavy=True)
 
     @app.head(OPEN_PATH, include_in_schema=False)
     @app.get(OPEN_PATH, operation_id="healthz", summary="Whether the server is running.")
@@ -224,6 +247,7 @@ def _add(app: FastAPI, name: str, route: Route, workers: _Workers) -> None:
     app.get(
         route.path,
         operation_id=name,
+        include_in_schema=route.reply is not None,
         summary=route.summary,
         response_model=route.reply,
         responses={status: {"model": replies.Error, "description": why} for status, why in refusals.items()},

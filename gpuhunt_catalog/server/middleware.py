@@ -9,11 +9,18 @@ from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ..site.page import message_html
 
 OPEN_PATH = "/healthz"
 _LOCAL_HOST = re.compile(r"(([\w-]+\.)*localhost\.?|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+
+
+def is_local(headers: Headers) -> bool:
+    """Return whether a request calls the server by a name of loopback."""
+    return bool(_LOCAL_HOST.fullmatch(headers.get("host", "localhost")))
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +36,11 @@ class RequireToken:
             return
         error = 'This server needs its token: send "Authorization: Bearer TOKEN", or give it as the password.'
         challenge = {"WWW-Authenticate": 'Basic realm="gpuhunt-catalog", charset="UTF-8"'}
-        await JSONResponse({"error": error}, 401, challenge)(scope, receive, send)
+        response: Response = JSONResponse({"error": error}, 401, challenge)
+        if scope["path"] == "/":  # A browser shows this when its user cancels the login.
+            advice = "Reload the page. Give any name, and give the server's token as the password."
+            response = HTMLResponse(message_html("This catalog needs a login", advice, retry=False), 401, challenge)
+        await response(scope, receive, send)
 
     def _is_given(self, headers: Headers) -> bool:
         scheme, _, text = headers.get("authorization", "").partition(" ")
@@ -46,15 +57,13 @@ class RequireToken:
 class RequireLocalHost:
     """This refuses a request for another host's name.
 
-    A web page could otherwise point its own name at 127.0.0.1, and read the replies.
-
     A web page can point its own name at 127.0.0.1, and the browser then lets it read what is served there.
     """
 
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or _LOCAL_HOST.fullmatch(Headers(scope=scope).get("host", "localhost")):
+        if scope["type"] == "lifespan" or is_local(Headers(scope=scope)):
             await self.app(scope, receive, send)
             return
         error = "This server answers only as localhost. Behind a proxy, set CATALOG_SERVE_TOKEN or add --public."

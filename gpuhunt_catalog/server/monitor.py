@@ -92,6 +92,10 @@ class Monitor:
         sources = self._answers.catalog.sources()
         return {name: source for name, source in sources.items() if name in self._healths or not source.unpublished}
 
+    def healths(self) -> list[Health]:
+        """Return each provider's health, as it was last read."""
+        return list(self._healths.values())
+
     def status(self) -> Reply:
         """Return how each provider's polls are going."""
         public, sources = self._answers.public, self._sources()

@@ -133,13 +133,13 @@ def _over_time(answer: Callable[..., Reply], table: str, *, limit: int = DEFAULT
     }
 
 
-def _render(answers: Answers, config: str | None, *, id: str, target: str, **options: Any) -> Reply:
+def _render(answers: Answers, *, id: str, target: str, **options: Any) -> Reply:
     offer, warnings = answers.catalog.get(id), list[str]()
-    text = render(offer, target, config=config, warn=warnings.append, **options)
+    text = render(offer, target, config=answers.config, warn=warnings.append, **options)
     return {"settings": text, "warnings": warnings, "offer": _brief(answers.offer(id=offer.id))}
 
 
-def _tools(answers: Answers, config: str | None) -> dict[str, Tool]:
+def _tools(answers: Answers) -> dict[str, Tool]:
     rows, offer = limit(DEFAULT_ROWS, MOST_ROWS), {"id": Parameter("An offer's id.", required=True)}
     launch = {
         "target": Parameter(f"What will launch it: {', '.join(TARGETS)}.", required=True),
@@ -173,15 +173,15 @@ def _tools(answers: Answers, config: str | None) -> dict[str, Tool]:
         ),
         "render_launch": Tool(
             "The settings that launch an offer. Nothing is created or rented.",
-            partial(_render, answers, config),
+            partial(_render, answers),
             offer | launch,
         ),
     }
 
 
-def make_server(answers: Answers, config: str | None = None) -> Server[Any]:
+def make_server(answers: Answers) -> Server[Any]:
     """Return the MCP server."""
-    tools = _tools(answers, config)
+    tools = _tools(answers)
 
     async def list_tools(context: Any, request: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[tool.declared(name) for name, tool in tools.items()])

@@ -426,3 +426,33 @@ def test_schemathesis_finds_no_500_and_no_reply_outside_its_schema(samples, tmp_
         command += ["--seed", "1", "--max-examples", "25", "--phases", "examples,fuzzing"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and "Tested: 8" in done.stdout, done.stdout[-4000:]
+
+
+def test_a_reload_of_the_page_is_as_current_as_the_api(client, place):
+    client.get("/")
+    place.publish(now(), [*fleet(), listing("new", price=2.71828)])
+    client.refresh()
+    assert "2.71828" in client.get("/").text
+
+
+def test_a_browser_gets_a_page_and_not_json_for_an_empty_store_and_for_a_cancelled_login(place):
+    replies = [replica(place.url, token).get("/") for token in (None, "s3cret")]
+    assert [(reply.status_code, reply.headers["content-type"][:9]) for reply in replies] == [
+        (503, "text/html"),
+        (401, "text/html"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "host", "named"),
+    [
+        ({"on_loopback": True}, "localhost", True),
+        ({"on_loopback": True}, "gpus.example", False),
+        ({"on_loopback": True, "public": True}, "localhost", False),
+        ({}, "localhost", False),
+    ],
+)
+def test_the_page_names_the_store_only_to_a_local_visitor_of_a_private_server(client, place, options, host, named):
+    app = make_app(client.answers, Monitor(client.answers), "s3cret", **options)
+    page = TestClient(app, f"http://{host}").get("/", auth=("me", "s3cret"))
+    assert page.status_code == 200 and (place.url in page.text) == named

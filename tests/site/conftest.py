@@ -1,9 +1,10 @@
+from contextlib import ExitStack
 from datetime import timedelta
 
 import pytest
 
 from tests.support.browser import CHROMIUM_FLAGS
-from tests.support.programs import catalog, program
+from tests.support.programs import catalog, program, serving
 
 
 @pytest.fixture(scope="module")
@@ -36,3 +37,25 @@ def visit(browser, tmp_path):
     context.close()
     assert errors == []
     assert [url.endswith("/index.html") for url in requests] == [True]
+
+
+@pytest.fixture
+def served(browser):
+    """Start `catalog serve` on a store and open its page. At the end, the page has asked no other host."""
+    context, errors, requests, servers = browser.new_context(), [], set(), {}
+
+    def go(place, fragment=""):
+        if place.url not in servers:
+            servers[place.url] = stack.enter_context(serving(place.url))
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("request", lambda request: requests.add(request.url))
+        page.clock.install()
+        page.goto(f"{servers[place.url]}/#{fragment}")
+        return page
+
+    with ExitStack() as stack:
+        yield go
+        context.close()
+    assert errors == []
+    assert [url for url in requests if not url.startswith(tuple(servers.values()))] == []

@@ -1,15 +1,17 @@
-"""The page works things out again in JavaScript, and must come to what the library does."""
+"""Each view's figures are the library's, on generated stores and with filters drawn from a seed."""
 
 import random
 from datetime import timedelta
-from urllib.parse import urlencode
 
+import pandas as pd
 import pytest
 
 from gpuhunt_catalog.model.offer import percent
-from gpuhunt_catalog.model.times import clock_set_to, now, to_ms
-from gpuhunt_catalog.model.words import money
-from tests.support.catalogs import listing
+from gpuhunt_catalog.model.quote import total_label
+from gpuhunt_catalog.model.times import clock_set_to, from_ms, now
+from gpuhunt_catalog.model.words import dollars, money
+from tests.support.browser import follow, ids, minute, readings
+from tests.support.catalogs import Place, listing
 
 pytestmark = pytest.mark.programs
 
@@ -43,9 +45,11 @@ def random_store(place, draw):
                 "price": draw.choice(PRICES), "spot": draw.random() < 0.3,
                 "network_volumes": draw.choice([True, False, None]),
             })  # fmt: skip
-        for hours in sorted(draw.sample(range(200), 11), reverse=True):
+        for hours in sorted([1, *draw.sample(range(2, 200), 8), *draw.sample(range(200, 1600), 2)], reverse=True):
             stocks = ["in_stock", "sold_out"] if feed else ["unknown"]
-            rows = [listing(**each, stock=draw.choice(stocks)) for each in machines if draw.random() < 0.7]
+            for machine in draw.sample(machines, 5):
+                machine["price"] = draw.choice(PRICES)
+            rows = [listing(**machine, stock=draw.choice(stocks)) for machine in machines if draw.random() < 0.7]
             place.publish(now() - timedelta(hours=hours / 2), rows, provider, feed=feed, force=True)
 
 
@@ -83,9 +87,9 @@ def test_rows_order_prices_chances_and_cells_are_the_librarys(visit, place, seed
         state = {key: draw.choice(values) for key, values in CHOICES.items() if draw.random() < 0.25}
         sort, known_as = draw.choice([("price", "price"), ("each", "price-per-gpu"), ("chance", "chance")])
         offers = reader.query(sort=known_as, as_of=at, **filters_of(state))
-        page.evaluate("link => { location.hash = link; follow(); }", urlencode(state | {"sort": sort, "rows": 999}))
+        follow(page, **state, sort=sort, rows=999)
         assert page.locator("tr[data-id]").evaluate_all(ROWS) == list(map(row_of, offers)), (state, sort)
-        page.evaluate("link => { location.hash = link; follow(); }", urlencode(state | {"view": "where"}))
+        follow(page, **state, view="where")
         cells = page.locator(".map a").evaluate_all("cells => cells.map(cell => cell.title)")
         with clock_set_to(at):
             assert sorted(cells) == sorted(map(cell_of, reader.regions(**filters_of(state)).itertuples())), state
@@ -93,54 +97,88 @@ def test_rows_order_prices_chances_and_cells_are_the_librarys(visit, place, seed
     assert compared > 50
 
 
-def spans(page, name):
-    return page.evaluate(
-        "name => priceSpans(WITH_RETIRED.filter(each => name.includes(each.instance_name)), () => 1)", name
-    )
+def price_readings(rows):
+    return [
+        f"{minute(row.time)}: median {money(row.median)}, {money(row.low)} to {money(row.high)} at "
+        f"{row.clouds} cloud{'s' * (row.clouds != 1)}, index {row.index:.1f}"
+        for row in rows[rows["clouds"] > 0].itertuples(index=False)
+    ]
 
 
-def test_the_chart_keeps_a_short_spike_and_a_dip_and_ends_on_the_last_price(visit, place):
-    start, odd = now() - timedelta(hours=30), {37: 9, 61: 0.5, 99: 8}
-    for number in range(102):
-        price = odd.get(number, 2 + number % 2 / 10)
-        place.publish(start + timedelta(minutes=10 * number), [listing(price=price)], force=True)
-    drawn = spans(visit(place), ["a"])
-    assert len(drawn) < 80 and drawn[-1][2] == 2.1
-    for price in odd.values():
-        [length] = [to - since for since, to, each in drawn if each == price]
-        assert length == pytest.approx(600_000, abs=1000)
+def stock_reading(row, span):
+    words = "not observed" if pd.isna(row.available) else f"in stock {row.available:.0%} of the time"
+    time = f"{row.time:%b} {row.time.day}" if span == "month" else minute(row.time)
+    return f"{time}: {({0: 'sold out', 1: 'in stock'}).get(row.available, words)}"
 
 
-def test_the_chart_has_gaps_where_nothing_was_polled_and_keeps_a_retired_offer(visit, place):
-    start = now() - timedelta(hours=100)
-    for hours in (0, 1, 2, 3, 20, 21, 22, 80, 81, 82):
-        parts = {"all": [listing("stays", price=5), *[listing("retires", price=1)] * (hours < 20)]}
-        parts |= {"fails": [listing("failing", price=7)]} if hours <= 1 or hours >= 81 else {}
-        place.publish(start + timedelta(hours=hours), parts, feed=False, force=True)
-    assert "retires" not in place.offers()
-    page = visit(place, "view=when")
+def compare_charts(page, reader, state, span):
+    """Compare the Market and When views with the library, and return the number of values that were compared."""
+    since, every = {"day": (1, "1h"), "week": (7, "1h"), "month": (30, "1d")}[span]
+    follow(page, **state, view="market", span=span)
+    until = from_ms(page.evaluate("chartsFor(applied(readLink().chosen)).reply.until"))
+    asked = {"since": until - timedelta(days=since), "until": until, "every": every, **filters_of(state)}
+    prices, stock = reader.prices(**asked), reader.availability(**asked, by="gpu")
+    models = "cards => cards.map(card => card.dataset.model)"
+    assert sorted(page.locator("article").evaluate_all(models)) == sorted(set(prices["gpu_name"])), state
+    for name, rows in prices.groupby("gpu_name"):
+        assert readings(page, f"prices-{name}") == price_readings(rows), (state, span)
+        if rows["compared_offers"].any():
+            change = page.text_content(f"[data-model={name}] .change").partition("%")[0]
+            assert float(change) == pytest.approx(rows["index"].iloc[-1] - 100, abs=0.051)
+    follow(page, **state, view="when", span=span)
+    assert sorted(page.locator("article").evaluate_all(models)) == sorted(set(stock["gpu_name"])), state
+    for name, rows in stock.groupby("gpu_name"):
+        drawn = rows if "gpu" in state and span == "week" else rows.dropna(subset="available")
+        assert readings(page, f"stock-{name}") == [stock_reading(row, span) for row in drawn.itertuples()], (
+            state,
+            span,
+        )
+    if "gpu" in state and len(prices):
+        lows = [f"{minute(row.time)}: {money(row.low)}" for row in prices.dropna(subset="low").itertuples()]
+        assert readings(page, "lowest") == lows
+    return len(prices) + len(stock)
 
-    def in_hours(names):
-        return [(*(round((at - to_ms(start)) / 3_600_000) for at in span[:2]), span[2]) for span in spans(page, names)]
 
-    assert in_hours(["stays", "retires"]) == [(0, 3, 1), (20, 22, 5), (80, 82, 5)]
-    assert in_hours(["failing"]) == [(0, 1, 7), (81, 82, 7)]
-    assert page.get_attribute(".chart", "aria-label").startswith("From $1.00 to $5.00")
-    assert page.get_attribute(".chart path", "d").count("M") == 3
-
-
-def test_the_chart_has_each_hours_exchange_rate_and_ends_on_the_price_of_today(visit, place):
-    start = now() - timedelta(hours=4)
-    for hours, (price, rate) in enumerate([(2, 1.1), (2, 1.2), (3, 1.2), (3, 1.25), (3, 1.25)]):
-        listings = [listing("moves", price=price, currency="EUR"), listing("stays", price=4, currency="EUR")]
-        place.publish(start + timedelta(hours=hours), listings, rates={"EUR": rate})
-    page = visit(place)
-    assert [price for _, _, price in spans(page, ["moves"])] == [2.2, 2.4, 3.6, place.offers()["moves"].price]
-    assert [price for _, _, price in spans(page, ["stays"])] == [4.4, 4.8, 5]
+def compare_offer_prices(page, reader, draw):
+    _, spans = reader.history_tables(since="30d")
+    for offer_id in draw.sample(sorted(set(spans["id"])), 6):
+        follow(page, offer=offer_id)
+        prices = spans.loc[spans["id"] == offer_id, "price"].dropna().map(money)
+        drawn = pd.Series([reading.split()[0] for reading in readings(page, "prices")])
+        assert list(drawn[drawn != drawn.shift()]) == list(prices[prices != prices.shift()])
 
 
-def test_the_chart_does_not_jump_to_whichever_provider_was_polled_last(visit, place):
-    for minutes in (130, 70, 25):
-        place.publish(now() - timedelta(minutes=minutes), [listing(price=2)])
-        place.publish(now() - timedelta(minutes=minutes - 20), [listing(price=7)], "dear")
-    assert [price for _, _, price in spans(visit(place), ["a"])] == [2]
+def test_a_static_pages_charts_are_the_librarys(visit, place):
+    draw = random.Random(3)
+    random_store(place, draw)
+    page, reader = visit(place), place.catalog()
+    states = [{}, {"market": "spot"}, {"gpu": "H100"}, {"gpu": "A100", "market": "spot"}]
+    assert sum(compare_charts(page, reader, state, span) for state in states for span in ("day", "week", "month")) > 500
+    compare_offer_prices(page, reader, draw)
+
+
+def compare_plan(page, reader, state, draw):
+    job = {"hours": draw.choice([1, 72, "3d"]), "nodes": draw.choice([1, 2]), "egress": draw.choice(["", "5TB"])}
+    follow(page, **state, **job, view="plan", rows=200)
+    plan = reader.plan(**{name: value for name, value in job.items() if value}, **filters_of(state))
+    assert ids(page) == plan.ids(), (state, job)
+    assert page.locator(".total").all_text_contents() == list(map(total_label, plan))
+    computes = [text.split(" · ")[0] for text in page.locator(".costs").all_text_contents()]
+    assert computes == [f"Compute {dollars(quote.cost_compute)}" for quote in plan]
+    return len(plan)
+
+
+@pytest.mark.parametrize("kind", ["directory", "minio"])
+def test_a_served_pages_views_are_the_librarys_under_any_filters(served, place, bucket, kind):
+    draw, place = random.Random(kind), place if kind == "directory" else Place(bucket(kind))
+    random_store(place, draw)
+    page, reader, values, quotes = served(place), place.catalog(), 0, 0
+    for _ in range(8):
+        state = {key: draw.choice(choices) for key, choices in CHOICES.items() if draw.random() < 0.25}
+        follow(page, **state, rows=999)
+        assert ids(page) == reader.query(**filters_of(state)).ids()
+        quotes += compare_plan(page, reader, state, draw)
+        state.pop("in-stock", None)
+        values += compare_charts(page, reader, state, draw.choice(["day", "week", "month"]))
+    assert values > 100 and quotes > 10
+    compare_offer_prices(page, reader, draw)

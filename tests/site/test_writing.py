@@ -5,9 +5,9 @@ from dataclasses import replace
 import boto3
 import pytest
 
+from gpuhunt_catalog.launch.commands import console_of
 from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.scrape.registry import load_provider
-from gpuhunt_catalog.site.renting import console_of
 from tests.support.catalogs import listing
 from tests.support.programs import MINIO, catalog
 from tests.support.scraping import OURS
@@ -33,7 +33,7 @@ def test_only_a_page_of_ours_is_replaced_unless_that_is_forced(store, tmp_path, 
 
 def test_a_page_for_others_holds_no_path(store, tmp_path, configure):
     catalog("site", tmp_path / "own")
-    assert f'"store":"{store.url}"' in (tmp_path / "own/index.html").read_text()
+    assert f"--store {store.url}" in (tmp_path / "own/index.html").read_text()
     catalog("site", tmp_path / "asked", "--for-others")
     configure(f'[export]\nsite = "{tmp_path}/exported"')
     catalog("export", "configured")
@@ -57,8 +57,16 @@ def test_a_site_in_s3_is_html_names_no_store_and_replaces_only_itself(store, buc
     assert client.get_object(**where)["Body"].read() == b"mine"
 
 
+def test_a_page_for_others_holds_no_discount(place, tmp_path, configure):
+    place.publish(now(), [listing(price=2.5)])
+    configure("[discounts]\nacme = 0.13")
+    for name, words in {"own": (), "shared": ("--for-others",)}.items():
+        catalog("site", tmp_path / name, *words)
+    assert ["2.175" in (tmp_path / name / "index.html").read_text() for name in ("own", "shared")] == [True, False]
+
+
 def test_each_of_our_clouds_has_a_console_and_only_https_is_linked(monkeypatch):
     assert all(map(console_of, OURS)) and console_of("imported") is None
     hostile = replace(load_provider("runpod"), console="javascript:alert(1)")
-    monkeypatch.setattr("gpuhunt_catalog.site.renting.load_provider", lambda name: hostile)
+    monkeypatch.setattr("gpuhunt_catalog.scrape.registry.load_provider", lambda name: hostile)
     assert console_of("runpod") is None

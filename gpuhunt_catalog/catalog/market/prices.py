@@ -2,8 +2,9 @@
 do.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,14 @@ def market(spans: Spans, bounds: Sequence[datetime], by: str | None) -> pd.DataF
     rows.insert(0, "time", ends[rows["period"].to_numpy(int)])
     counts = rows[_COUNTS].fillna(0).astype(int)
     return pd.concat([rows.drop(columns=["period", "level", *_COUNTS]), counts], axis=1)
+
+
+def index_change(periods: Sequence[Mapping[str, Any]]) -> str | None:
+    """Return the change of the index over one group's periods, such as `+3.0%`, or None if no offer was compared."""
+    if not any(period["compared_offers"] for period in periods):
+        return None
+    change = round(periods[-1]["index"] / 100 - 1, 3)
+    return f"{change:+.1%}" if change else "0.0%"
 
 
 def _asks(observed: pd.DataFrame, times: Times, seller: str) -> pd.DataFrame:

@@ -5,8 +5,8 @@ offer has had, and each state lasts until the offer's next. Versions that a roll
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any, NoReturn
@@ -37,10 +37,10 @@ class Spans:
     """This holds tables of spans. Each row has an offer's columns, a `start` and an exclusive `end` in milliseconds."""
 
     listed: pd.DataFrame  # While each offer was in the catalog, whether or not it was being polled.
-    observed: (
-        pd.DataFrame
-    )  # While its data was fresh. It adds `price` in USD, and whether it `passes` the moving filters.
-    losses: list[str] = field(default_factory=list)  # Sentences on history that is missing.
+    observed: pd.DataFrame  # While its data was fresh. It adds `price` in USD, and whether the offer `passes`.
+    notes: list[str] = field(default_factory=list)  # Sentences on history that is missing, and on the filters.
+    errors: dict[str, str] = field(default_factory=dict)  # Why each provider that is left out could not be read.
+    own_lists: frozenset[str] = frozenset()  # The providers that are a team's own lists.
 
     @classmethod
     def joined(cls, by_provider: Mapping[str, "Spans"]) -> "Spans":
@@ -49,7 +49,21 @@ class Spans:
         listed, observed = _joined([part.listed for part in parts]), _joined([part.observed for part in parts], True)
         for table in (listed, observed):
             table["cloud"] = table["cloud"].map(lambda name: spelled.get(name, name)).astype("category")
-        return cls(listed, observed, [loss for part in parts for loss in part.losses])
+        notes = [note for part in parts for note in part.notes]
+        return cls(listed, observed, notes, own_lists=frozenset().union(*(part.own_lists for part in parts)))
+
+    def after(self, time: int) -> "Spans":
+        """Return the spans as they would be if they had been read from a later time."""
+        return self._changed(
+            lambda table: table[table["end"] > time].assign(start=lambda kept: kept["start"].clip(time))
+        )
+
+    def of_the_market(self) -> "Spans":
+        """Return the spans without a team's own lists, whose prices are not on offer to others."""
+        return self._changed(lambda table: table[~table["provider"].isin(self.own_lists)]) if self.own_lists else self
+
+    def _changed(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> "Spans":
+        return replace(self, listed=change(self.listed), observed=change(self.observed))
 
 
 @dataclass(frozen=True)
@@ -102,7 +116,8 @@ def spans_of(
                 poll for poll in history.polls(max(after - 1, 0), snapshot.sequence) if poll.sequence not in undone
             ]
             observed += _unlisted(published, question, _joined(listed), polls, (to_ms(since), to_ms(until) + 1))
-    return Spans(_joined(listed), _joined(observed, True), losses)
+    own_lists = frozenset([snapshot.provider] if snapshot.own else [])
+    return Spans(_joined(listed), _joined(observed, True), losses, own_lists=own_lists)
 
 
 def _unlisted(

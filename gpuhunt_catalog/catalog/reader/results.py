@@ -13,7 +13,7 @@ from ...model.fees import COSTS
 from ...model.offer import Offer
 from ...model.schema import COUNTERS, TIME
 from ...model.words import count
-from ...query.columns import Rows
+from ...query.columns import Mask, Rows
 from ...query.engine import passing
 from ...query.explain import explain, likeliest, reading
 from ...query.filters import Question
@@ -113,6 +113,16 @@ class Offers(Sequence[Offer]):
         """Return the version of each provider that answered, for `Catalog(pin=...)` or `changes(since=...)`."""
         return {name: source.version for name, source in self.sources.items() if source.version}
 
+    def where(self, kept: Mask) -> Self:
+        """Return the offers for which an array of booleans is true."""
+        part = copy(self)
+        part._rows = self._rows[kept]  # noqa: SLF001
+        return part
+
+    def ids(self) -> list[str]:
+        """Return the offers' ids, without building the offers."""
+        return self._view.columns.text("id").take(self._rows)
+
     def to_arrow(self, *, forecast: bool = False) -> pa.Table:
         """Return the offers as an Arrow table. `provider_data`, `terms` and `fee_details` are JSON text.
 
@@ -124,18 +134,20 @@ class Offers(Sequence[Offer]):
             values[name] = [None if value is None else json.dumps(value) for value in values[name]]
         names = [*FIELDS, *(name for name in values if name not in FIELDS)]
         columns = {name: pa.array(values[name], _TYPES.get(name, pa.string())) for name in names}
-        if forecast:
-            number = self._view.columns.number
-            for name, ms in (
-                ("stale_at", self._view.frame.fresh_until),
-                ("stock_checked_at", number("stock_checked_at")),
-            ):
-                columns[name] = pa.array(ms[self._rows].round(), from_pandas=True).cast(pa.int64()).cast(TIME)
-            columns |= {
-                counter.name: pa.array(number(counter.name)[self._rows], from_pandas=True) for counter in COUNTERS
-            }
-            columns["part"] = pa.array(self._view.columns.text("part").take(self._rows), pa.string())
-        return pa.table(columns)
+        return pa.table(columns | self.forecast_columns() if forecast else columns)
+
+    def forecast_columns(self) -> dict[str, pa.Array]:
+        """Return only the columns that `to_arrow(forecast=True)` adds."""
+        number, rows = self._view.columns.number, self._rows
+        times = {"stale_at": self._view.frame.fresh_until, "stock_checked_at": number("stock_checked_at")}
+        return {
+            **{
+                name: pa.array(ms[rows].round(), from_pandas=True).cast(pa.int64()).cast(TIME)
+                for name, ms in times.items()
+            },
+            **{counter.name: pa.array(number(counter.name)[rows], from_pandas=True) for counter in COUNTERS},
+            "part": pa.array(self._view.columns.text("part").take(rows), pa.string()),
+        }
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return the offers as a DataFrame."""

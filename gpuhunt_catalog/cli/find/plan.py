@@ -8,13 +8,11 @@ import click
 
 from ...catalog.plan.job import months_of
 from ...catalog.plan.plan import QUOTE_FIELDS, Plan
-from ...launch.commands import Launch, best_launch, can_launch
-from ...model.errors import UsageError
+from ...launch.commands import Launch, best_launch, can_launch, console_of, launch_options, model_options
 from ...model.offer import percent, record_of
 from ...model.quote import Quote
 from ...model.words import count, dollars
 from ...query.asking import AT, JOB
-from ...query.conditions import disk_range
 from ..display.output import print_records, say
 from ..display.quote_table import quote_columns
 from ..display.sources import report_sources
@@ -61,7 +59,7 @@ def command(
     from_file = read_file(file, group, config, overridden=given)
     warn_if_future("--at", given.get("at"))
     job = {"nodes": from_file.nodes, "replicas": from_file.replicas} | given
-    launch = _launch_options(given, from_file, group)
+    launch = launch_options(given, from_file.path, group)
     launchable = can_launch(launch, config) if file else None
     plan = from_file.ask(partial(catalog.plan, launchable=launchable), job)
     status = report_sources(plan.sources.values(), named="provider" in from_file.filters | given)
@@ -85,43 +83,10 @@ def command(
         for warning in _about_the_file(from_file, best, given):
             say(f"Warning: {warning}")
     if best and "model" in given:
-        launch |= _model_options(best, given, launch)
+        launch |= model_options(best, given, launch, say)
     if form == "table" and plan.total:
         _advise(best, job, best_launch(best, launch, config) if best else None)
     raise SystemExit(status)
-
-
-def _launch_options(given: dict[str, Any], from_file: FromFile, group: str | None) -> dict[str, Any]:
-    """Return the options with which `render` launches the job that was priced."""
-    options = {"file": from_file.path, "group": group} | {
-        name: given.get(name) for name in ("cuda", "shm_size", "nodes")
-    }
-    if "disk" in given and (least := disk_range(given["disk"]).low) > 0:
-        options["disk"] = f"{least:g}GB"
-    if given.get("volume"):
-        paths = ("/workspace", *(f"/data{number}" for number in range(2, len(given["volume"]) + 1)))
-        options["volume"] = [f"{names}:{path}" for names, path in zip(given["volume"], paths, strict=True)]
-    return {name: value for name, value in options.items() if value}
-
-
-def _model_options(quote: Quote, given: dict[str, Any], launch: dict[str, Any]) -> dict[str, Any]:
-    """Return the options that serve the model with vLLM, or else the disk for a job that the user starts."""
-    from ...launch.vllm import serving
-    from ...query.models import ModelFilter
-
-    options: dict[str, Any] = {
-        name: given[name] for name in ("model", "context", "batch", "quantization") if name in given
-    }
-    model = ModelFilter(given)
-    if model.task == "serve" and not launch.get("file"):
-        try:
-            serving(quote, options, int(given.get("nodes", 1)), lambda warning: None)
-        except UsageError as error:
-            say(f"The command below does not start the model. {error}")
-        else:
-            return options
-    asked = disk_range(launch.get("disk", "0")).low
-    return {"disk": f"{max(model.workload.disk, asked):g}GB"}
 
 
 def _odds(plan: Plan, wanted: int) -> str:
@@ -160,7 +125,5 @@ def _advise(quote: Quote | None, job: dict[str, Any], launch: Launch | None) -> 
     if launch.rents:
         say(f"To rent the first, {first}run `{launch.command}`{times}.")
     else:
-        from ...site.renting import console_of  # It imports the scrapers' client, which takes longer than a plan.
-
         then = "give it the settings of" if quote.machine_kind == "container" else "on it run"
         say(f"Rent the first at {console_of(quote.provider) or quote.provider}, and {then} `{launch.command}`{times}.")

@@ -9,6 +9,7 @@ from typing import Any
 import click
 import pyarrow as pa
 
+from ...catalog.market.prices import index_change
 from ...model.words import money
 from ...query.asking import PERIODS
 from ..display.output import is_terminal, minute, print_records, say, tell, width
@@ -31,10 +32,7 @@ class _Series:
 
     @property
     def change(self) -> str | None:
-        if not any(period["compared_offers"] for period in self.periods):
-            return None
-        change = round(self.periods[-1]["index"] / 100 - 1, 3)
-        return f"{change:+.1%}" if change else "0.0%"
+        return index_change(self.periods)
 
 
 @click.command("prices")

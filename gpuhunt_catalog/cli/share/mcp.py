@@ -26,5 +26,5 @@ def command(store: str | None, config: str | None) -> None:
     from ...server.tools import make_server, serve_on_stdio
 
     show_logs(logging.WARNING)
-    answers = Answers(partial(Catalog, store, config=config, reports=False))
-    anyio.run(serve_on_stdio, make_server(answers, config))
+    answers = Answers(partial(Catalog, store, config=config, reports=False), config)
+    anyio.run(serve_on_stdio, make_server(answers))

@@ -54,12 +54,13 @@ def command(host: str, port: int, refresh: str, public: bool, store: str | None,
         raise UsageError(f"{TOKEN} is set, but empty. Give it a value, or unset it to serve without a token.")
     with _bound(host, port) as listener:
         address, port = listener.getsockname()[:2]
-        if not (token or public or ipaddress.ip_address(address).is_loopback):
+        on_loopback = ipaddress.ip_address(address).is_loopback
+        if not (token or public or on_loopback):
             raise UsageError(
                 f"Anyone who can reach {address} could read the catalog. "
                 f"Set {TOKEN} to require a token, or add --public if that is meant."
             )
-        answers = Answers(partial(Catalog, store, config=config, refresh=None, reports=False))
+        answers = Answers(partial(Catalog, store, config=config, refresh=None, reports=False), config)
         monitor = Monitor(answers)
         show_logs(logging.WARNING)
         monitor.refresh()
@@ -70,7 +71,7 @@ def command(host: str, port: int, refresh: str, public: bool, store: str | None,
         stop = threading.Event()
         start(partial(monitor.keep_fresh, every, stop))
         say(f"Serving {answers.catalog.url} at http://{f'[{address}]' if ':' in address else address}:{port}")
-        app = make_app(answers, monitor, token and token.strip(), public=public)
+        app = make_app(answers, monitor, token and token.strip(), public=public, on_loopback=on_loopback)
         settings = uvicorn.Config(
             app,
             log_level="warning",

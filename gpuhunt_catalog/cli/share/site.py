@@ -18,7 +18,7 @@ from ..options import open_catalog, reader_options
 @click.command("site")
 @click.argument("dest")
 @click.option("--open", "show", is_flag=True, help="Show it in a browser.")
-@click.option("--for-others", is_flag=True, help="Keep the store's path out of the page. A page in S3 always does.")
+@click.option("--for-others", is_flag=True, help="Leave out the store's path and your own prices, as in a bucket.")
 @click.option("--force", is_flag=True, help="Replace an index.html that is not ours.")
 @reader_options
 def command(dest: str, show: bool, for_others: bool, force: bool, **options: Any) -> None:
@@ -27,9 +27,10 @@ def command(dest: str, show: bool, for_others: bool, force: bool, **options: Any
     \b
       catalog site public --open
     """
-    blobs = open_blobs(dest, load_settings(config=options["config"]).s3)
+    config = options["config"]
+    blobs = open_blobs(dest, load_settings(config=config).s3)
     catalog, _ = open_catalog(options)
-    offers = write_site(catalog, blobs, for_others=for_others or blobs.remote, force=force)
+    offers = write_site(catalog, blobs, for_others=for_others or blobs.remote, config=config, force=force)
     status = report_loaded(catalog)
     say(f"Wrote {count(offers, 'GPU offer')} to {blobs.url}/{ENTRY}")
     if not (for_others or blobs.remote):

@@ -8,6 +8,7 @@ from concurrent.futures import wait
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+import pyarrow as pa
 from apscheduler.events import EVENT_JOB_MAX_INSTANCES, JobSubmissionEvent
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -65,6 +66,8 @@ def run_jobs(
         except Exception as error:
             _log.debug("%s failed", job.name, exc_info=True)
             on_trouble(job.name, str(error))
+        # Each thread's allocator would otherwise keep the most that any job on that thread has ever needed.
+        pa.default_memory_pool().release_unused()
 
     def report_overrun(event: JobSubmissionEvent) -> None:
         job = jobs[int(event.job_id)]

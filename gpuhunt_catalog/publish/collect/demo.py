@@ -24,8 +24,7 @@ def plan_demo(store: Store) -> list[tuple[str, Sample, datetime]]:
     for name in provider_names():
         if (sample := load_sample(name)) and sample.every_hours:
             head = store.head(name)
-            # The older day is polled only every second hour, which keeps the demo quick.
-            ages = [hours for hours in range(0, HOURS, sample.every_hours) if hours < 24 or hours % 2 == 0]
+            ages = range(0, HOURS, sample.every_hours)
             times = [end - timedelta(hours=hours) for hours in reversed(ages)]
             since = head.manifest.observed_at + timedelta(minutes=30) if head else times[0]
             polls += [(name, sample, at) for at in times if at >= since]

@@ -1,7 +1,6 @@
-// The filters mean what `catalog query`'s do, and each page shows the commands that ask the same.
+// This file filters the offers as `catalog query` does.
 const placesIn = (text = "") => text.split(",").map((name) => name.trim().toLowerCase()).filter(Boolean);
 const isGlob = (name) => /[*?[]/.test(name);
-const REGIONS = [...DATA.columns.region.values, ...DATA.columns.zone.values].filter(Boolean);
 
 function countriesIn(name) {
   const key = name.replace(/^the /, "").normalize("NFKD").replace(/[^a-z\d]/g, "");
@@ -29,7 +28,7 @@ function placeTest(text) {
     countries.has(offer.country) || continents.has(offer.continent) || regions.has(offer.region) || regions.has(offer.zone);
 }
 
-// Those in force, each with its key, its test, and what to call it.
+// Return the filters that are set, each with its key, its name in a message and its test.
 function filtersOf(state) {
   const all = [
     ["gpu", `the model ${state.gpu}`, (offer) => offer.gpu_name === state.gpu || model(offer) === state.gpu],
@@ -37,31 +36,41 @@ function filtersOf(state) {
     ["count", `${state.count} GPUs`, (offer) => offer.gpu_count === Number(state.count)],
     ["provider", `the provider ${state.provider}`, (offer) => offer.provider === state.provider],
     ["region", `the place ${state.region}`, placeTest(state.region)],
-    ["market", `${state.market} only`, (offer) => Boolean(offer.spot) === (state.market === "spot")],
-    ["network-volume", "network volumes", (offer) => offer.network_volumes === 1],
+    ["market", `${state.market} only`, (offer) => offer.spot === (state.market === "spot")],
+    ["network-volume", "network volumes", (offer) => offer.network_volumes === true],
     ["in-stock", "in stock only", (offer) => offer.stock === "in_stock"],
   ];
   const isSet = (key) => (key === "region" ? placesIn(state.region).length : state[key]);
   return all.filter(([key]) => isSet(key)).map(([key, name, test]) => ({ key, name, test }));
 }
 
-function matching(state, offers = OFFERS) {
-  const wanted = state.gpu ? offers : offers.filter(isGpu);
+function matching(state) {
+  const wanted = state.gpu ? OFFERS : OFFERS.filter(isGpu);
   return filtersOf(state).reduce((left, filter) => left.filter(filter.test), wanted);
 }
 
 // TPUs and other accelerators match only by name.
 const isGpu = (offer) => [null, "nvidia", "amd"].includes(offer.gpu_vendor);
-const canBeRented = (offer) => !/not-offered|rack-only/.test(offer.flags);
 
-// Advice is for whole cards on demand, as in `catalog regions`. A memory size alone also takes a slice that has it.
+// Advice is for whole cards that can be rented, as in `catalog regions`. A memory size alone also takes a slice that has it.
 function advised(offers, state) {
   const takesSlices = state.memory && !state.gpu && !state.count;
   const isWhole = (offer) => offer.gpu_count >= 1 && offer.gpu_variant !== "MIG";
-  return offers.filter((offer) => (state.market || !offer.spot) && (takesSlices || isWhole(offer)) && canBeRented(offer));
+  return offers.filter((offer) => (takesSlices || isWhole(offer)) && canBeRented(offer));
 }
 
-// What the filters leave out for want of a value, and the names in them that stand for nothing.
+// Return a sentence for each name in the filters that stands for nothing.
+function unknownNames(state) {
+  const unknown = (kind, name, choices) => `No ${kind} here is called "${name}".${didYouMean(name, choices)}`;
+  const places = placesIn(state.region).filter((name) => !countriesIn(name).length && !regionsCalled(name).length);
+  return [
+    state.gpu && !MODELS.has(state.gpu) && unknown("GPU model", state.gpu, [...MODELS.keys()]),
+    state.provider && !PROVIDERS.has(state.provider) && unknown("provider", state.provider, [...PROVIDERS.keys()]),
+    ...places.map((name) => unknown("place", name, [...Object.keys(DATA.places), ...REGIONS])),
+  ].filter(Boolean);
+}
+
+// Return a sentence for each filter that leaves out offers because their value is unknown.
 function remarksOn(state) {
   const remarks = [];
   const unknownFails = (key, what, isUnknown) => {
@@ -69,12 +78,7 @@ function remarksOn(state) {
     const number = matching({ ...state, [key]: "" }).filter((offer) => isUnknown(offer) && !test(offer)).length;
     if (number) remarks.push(`${counted(number, "offer")} of unknown ${what} left out.`);
   };
-  if (state.gpu && !MODEL_NAMES.has(spelling(state.gpu))) remarks.push(`No model here is called "${state.gpu}". The list has them all.`);
-  if (state.provider && !PROVIDERS.has(state.provider)) remarks.push(`No provider here is called "${state.provider}".`);
   const places = placesIn(state.region);
-  for (const name of places) {
-    if (!countriesIn(name).length && !regionsCalled(name).length) remarks.push(`No place here is called "${name}".`);
-  }
   if (places.some((name) => countriesIn(name).length)) unknownFails("region", "country", (offer) => offer.country === null);
   else if (places.length) unknownFails("region", "region", (offer) => offer.region === null);
   if (state.memory) unknownFails("memory", "GPU memory", (offer) => offer.gpu_memory === null);
@@ -83,14 +87,14 @@ function remarksOn(state) {
   return remarks;
 }
 
-// Names the filter that removed the last offers, and offers to drop it.
+// Name the filter that removed the last offers, with a link that drops the filter.
 function nothingMatches(state) {
-  let left = OFFERS;
+  let left = state.gpu ? OFFERS : OFFERS.filter(isGpu);
   for (const { key, name, test } of filtersOf(state)) {
     if (left.length && !left.some(test)) {
       return el("p", { id: "total", role: "status" },
         `No offer matches: ${name} removed the last ${counted(left.length, "offer")}. `,
-        el("a", { id: "drop", href: linkTo({ ...state, [key]: "" }) }, "Drop that filter"), " or ",
+        el("a", { id: "drop", href: linkWith({ [key]: key === "market" && state.view !== "find" ? otherMarket(state) : "" }) }, "Drop that filter"), " or ",
         el("a", { id: "clear", href: linkTo({ view: state.view }) }, "clear them all"), ".");
     }
     left = left.filter(test);
@@ -98,40 +102,4 @@ function nothingMatches(state) {
   return el("p", { id: "total", role: "status" }, "The catalog has no GPU offers.");
 }
 
-const quoted = (text) => (/^[\w:.,/+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
-
-// A page that is made for others does not know where its store is.
-const catalogCommand = (...parts) => words("catalog", ...parts, `--store ${quoted(DATA.store ?? "STORE")}`);
-
-function filterOptions(state) {
-  const gpu = [state.gpu, state.memory && `${state.memory}GB..`, state.count].filter(Boolean).join(":");
-  return words(
-    gpu && `--gpu ${quoted(gpu)}`,
-    placesIn(state.region).length && `--region ${quoted(state.region.trim())}`,
-    state.provider && `--provider ${quoted(state.provider)}`,
-    state.market && `--${state.market}`,
-    state["in-stock"] && "--in-stock",
-    state["network-volume"] && "--network-volume",
-  );
-}
-
-function commandsFor(state) {
-  const sort = { each: "price-per-gpu", chance: "chance" }[state.sort];
-  const listing = state.view === "where" ? ["regions", filterOptions(state)] : ["query", filterOptions(state), sort && `--sort ${sort}`];
-  return [
-    commandLine("command", "These offers", catalogCommand(...listing)),
-    commandLine("plan", "A job's cost", catalogCommand("plan --hours 24", filterOptions(state))),
-  ];
-}
-
-function commandLine(id, purpose, text) {
-  // Word by word, so that no line breaks within a flag.
-  const code = el("code", { id }, text.split(/( )/).map((word) => (word === " " ? word : el("span", {}, word))));
-  const copy = () => {
-    getSelection().selectAllChildren(code);
-    navigator.clipboard?.writeText(text).catch(() => {}); // If refused, it is at least selected.
-  };
-  return el("p", { class: "command" },
-    el("span", { class: "purpose" }, purpose), code,
-    el("button", { id: `copy-${id}`, type: "button", "aria-label": `Copy the command: ${purpose}`, click: copy }, "Copy"));
-}
+const otherMarket = (state) => (state.market === "spot" ? "on-demand" : "spot");

@@ -1,0 +1,107 @@
+"""This module encodes the offers for the page. A column is its distinct values and each row's index into them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..catalog.descriptions import depends_on, describe
+from ..catalog.reader.results import Offers
+from ..launch.commands import best_launch
+from ..model.offer import Offer
+from ..model.schema import COUNTERS
+from ..model.times import to_ms
+
+_PLAIN = (
+    *("id", "provider", "cloud", "instance_name", "region", "zone", "country", "continent", "tier", "version"),
+    *("gpu_name", "gpu_variant", "gpu_vendor", "gpu_count", "gpu_memory", "cpu", "memory", "network_volumes"),
+    *("price", "price_per_gpu", "list_price", "native_price", "currency", "spot", "stock", "retired", "flags", "week"),
+    *("checked_at", "first_seen", "last_in_stock"),
+)
+# The page shows these fields in the words of `catalog show`.
+_IN_WORDS = (
+    *("native_key", "speed", "cpu_arch", "disk_size", "shared_memory", "machine_kind", "cuda_version", "stock_count"),
+    *("fabric", "fabric_gbps", "interruption", "provider_data"),
+    *("disk_price", "volume_price", "egress_price", "ingress_price", "billing_step", "terms"),
+)
+_MAPPINGS = ("provider_data", "fee_details", "terms")
+_BATCH = 4096  # Offers that are in memory at once.
+
+
+@dataclass
+class Column:
+    """This is a dictionary-coded column to which rows are added."""
+
+    codes: defaultdict[Any, int] = field(default_factory=defaultdict)
+    rows: list[int] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.codes.default_factory = self.codes.__len__  # A value that is new gets the next code.
+
+    def extend(self, values: Iterable[Any]) -> "Column":
+        """Add rows, and return the column."""
+        self.rows += map(self.codes.__getitem__, values)
+        return self
+
+    def encoded(self, convert: Any = None) -> dict[str, list[Any]]:
+        """Return the column as JSON data. The rows are left out where all are the same or all are different."""
+        values = [value and convert(value) for value in self.codes] if convert else list(self.codes)
+        return {"values": values} if len(values) in (1, len(self.rows)) else {"values": values, "rows": self.rows}
+
+
+def offer_columns(offers: Offers) -> dict[str, dict[str, list[Any]]]:
+    """Return the encoded columns of these offers."""
+    columns: dict[str, Column] = defaultdict(Column)
+    launches: dict[tuple[object, ...], str] = {}
+    for start in range(0, max(len(offers), 1), _BATCH):
+        batch = list(offers[start : start + _BATCH])
+        for name in _PLAIN:
+            columns[name].extend(map(attrgetter(name), batch))
+        for name in _IN_WORDS:
+            columns[name].extend(_descriptions(batch, name))
+        columns["render"].extend(map(partial(_launch_arguments, launches), batch))
+    forecast = offers.forecast_columns()
+    for name in ("stale_at", "stock_checked_at"):
+        columns[name].extend(forecast[name].cast(pa.int64()).to_pylist())
+    for counter in COUNTERS:
+        columns[counter.name].extend(forecast[counter.name].to_pylist())
+    conversions = {
+        **dict.fromkeys(("checked_at", "first_seen", "last_in_stock"), to_ms),
+        **dict.fromkeys((counter.name for counter in COUNTERS), _shortest),
+        "week": _bits,
+    }
+    return {name: column.encoded(conversions.get(name)) for name, column in columns.items()}
+
+
+def _descriptions(offers: Sequence[Offer], name: str) -> Iterable[str]:
+    """Describe a field once for each set of offers that agree in it. Equal mappings are usually one shared object."""
+    parts = [(map(attrgetter(part), offers), part in _MAPPINGS) for part in depends_on(name)]
+    keys = list(zip(*(map(id, values) if is_mapping else values for values, is_mapping in parts), strict=True))
+    texts = {key: "\n".join(describe(offer, name)) for key, offer in dict(zip(keys, offers, strict=True)).items()}
+    return map(texts.__getitem__, keys)
+
+
+def _launch_arguments(known: dict[tuple[object, ...], str], offer: Offer) -> str | None:
+    """Trying the launchers takes milliseconds, and which launcher accepts an offer does not depend on its region."""
+    if offer.retired:
+        return None
+    machine = offer.provider, offer.instance_name, offer.gpu_count, offer.tier, offer.spot, offer.flags
+    kind = *machine, not offer.region, not offer.country
+    if kind not in known:
+        known[kind] = best_launch(offer).arguments
+    return known[kind]
+
+
+def _shortest(counter: float) -> float:
+    """Return the fewest digits that give the stored 32-bit number back, so that the page's chances are exact."""
+    return float(str(np.float32(counter)))
+
+
+def _bits(week: str) -> str:
+    """Return the hours observed and the hours in stock as two numbers, with the newest hour in the lowest bit."""
+    return " ".join(hex(int(week.translate(str.maketrans(".ny", bits)), 2)) for bits in ("011", "001"))
