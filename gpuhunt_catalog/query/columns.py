@@ -4,7 +4,7 @@ Only Arrow's buffers are touched: its own conversions and compute calls would im
 longer than a whole query.
 """
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -83,12 +83,11 @@ class Columns:
     def text(self, name: str) -> Text:
         """Return a column of text."""
         if name not in self._texts:
-            codes, seen = [np.empty(0, np.intp)], dict[str, int]()
-            for chunk in self._chunks(name):
-                coded = chunk if pa.types.is_dictionary(chunk.type) else chunk.dictionary_encode()
-                shared = [seen.setdefault(value, len(seen)) for value in coded.dictionary.to_pylist()]
-                codes.append(np.array([*shared, -1])[_filled(coded.indices, -1)])
-            self._texts[name] = Text(np.concatenate(codes), [*seen, None])
+            chunks = (
+                chunk if pa.types.is_dictionary(chunk.type) else chunk.dictionary_encode()
+                for chunk in self._chunks(name)
+            )
+            self._texts[name] = _merged((chunk.dictionary.to_pylist(), _filled(chunk.indices, -1)) for chunk in chunks)
         return self._texts[name]
 
     def texts_at(self, name: str, rows: Rows) -> list[Any]:
@@ -123,13 +122,30 @@ class Columns:
     ) -> "Columns":
         """Return a copy in which these rows have other values."""
         changed = copy(self)
-        changed._numbers, changed._texts = dict(self._numbers), dict(self._texts)  # noqa: SLF001
+        changed._numbers, changed._texts = dict(self._numbers), dict(self._texts)
         for name, values in numbers.items():
             changed.derive(name, self.number(name).copy())
             changed.number(name)[rows] = values
         for name, words in texts.items():
-            changed._texts[name] = self.text(name).with_values(rows, words)  # noqa: SLF001
+            changed._texts[name] = self.text(name).with_values(rows, words)
         return changed
+
+    def taken(self, rows: Rows, texts: Sequence[str], numbers: Sequence[str]) -> "Columns":
+        """Return only these rows of these columns, so that the tables can be freed."""
+        part = Columns([])
+        part._texts = {name: Text(self.text(name).codes[rows], self.text(name).values) for name in texts}
+        part._numbers = {name: self.number(name)[rows] for name in numbers}
+        return part
+
+    @classmethod
+    def joined(cls, parts: Sequence["Columns"], texts: Sequence[str], numbers: Sequence[str]) -> "Columns":
+        """Return these columns with the rows of all the parts."""
+        whole = cls([])
+        for name in texts:
+            whole._texts[name] = _merged((part.text(name).values[:-1], part.text(name).codes) for part in parts)
+        for name in numbers:
+            whole.derive(name, np.concatenate([np.empty(0), *(part.number(name) for part in parts)]))
+        return whole
 
     def is_null(self, name: str) -> Mask:
         """Return the rows in which a column has no value."""
@@ -137,6 +153,14 @@ class Columns:
 
     def _chunks(self, name: str) -> list[pa.Array]:
         return [chunk for table in self._tables for chunk in table.column(name).chunks if len(chunk)]
+
+
+def _merged(pieces: Iterable[tuple[list[str], NDArray[Any]]]) -> Text:
+    """Join pieces of a column, each of which has its own values and its codes into them."""
+    codes, seen = [np.empty(0, np.intp)], dict[str, int]()
+    for values, own_codes in pieces:
+        codes.append(np.array([*(seen.setdefault(value, len(seen)) for value in values), -1]).take(own_codes))
+    return Text(np.concatenate(codes), [*seen, None])
 
 
 def _filled(array: pa.Array, null: float) -> NDArray[Any]:

@@ -1,15 +1,9 @@
-"""This module turns a provider's history into spans of time in which an offer kept its price and its stock.
+"""This module turns a provider's history into spans of time in which an offer kept its price and its stock."""
 
-Replaying a catalog for each poll would take minutes for a year. So the filters are tested once on every state that an
-offer has had, and each state lasts until the offer's next. Versions that a rollback took back are passed over.
-"""
-
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from itertools import pairwise
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,17 +13,16 @@ from ...model.providers import cloud_key
 from ...model.staleness import PRICES_STALE_AFTER
 from ...model.times import to_ms
 from ...model.versions import PollRecord, undone_sequences
-from ...query.columns import Columns, Rows
-from ...query.engine import passing, unrentable
+from ...query.columns import Columns, Numbers, Rows, Text
 from ...query.filters import MOVING, MovingFilters, Question, moving_filters, without_moving
-from ...store.history import History, describe_gap
+from ...store.history import describe_gap
 from ..reader.snapshot import Published
-from .periods import Times, as_times, fresh_runs, overlaps
+from .periods import Times, fresh_runs, overlaps
+from .states import NUMBERS, TEXTS, States, matching, read_states
 from .unlisted import unlisted_spans
 
 _MILLISECOND = timedelta(milliseconds=1)
-_TEXTS = ("id", "provider", "cloud", "region", "gpu_name", "currency", "stock")
-_TYPES = dict.fromkeys(_TEXTS, "category") | {"gpu_count": float, "native_price": float, "start": int, "end": int}
+_TYPES = dict.fromkeys(TEXTS, "category") | dict.fromkeys(NUMBERS, float) | {"start": int, "end": int}
 
 
 @dataclass
@@ -46,9 +39,10 @@ class Spans:
     def joined(cls, by_provider: Mapping[str, "Spans"]) -> "Spans":
         """Join several providers' spans. A resold cloud gets the name of its own provider, if it has one."""
         parts, spelled = list(by_provider.values()), {cloud_key(name): name for name in by_provider}
-        listed, observed = _joined([part.listed for part in parts]), _joined([part.observed for part in parts], True)
-        for table in (listed, observed):
-            table["cloud"] = table["cloud"].map(lambda name: spelled.get(name, name)).astype("category")
+        listed, observed = (
+            table.assign(cloud=table["cloud"].map(lambda name: spelled.get(name, name)).astype("category"))
+            for table in (_joined([part.listed for part in parts]), _joined([part.observed for part in parts], True))
+        )
         notes = [note for part in parts for note in part.notes]
         return cls(listed, observed, notes, own_lists=frozenset().union(*(part.own_lists for part in parts)))
 
@@ -64,19 +58,6 @@ class Spans:
 
     def _changed(self, change: Callable[[pd.DataFrame], pd.DataFrame]) -> "Spans":
         return replace(self, listed=change(self.listed), observed=change(self.observed))
-
-
-@dataclass(frozen=True)
-class _States:
-    """This lets filters test stored states. A stored state has no time, so it has no chance and no age."""
-
-    columns: Columns
-
-    def chances(self) -> NoReturn:
-        raise TypeError("A stored state has no chance.")
-
-    def fresh(self, live: bool) -> NoReturn:
-        raise TypeError("A stored state has no age.")
 
 
 def split_filters(filters: Mapping[str, Any]) -> tuple[dict[str, Any], MovingFilters]:
@@ -100,161 +81,97 @@ def spans_of(
     With `unlisted`, an offer of a stock feed is also observed as sold out while the feed did not list it.
     """
     history, snapshot = published.history, published.snapshot
-    listed, observed, losses = [], [], []
-    if not all(choice.name and choice.name not in snapshot.gpus for choice in question.gpus):
-        first = history.at(since)
-        after = min(first.sequence if first else 0, snapshot.sequence)
-        undone = undone_sequences(history.polls(after, snapshot.sequence))
-        losses = [f"{describe_gap(snapshot.provider, gap)}." for gap in history.gaps(after, snapshot.sequence)]
-        for stretch in _stretches(history, after, snapshot.sequence, undone, since, until):
-            columns = Columns(history.states(stretch.checkpoint, stretch.last))
-            rows, starts, ends = _states(columns, question, stretch, undone)
-            listed.append(_table(columns, rows, starts, ends))
-            observed.append(_observed(columns, rows, starts, ends, stretch, published, moving))
-        if unlisted:
-            polls = [
-                poll for poll in history.polls(max(after - 1, 0), snapshot.sequence) if poll.sequence not in undone
-            ]
-            observed += _unlisted(published, question, _joined(listed), polls, (to_ms(since), to_ms(until) + 1))
-    own_lists = frozenset([snapshot.provider] if snapshot.own else [])
-    return Spans(_joined(listed), _joined(observed, True), losses, own_lists=own_lists)
+    if all(choice.name and choice.name not in snapshot.gpus for choice in question.gpus):
+        return Spans(_joined([]), _joined([], True))
+    first = history.at(since)
+    after, last = min(first.sequence if first else 0, snapshot.sequence), snapshot.sequence
+    undone = undone_sequences(history.polls(after, last))
+    states = read_states(history, question, after, last, undone, since, until)
+    listed = _table(states.columns, np.arange(len(states.starts)), states.starts, states.ends)
+    observed = [_observed(states, listed, snapshot.stale_after // _MILLISECOND, moving)]
+    if unlisted:
+        polls = [poll for poll in history.polls(max(after - 1, 0), last) if poll.sequence not in undone]
+        observed += _unlisted(published, question, listed, polls, (to_ms(since), to_ms(until) + 1))
+    losses = [f"{describe_gap(snapshot.provider, gap)}." for gap in history.gaps(after, last)]
+    return Spans(listed, _joined(observed, True), losses, own_lists=frozenset([snapshot.provider] * snapshot.own))
 
 
 def _unlisted(
     published: Published, question: Question, listed: pd.DataFrame, polls: Sequence[PollRecord], window: tuple[int, int]
 ) -> Iterator[pd.DataFrame]:
     columns = Columns(list(published.snapshot.tables.values()))
-    current = passing(_States(columns), question.conditions) & ~unrentable(columns)
-    rows = np.flatnonzero(current & ~columns.text("stock").among({"unknown"}))
+    rows = np.flatnonzero(matching(columns, question) & ~columns.text("stock").among({"unknown"}))
     # Nothing is known from lost history to the next checkpoint, though the records of those polls may be left.
     stretches = list(published.history.stretches(0, published.snapshot.sequence))
     polls = [poll for poll in polls if any(after <= poll.sequence <= last for after, last in stretches)]
-    for found in unlisted_spans(columns, rows, listed, polls, published.snapshot.stale_after // _MILLISECOND, window):
-        stock = pd.Categorical(["sold_out"] * len(found[0]))
-        yield _table(columns, *found).assign(stock=stock, native_price=np.nan, price=np.nan, passes=False)
+    found = list(unlisted_spans(columns, rows, listed, polls, published.snapshot.stale_after // _MILLISECOND, window))
+    if found:
+        rows, starts, ends = map(np.concatenate, zip(*found, strict=True))
+        stock = pd.Categorical(["sold_out"]).repeat(len(rows))
+        yield _table(columns, rows, starts, ends).assign(stock=stock, native_price=np.nan, price=np.nan, passes=False)
 
 
-@dataclass(frozen=True)
-class _Stretch:
-    """A stretch is the versions from one checkpoint to the next, which are read together."""
-
-    checkpoint: int
-    last: int
-    polls: Sequence[PollRecord]  # Those that stand, with the checkpoint's own.
-    start: int  # Milliseconds.
-    end: int
-
-
-def _stretches(
-    history: History, after: int, last: int, undone: set[int], since: datetime, until: datetime
-) -> Iterator[_Stretch]:
-    checkpoints = [0, *(point.sequence for point in history.manifest.checkpoints if point.sequence not in undone)]
-    first = max(sequence for sequence in checkpoints if sequence <= after)
-    for start, end in pairwise([*(sequence for sequence in checkpoints if first <= sequence < last), last]):
-        yield from _stretch(history, start, end, last, undone, since, until)
-    if first == last and last:  # The last version is itself a checkpoint.
-        yield from _stretch(history, last, last, last, undone, since, until)
-
-
-def _stretch(
-    history: History, start: int, end: int, last: int, undone: set[int], since: datetime, until: datetime
-) -> Iterator[_Stretch]:
-    polls, gaps = history.polls(start - 1, end), history.gaps(start, end)
-    ends_at = to_ms(until) + 1 if end == last else to_ms(polls[-1].observed_at)
-    if gaps:  # Nothing is known from a gap to the next checkpoint.
-        end, ends_at = gaps[0].first - 1, min(ends_at, to_ms(gaps[0].start))
-    polls = [poll for poll in polls if poll.sequence <= end and poll.sequence not in undone]
-    starts_at, ends_at = (
-        max(to_ms(polls[0].observed_at) if polls else ends_at, to_ms(since)),
-        min(ends_at, to_ms(until) + 1),
-    )
-    if starts_at < ends_at:
-        yield _Stretch(start, end, polls, starts_at, ends_at)
-
-
-def _states(columns: Columns, question: Question, stretch: _Stretch, undone: set[int]) -> tuple[Rows, Times, Times]:
-    """Return the rows that pass the filters, each with the time from which and until which it was the offer's state."""
-    sequences = columns.number("sequence")
-    of_checkpoint = np.isnan(sequences)
-    counts = of_checkpoint | ((sequences > stretch.checkpoint) & (sequences <= stretch.last))
-    counts &= ~np.isin(sequences, list(undone))
-    passes = counts & passing(_States(columns), question.conditions) & ~unrentable(columns)
-    ids = columns.text("id").codes
-    rows = np.flatnonzero(counts & np.isin(ids, ids[passes]))
-    rows = rows[np.lexsort((np.nan_to_num(sequences[rows]), ids[rows]))]
-    starts = np.fmax(columns.number("observed_at")[rows], stretch.start).astype(np.int64)
-    is_last = np.append(ids[rows][1:] != ids[rows][:-1], True)[: len(rows)]
-    ends = np.minimum(np.where(is_last, stretch.end, np.roll(starts, -1)), stretch.end)
-    kept = passes[rows] & (starts < ends)
-    return rows[kept], starts[kept], ends[kept]
-
-
-def _observed(
-    columns: Columns,
-    rows: Rows,
-    starts: Times,
-    ends: Times,
-    stretch: _Stretch,
-    published: Published,
-    moving: MovingFilters,
-) -> pd.DataFrame:
-    """Cut the spans to the times in which their data was fresh, and split them where the exchange rate moved."""
-    if not len(rows):
+def _observed(states: States, listed: pd.DataFrame, fresh_for: int, moving: MovingFilters) -> pd.DataFrame:
+    """Cut the listed spans to the times in which their data was fresh, and split them where an exchange rate moved."""
+    if not len(listed):
         return _joined([], True)
-    part = columns.text("part")
-    polled: dict[str, list[int]] = defaultdict(list)
-    for name, check in published.history.checks(stretch.checkpoint, part.values[:-1]).items():
-        polled[name].append(to_ms(check.checked_at))
-    for poll, at in zip(stretch.polls, as_times([poll.observed_at for poll in stretch.polls]).tolist(), strict=True):
-        for name in poll.parts:
-            polled[name].append(at)
-    # The rule of `Frame.fresh_until`. A row with a time of its own is not confirmed by its part's polls.
-    of_stock = published.snapshot.stale_after // _MILLISECOND
-    limits = np.where(
-        columns.text("stock").among({"unknown"})[rows], max(of_stock, PRICES_STALE_AFTER // _MILLISECOND), of_stock
-    )
-    own = columns.number("last_checked")[rows]
+    rows, starts, ends, rates = _by_rate(states, *_while_fresh(states, fresh_for))
+    prices = (states.columns.number("native_price")[rows] * rates).round(6)
+    passes = moving.prices.holds(prices) | (not moving.limits_price)
+    if moving.in_stock:
+        passes &= states.columns.text("stock").among({"in_stock"})[rows]
+    return listed.take(rows).reset_index(drop=True).assign(start=starts, end=ends, price=prices, passes=passes)
+
+
+def _while_fresh(states: States, fresh_for: int) -> tuple[Rows, Times, Times]:
+    """Apply the rule of `Frame.fresh_until`. A row with a time of its own is not confirmed by its part's polls."""
+    starts, ends, part = states.starts, states.ends, states.columns.text("part")
+    has_no_stock = states.columns.text("stock").among({"unknown"})
+    limits = np.where(has_no_stock, max(fresh_for, PRICES_STALE_AFTER // _MILLISECOND), fresh_for)
+    own = states.columns.number("last_checked")
     alone = np.flatnonzero(own + limits > starts)
     pieces = [(alone, starts[alone], np.minimum(ends[alone], own[alone].astype(np.int64) + limits[alone]))]
-    keys = np.where(np.isnan(own), part.codes[rows] * 2 + (limits > of_stock), -1)
-    for key in np.unique(keys[keys >= 0]).tolist():
+    keys = np.where(np.isnan(own), part.codes * 2 + has_no_stock, -1)
+    for key in pd.unique(keys[keys >= 0]).tolist():
         these = np.flatnonzero(keys == key)
-        span, _, *times = overlaps(
-            starts[these], ends[these], *fresh_runs(polled[part.values[key // 2]], limits[these[0]])
-        )
-        pieces.append((these[span], times[0], times[1]))
-    numbers, starts, ends = map(np.concatenate, zip(*pieces, strict=True))
-    table = _in_usd(columns, rows[numbers], starts, ends, stretch)
-    in_stock = table["stock"] == "in_stock" if moving.in_stock else True
-    return table.assign(passes=(moving.prices.holds(table["price"].to_numpy()) | (not moving.limits_price)) & in_stock)
+        runs = fresh_runs(states.checks[part.values[key // 2]], limits[these[0]])
+        span, _, begins, stops = overlaps(starts[these], ends[these], *runs)
+        pieces.append((these[span], begins, stops))
+    rows, starts, ends = map(np.concatenate, zip(*pieces, strict=True))
+    return rows, starts, ends
 
 
-def _in_usd(columns: Columns, rows: Rows, starts: Times, ends: Times, stretch: _Stretch) -> pd.DataFrame:
-    currency, pieces = columns.text("currency"), []
-    for code in np.unique(currency.codes[rows]).tolist():
+def _by_rate(states: States, rows: Rows, starts: Times, ends: Times) -> tuple[Rows, Times, Times, Numbers]:
+    """Split spans where their currency's exchange rate moved, and return the pieces with their rates."""
+    currency, pieces = states.columns.text("currency"), []
+    for code, name in enumerate(currency.values[:-1]):
         these = np.flatnonzero(currency.codes[rows] == code)
-        rates = np.array([poll.rates.get(currency.values[code], 1.0) for poll in stretch.polls])
+        rates = np.array([poll.rates.get(name, 1.0) for poll in states.polls])
         moves = np.flatnonzero(np.append(True, np.diff(rates) != 0))
-        bounds = np.array([0, *(to_ms(stretch.polls[move].observed_at) for move in moves[1:]), np.iinfo(np.int64).max])
-        span, step, *times = overlaps(starts[these], ends[these], bounds[:-1], bounds[1:])
-        table = _table(columns, rows[these[span]], *times)
-        pieces.append(table.assign(price=(table["native_price"] * rates[moves[step]]).round(6), passes=True))
-    return _joined(pieces, True)
+        bounds = np.array([0, *(to_ms(states.polls[move].observed_at) for move in moves[1:]), np.iinfo(np.int64).max])
+        span, step, begins, stops = overlaps(starts[these], ends[these], bounds[:-1], bounds[1:])
+        pieces.append((rows[these[span]], begins, stops, rates[moves[step]]))
+    rows, starts, ends, rates = map(np.concatenate, zip(*pieces, strict=True))
+    return rows, starts, ends, rates
 
 
 def _table(columns: Columns, rows: Rows, starts: Times, ends: Times) -> pd.DataFrame:
-    def texts(name: str) -> "pd.Categorical[Any]":
-        text = columns.text(name)
-        used, codes = np.unique(np.append(-1, text.codes[rows]), return_inverse=True)
-        return pd.Categorical.from_codes(
-            codes[1:] - 1, pd.Index([text.values[code] for code in used[1:]], dtype=object)
-        )
+    texts = {name: Text(columns.text(name).codes[rows], columns.text(name).values) for name in TEXTS}
+    resold, sellers = texts["cloud"], texts["provider"]
+    clouds = [*map(cloud_key, resold.values[:-1]), *sellers.values]
+    texts["cloud"] = Text(np.where(resold.is_null(), sellers.codes + len(resold.values) - 1, resold.codes), clouds)
+    numbers = {name: columns.number(name)[rows] for name in NUMBERS}
+    return pd.DataFrame(
+        {name: _categorical(text) for name, text in texts.items()} | numbers | {"start": starts, "end": ends}
+    )
 
-    table = pd.DataFrame({name: texts(name) for name in _TEXTS})
-    resold = table["cloud"].map(cloud_key, na_action="ignore").astype(object)
-    numbers = {name: columns.number(name)[rows] for name in ("gpu_count", "native_price")}
-    cloud = resold.where(resold.notna(), table["provider"].astype(object)).astype("category")
-    return table.assign(cloud=cloud, **numbers, start=starts, end=ends)
+
+def _categorical(text: Text) -> "pd.Categorical[Any]":
+    """Return a column with the values that it uses as its categories, in alphabetical order."""
+    used = np.flatnonzero(np.bincount(text.codes + 1)[1:])
+    recoded = np.full(len(text.values), -1)
+    recoded[used], values = pd.factorize(np.array([text.values[code] for code in used.tolist()], object), sort=True)
+    return pd.Categorical.from_codes(recoded[text.codes], pd.Index(values, dtype=object))
 
 
 def _joined(tables: Sequence[pd.DataFrame], observed: bool = False) -> pd.DataFrame:
@@ -262,8 +179,10 @@ def _joined(tables: Sequence[pd.DataFrame], observed: bool = False) -> pd.DataFr
     types = _TYPES | ({"price": float, "passes": bool} if observed else {})
     if not (tables := [table for table in tables if len(table)]):
         return pd.DataFrame(columns=list(types)).astype(types)
+    if len(tables) == 1:
+        return tables[0]
     texts = {}
-    for name in _TEXTS:
+    for name in TEXTS:
         values = pd.Index(sorted({value for table in tables for value in table[name].cat.categories}), dtype=object)
         codes = [table[name].cat.set_categories(values).cat.codes.to_numpy() for table in tables]
         texts[name] = pd.Categorical.from_codes(np.concatenate(codes), values)

@@ -1,0 +1,138 @@
+"""This module finds the states that offers have had, each with the time for which it held.
+
+Replaying a catalog for each poll would take minutes for a year. So the filters are tested once on every state that an
+offer has had, and each state lasts until the offer's next. Versions that a rollback took back are passed over.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from itertools import pairwise
+from typing import NoReturn
+
+import numpy as np
+
+from ...model.times import to_ms
+from ...model.versions import PollRecord
+from ...query.columns import Columns, Mask, Rows
+from ...query.engine import passing, unrentable
+from ...query.filters import Question
+from ...store.history import History
+from ...threads import side_by_side
+from .periods import Times
+
+TEXTS = ("id", "provider", "cloud", "region", "gpu_name", "currency", "stock")
+NUMBERS = ("gpu_count", "native_price")
+_STRETCHES_AT_ONCE = 2
+
+
+@dataclass(frozen=True)
+class States:
+    """This holds a row for each state of a matching offer, and the polls that confirm those states."""
+
+    columns: Columns  # It has `TEXTS`, `NUMBERS`, `part` and `last_checked`.
+    starts: Times
+    ends: Times
+    polls: Sequence[PollRecord]  # These are the polls that stand, oldest first.
+    checks: dict[str, list[int]]  # These are the times at which each part was complete, in order.
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """A stretch is the versions from one checkpoint to the next, which are read together."""
+
+    checkpoint: int
+    last: int
+    polls: Sequence[PollRecord]  # These are the polls that stand, with the checkpoint's own.
+    start: int  # Both times are milliseconds.
+    end: int
+
+
+@dataclass(frozen=True)
+class _Timeless:
+    """This lets filters test stored states. A stored state has no time, so it has no chance and no age."""
+
+    columns: Columns
+
+    def chances(self) -> NoReturn:
+        raise TypeError("A stored state has no chance.")
+
+    def fresh(self, live: bool) -> NoReturn:
+        raise TypeError("A stored state has no age.")
+
+
+def matching(columns: Columns, question: Question) -> Mask:
+    """Return the stored rows that pass the filters and can be rented."""
+    return passing(_Timeless(columns), question.conditions) & ~unrentable(columns)
+
+
+def read_states(
+    history: History, question: Question, after: int, last: int, undone: set[int], since: datetime, until: datetime
+) -> States:
+    """Return the states from `since` to `until`, which lie between the versions `after` and `last`."""
+    stretches = list(_stretches(history, after, last, undone, since, until))
+    found = side_by_side(partial(_states, history, question, undone), stretches, _STRETCHES_AT_ONCE)
+    polls = list({poll.sequence: poll for stretch in stretches for poll in stretch.polls}.values())
+    checks: dict[str, list[int]] = defaultdict(list)
+    for stretch, (columns, _, _) in zip(stretches, found, strict=True):
+        for name, check in history.checks(stretch.checkpoint, columns.text("part").values[:-1]).items():
+            checks[name].append(to_ms(check.checked_at))
+    for poll in polls:
+        at = to_ms(poll.observed_at)
+        for name in poll.parts:
+            checks[name].append(at)
+    return States(
+        Columns.joined([columns for columns, _, _ in found], (*TEXTS, "part"), (*NUMBERS, "last_checked")),
+        np.concatenate([np.empty(0, np.int64), *(starts for _, starts, _ in found)]),
+        np.concatenate([np.empty(0, np.int64), *(ends for _, _, ends in found)]),
+        polls,
+        defaultdict(list, {name: sorted(times) for name, times in checks.items()}),
+    )
+
+
+def _stretches(
+    history: History, after: int, last: int, undone: set[int], since: datetime, until: datetime
+) -> Iterator[_Stretch]:
+    checkpoints = [0, *(point.sequence for point in history.manifest.checkpoints if point.sequence not in undone)]
+    first = max(sequence for sequence in checkpoints if sequence <= after)
+    for start, end in pairwise([*(sequence for sequence in checkpoints if first <= sequence < last), last]):
+        yield from _stretch(history, start, end, last, undone, since, until)
+    if first == last and last:  # The last version is itself a checkpoint.
+        yield from _stretch(history, last, last, last, undone, since, until)
+
+
+def _stretch(
+    history: History, start: int, end: int, last: int, undone: set[int], since: datetime, until: datetime
+) -> Iterator[_Stretch]:
+    polls, gaps = history.polls(start - 1, end), history.gaps(start, end)
+    ends_at = to_ms(until) + 1 if end == last else to_ms(polls[-1].observed_at)
+    if gaps:  # Nothing is known from a gap to the next checkpoint.
+        end, ends_at = gaps[0].first - 1, min(ends_at, to_ms(gaps[0].start))
+    polls = [poll for poll in polls if poll.sequence <= end and poll.sequence not in undone]
+    starts_at, ends_at = (
+        max(to_ms(polls[0].observed_at) if polls else ends_at, to_ms(since)),
+        min(ends_at, to_ms(until) + 1),
+    )
+    if starts_at < ends_at:
+        yield _Stretch(start, end, polls, starts_at, ends_at)
+
+
+def _states(history: History, question: Question, undone: set[int], stretch: _Stretch) -> tuple[Columns, Times, Times]:
+    """Return the rows that pass the filters, each with the time from which and until which it was the offer's state."""
+    columns = Columns(history.states(stretch.checkpoint, stretch.last))
+    sequences = columns.number("sequence")
+    of_checkpoint = np.isnan(sequences)
+    counts = of_checkpoint | ((sequences > stretch.checkpoint) & (sequences <= stretch.last))
+    if undone:
+        counts &= ~np.isin(sequences, list(undone))
+    passes = counts & matching(columns, question)
+    ids = columns.text("id").codes
+    rows: Rows = np.flatnonzero(counts & (np.bincount(ids, passes) > 0)[ids])
+    rows = rows[np.lexsort((np.nan_to_num(sequences[rows]), ids[rows]))]
+    starts = np.fmax(columns.number("observed_at")[rows], stretch.start).astype(np.int64)
+    is_last = np.append(ids[rows][1:] != ids[rows][:-1], True)[: len(rows)]
+    ends = np.minimum(np.where(is_last, stretch.end, np.roll(starts, -1)), stretch.end)
+    kept = passes[rows] & (starts < ends)
+    return columns.taken(rows[kept], (*TEXTS, "part"), (*NUMBERS, "last_checked")), starts[kept], ends[kept]
