@@ -12,7 +12,7 @@ from gpuhunt_catalog.cli.startup import keep_pandas_out
 from gpuhunt_catalog.ledger.arrays import with_columns
 from gpuhunt_catalog.model.times import now
 
-from .catalogs import multiplied, offers, open_store, publish
+from .catalogs import multiplied, offers, open_store, publish, with_stock
 from .measuring import Process, process, seconds, typical
 
 
@@ -26,6 +26,10 @@ def run(folder: Path) -> None:
 
 def _measure(folder: Path, table: pa.Table) -> Process:
     earlier = now() - timedelta(hours=1)
+    if table["stock"][0].as_py() != "unknown":  # A stock feed's offers differ in their past week.
+        for hours in (3, 2, 1):
+            in_stock = np.random.default_rng(hours).random(len(table)) < 0.6
+            publish(open_store(folder / "before"), with_stock(table, in_stock), earlier - timedelta(hours=hours))
     publish(open_store(folder / "before"), table, earlier)
     moved = np.asarray(table["native_price"]) * np.where(np.arange(len(table)) % 100, 1, 1.1)
     with pa.ipc.new_file(folder / "poll.arrow", table.schema) as file:
@@ -34,7 +38,7 @@ def _measure(folder: Path, table: pa.Table) -> Process:
     for _ in range(3):
         shutil.rmtree(folder / "store", ignore_errors=True)
         shutil.copytree(folder / "before", folder / "store")
-        done = process([sys.executable, "-m", __name__, folder])
+        done = process([sys.executable, "-m", __name__, folder], {"ARROW_DEFAULT_MEMORY_POOL": "system"})
         runs.append(Process(float(done.output), done.megabytes, ""))
     return typical(runs)
 
@@ -43,5 +47,5 @@ if __name__ == "__main__":
     # The time is of the commit alone. The peak memory is the process's, with its imports and the poll.
     where = Path(sys.argv[1])
     poll = pa.ipc.open_file(pa.OSFile(str(where / "poll.arrow"))).read_all()
-    keep_pandas_out()  # As the command does.
+    keep_pandas_out()  # The command does this too, and also chooses the system's allocator.
     print(seconds(lambda: publish(open_store(where / "store"), poll, now())))

@@ -17,7 +17,9 @@ class _NoPandas:
 
 
 def load(module: str) -> ModuleType:
-    """Import it without collecting garbage. What imports make stays, so no later collection need go through it."""
+    """Import a module without collecting garbage. What imports create is permanent, so later collections skip it."""
+    # Arrow's own allocator keeps the most memory that each thread has ever needed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread on each core, and we use none.
     gc.disable()
     try:

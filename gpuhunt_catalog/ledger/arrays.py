@@ -12,6 +12,7 @@ from ..model.schema import CODED, TIME
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
+_HASHED_AT_ONCE = 500_000
 NEVER = np.iinfo(np.int64).min  # This value stands for a null time.
 
 
@@ -39,7 +40,13 @@ def positions(ids: pa.ChunkedArray, within: pa.ChunkedArray) -> NDArray[np.int32
 
 
 def _found(ids: pa.ChunkedArray, within: pa.ChunkedArray) -> NDArray[np.int32]:
-    return np.asarray(pc.index_in(ids, within.combine_chunks()).fill_null(-1), dtype=np.int32)
+    """Search `within` in pieces, because a hash table takes about 100 bytes for each id."""
+    found = np.full(len(ids), -1, np.int32)
+    for start in range(0, len(within), _HASHED_AT_ONCE):
+        piece = within.slice(start, _HASHED_AT_ONCE).combine_chunks()
+        index = np.asarray(pc.index_in(ids, piece).fill_null(-1))
+        np.copyto(found, index + start, where=(found < 0) & (index >= 0))
+    return found
 
 
 def distinct(*columns: pa.ChunkedArray) -> tuple[str, ...]:
@@ -108,3 +115,9 @@ def in_stored_order(ids: pa.ChunkedArray, gpu_counts: pa.ChunkedArray) -> NDArra
 def same_rows(one: pa.Table, other: pa.Table) -> bool:
     """Return whether two tables hold the same values in the same order."""
     return len(one) == len(other) and not any(differs(one[name], other[name]).any() for name in one.column_names)
+
+
+def free_after(rows: int) -> None:
+    """After work on very many rows, give unused memory back to the system, so that the next step has room."""
+    if rows > _HASHED_AT_ONCE:
+        pa.default_memory_pool().release_unused()

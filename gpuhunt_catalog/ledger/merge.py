@@ -13,7 +13,7 @@ from ..model.poll import ANY_PART, Poll
 from ..model.schema import IDENTITY, OWN_PART, REPORTED, STATE, TIME
 from ..model.times import HOUR_MS, to_ms
 from ..model.versions import FeedReport, PartCheck
-from .arrays import NEVER, Mask, among, chosen, differs, mask, milliseconds, positions, times, with_columns
+from .arrays import NEVER, Mask, among, chosen, differs, free_after, mask, milliseconds, positions, times, with_columns
 from .changes import changes_between
 from .mending import mended
 from .replay import Step, apply
@@ -52,7 +52,9 @@ def merge(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll, seque
         previous, _updated(mended(previous, poll), checks, poll, row), added, sequence, poll.observed_at, poll.drifts
     )
     # The new head is built by replaying the change rows, which guarantees that the history can reproduce it.
-    return Merged(apply(previous, changes, [Step(sequence, poll.observed_at, tuple(poll.parts))]), changes)
+    offers = apply(previous, changes, [Step(sequence, poll.observed_at, tuple(poll.parts))])
+    free_after(len(offers))
+    return Merged(offers, changes)
 
 
 def _updated(previous: pa.Table, checks: Mapping[str, PartCheck], poll: Poll, row: NDArray[np.int32]) -> pa.Table:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..model.schema import COUNTERS, NOT_OBSERVED, OFFERS, STATE, WAS_IN_STOCK, WAS_SOLD_OUT, WEEK_HOURS
 from ..model.times import HOUR_MS, to_ms
 from ..model.versions import PollRecord
-from .arrays import NEVER, Mask, among, differs, in_stored_order, mask, milliseconds, positions, times
+from .arrays import NEVER, Mask, among, differs, free_after, in_stored_order, mask, milliseconds, positions, times
 from .forecast import advance
 
 Marks = NDArray[np.uint8]  # The letters of the `week` column.
@@ -86,8 +86,8 @@ def apply(base: pa.Table, changes: pa.Table, steps: Sequence[Step | PollRecord])
     tracker = _Tracker(base, len(walk.ids))
     for moment in walk.moments(steps):
         tracker.observe(moment)
-    present = np.flatnonzero(walk.rows >= 0)
-    order = present[in_stored_order(walk.ids.take(present), walk.states["gpu_count"].take(walk.rows[present]))]
+    order = np.flatnonzero(walk.rows >= 0)
+    order = order[in_stored_order(walk.ids.take(order), walk.states["gpu_count"].take(walk.rows[order]))]
     rows = walk.rows[order]
     changed, nothing_added = np.flatnonzero(rows != np.arange(len(rows))), len(rows) == len(base)
 
@@ -112,7 +112,7 @@ class _Tracker:
         self._began = np.pad(milliseconds(base["stock_checked_at"]), (0, spare), constant_values=NEVER)
         self._checked_at = self._began.copy()
         self._last_in_stock = np.pad(milliseconds(base["last_in_stock"]), (0, spare), constant_values=NEVER)
-        self._seen: list[tuple[int, NDArray[np.int64], Marks]] = []
+        self._seen: list[tuple[int, NDArray[np.int32], Marks]] = []
 
     def observe(self, moment: Moment) -> None:
         offers = np.flatnonzero(moment.checked & (moment.after != NOT_OBSERVED))
@@ -127,23 +127,25 @@ class _Tracker:
         )
         self._checked_at[offers] = now
         self._last_in_stock[offers[is_in]] = now
-        self._seen.append((now // HOUR_MS, offers, after))
+        self._seen.append((now // HOUR_MS, offers.astype(np.int32), after))
 
     def columns(self, order: NDArray[np.int64]) -> list[pa.Array]:
         untracked = self._checked_at[order] == NEVER
+        weeks = self._weeks(order, untracked)
         return [
             *(pa.array(counter[order], mask=untracked) for counter in self._counters),
             times(self._checked_at[order]),
             times(self._last_in_stock[order]),
-            self._weeks(order, untracked),
+            weeks,
         ]
 
     def _weeks(self, order: NDArray[np.int64], untracked: Mask) -> pa.Array:
-        tracked = order[~untracked]
-        line = np.zeros(len(self._checked_at), np.int64)
-        line[tracked] = np.arange(len(tracked))
-        weeks = np.full((len(tracked), WEEK_HOURS), NOT_OBSERVED, np.uint8)
-        last_hour = self._checked_at // HOUR_MS
+        tracked = int((~untracked).sum())
+        line = np.zeros(len(self._checked_at), np.int32)  # This is each offer's line in `weeks`.
+        line[order[~untracked]] = np.arange(tracked)
+        last_hour = (np.maximum(self._checked_at, 0) // HOUR_MS).astype(np.int32)
+        free_after(tracked)
+        weeks = np.full((tracked, WEEK_HOURS), NOT_OBSERVED, np.uint8)
 
         for start in range(0, len(self._week), _WEEKS_AT_ONCE):
             had = start + np.flatnonzero(self._began[start : start + _WEEKS_AT_ONCE] != NEVER)
@@ -157,7 +159,7 @@ class _Tracker:
                 weeks[line[had[these]], : WEEK_HOURS - shift] = old[these, shift:]
         for hour, offers, marks in self._seen:
             column = WEEK_HOURS - 1 - (last_hour[offers] - hour)
-            cells = line[offers[column >= 0]], column[column >= 0]
+            cells = line[offers][column >= 0], column[column >= 0]
             weeks[cells] = np.maximum(weeks[cells], marks[column >= 0])
 
         offsets = np.append(0, np.cumsum(~untracked) * WEEK_HOURS).astype(np.int32)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from ..ledger.arrays import distinct
+from ..ledger.arrays import distinct, free_after
 from ..ledger.changes import count_changes
 from ..ledger.guards import Hold, hold
 from ..ledger.merge import Merged, feed_report, merge
@@ -148,6 +148,7 @@ class _Attempt:
         # Outliers are set aside after the guards, so that a poll with mostly wrong prices is held whole, with the
         # likely unit named.
         if not self.hold:
+            free_after(len(merged.offers))
             trusted, implausible = (
                 (poll, {}) if unguarded else without_outliers(poll, base.offers, self.settings.guards, base.rates)
             )
@@ -155,6 +156,7 @@ class _Attempt:
                 poll, merged = trusted, merge(base.offers, base.parts, trusted, base.next_sequence)
             implausible = dict.fromkeys(poll.parts, ()) | implausible
             self.outcome = replace(self.outcome, skipped=tuple(poll.skipped), implausible=implausible)
+        free_after(len(merged.offers))
         rates = {**base.rates, **poll.rates}
         self.outcome = replace(self._counted(merged), rates=rates)
         if self.hold or self.mode.dry_run:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -12,7 +11,6 @@ import pyarrow as pa
 
 from ..catalog.descriptions import depends_on, describe
 from ..catalog.reader.results import Offers
-from ..launch.commands import best_launch
 from ..model.offer import Offer
 from ..model.schema import COUNTERS
 from ..model.times import to_ms
@@ -57,14 +55,12 @@ class Column:
 def offer_columns(offers: Offers) -> dict[str, dict[str, list[Any]]]:
     """Return the encoded columns of these offers."""
     columns: dict[str, Column] = defaultdict(Column)
-    launches: dict[tuple[object, ...], str] = {}
     for start in range(0, max(len(offers), 1), _BATCH):
         batch = list(offers[start : start + _BATCH])
         for name in _PLAIN:
             columns[name].extend(map(attrgetter(name), batch))
         for name in _IN_WORDS:
             columns[name].extend(_descriptions(batch, name))
-        columns["render"].extend(map(partial(_launch_arguments, launches), batch))
     forecast = offers.forecast_columns()
     for name in ("stale_at", "stock_checked_at"):
         columns[name].extend(forecast[name].cast(pa.int64()).to_pylist())
@@ -84,17 +80,6 @@ def _descriptions(offers: Sequence[Offer], name: str) -> Iterable[str]:
     keys = list(zip(*(map(id, values) if is_mapping else values for values, is_mapping in parts), strict=True))
     texts = {key: "\n".join(describe(offer, name)) for key, offer in dict(zip(keys, offers, strict=True)).items()}
     return map(texts.__getitem__, keys)
-
-
-def _launch_arguments(known: dict[tuple[object, ...], str], offer: Offer) -> str | None:
-    """Trying the launchers takes milliseconds, and which launcher accepts an offer does not depend on its region."""
-    if offer.retired:
-        return None
-    machine = offer.provider, offer.instance_name, offer.gpu_count, offer.tier, offer.spot, offer.flags
-    kind = *machine, not offer.region, not offer.country
-    if kind not in known:
-        known[kind] = best_launch(offer).arguments
-    return known[kind]
 
 
 def _shortest(counter: float) -> float:

@@ -1,6 +1,7 @@
 """This module converts tables to and from Parquet."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from ..model.schema import CODED, OPTIONAL, empty
 # History is sorted by id, and groups this small let a reader of one offer pass over the rest.
 HISTORY_GROUP_ROWS = 16_384
 _GROUP_ROWS = 1 << 18
+_SHARED_ROWS = 1 << 16
 _THREADS_FROM_BYTES = 1 << 18
 
 
@@ -48,6 +50,8 @@ def _compactly_coded(table: pa.Table) -> pa.Table:
 def from_parquet(data: bytes, schema: pa.Schema, *, ids: Sequence[str] | None = None) -> pa.Table:
     """Read the columns of `schema`, and ignore any others. `ids`, which must be sorted, picks rows."""
     file = pq.ParquetFile(pa.BufferReader(data))
+    if ids is None and file.metadata.num_rows > _GROUP_ROWS:
+        return _read_large(file, schema)
     if ids is None:
         table = file.read(schema.names, use_threads=len(data) > _THREADS_FROM_BYTES)
         return pa.table(_columns(table, schema), schema=schema)
@@ -69,6 +73,17 @@ def from_parquet(data: bytes, schema: pa.Schema, *, ids: Sequence[str] | None = 
     return pa.table(_columns(table, schema), schema=schema)
 
 
+def _read_large(file: pq.ParquetFile, schema: pa.Schema) -> pa.Table:
+    """Read in batches, and let a column's equal batches share their memory, since many columns are constant."""
+    chunks: dict[str, list[pa.Array]] = defaultdict(list)
+    for batch in file.iter_batches(_SHARED_ROWS, columns=schema.names):
+        for name, chunk in zip(batch.schema.names, batch.columns, strict=True):
+            earlier = chunks[name]
+            earlier.append(earlier[-1] if earlier and earlier[-1].equals(chunk) else chunk)
+    table = pa.table({name: pa.chunked_array(own) for name, own in chunks.items()})
+    return pa.table(_columns(table, schema), schema=schema)
+
+
 def coded_from_parquet(data: bytes, schema: pa.Schema) -> pa.Table:
     """Read like `from_parquet`, but leave text dictionary-coded, which is the form that queries use."""
     columns = _columns(_coded_file(data, schema).read(schema.names, use_threads=False), schema, coded=True)
@@ -80,15 +95,30 @@ class CodedFile:
 
     def __init__(self, data: bytes, schema: pa.Schema) -> None:
         self._file, self._schema = _coded_file(data, schema), schema
+        self._rows, self._kept = int(self._file.metadata.num_rows), None
 
     def __len__(self) -> int:
-        return int(self._file.metadata.num_rows)
+        return self._rows
+
+    def keep_between(self, name: str, low: float, high: float) -> None:
+        """Leave out the rows whose value in a column is outside a range."""
+        import pyarrow.compute as pc
+
+        values = self.column(name)
+        kept = pc.and_(pc.greater_equal(values, low), pc.less_equal(values, high))
+        if not pc.all(kept, min_count=0).as_py():
+            self._rows, self._kept = pc.sum(kept).as_py(), kept
 
     def column(self, name: str) -> pa.ChunkedArray:
         """Return a column. A column that the file lacks is all null."""
-        if name in self._file.schema.names:
-            return self._file.read([name], use_threads=False).column(name)
-        return pa.chunked_array([pa.nulls(len(self), self._schema.field(name).type)])
+        if name not in self._file.schema.names:
+            return pa.chunked_array([pa.nulls(len(self), self._schema.field(name).type)])
+        column = self._file.read([name], use_threads=False).column(name)
+        if self._kept is None:
+            return column
+        kept = column.filter(self._kept)
+        # Decoding drops the dictionary's entries for the rows that are left out, which may be a million ids.
+        return kept.cast(pa.string()) if self._schema.field(name).type == pa.string() else kept
 
 
 def _coded_file(data: bytes, schema: pa.Schema) -> pq.ParquetFile:

@@ -5,7 +5,7 @@ import pytest
 from gpuhunt_catalog.model.poll import Part, Skip
 from gpuhunt_catalog.publish.submit import submit
 from gpuhunt_catalog.settings import Settings
-from tests.support.catalogs import hour, listing, poll
+from tests.support.catalogs import Place, hour, listing, poll
 
 A, B = listing("a"), listing("b")
 PRICED_A, PRICED_B = listing("a", stock="unknown"), listing("b", stock="unknown")
@@ -141,3 +141,20 @@ def test_an_unchanged_part_vouches_only_for_the_rows_that_were_confirmed(place):
         "skipped": hour(0),
         "lost": hour(0),
     }
+
+
+def test_a_commit_in_small_pieces_gives_the_same_catalog(tmp_path, monkeypatch):
+    def catalog_of(name):
+        place = Place(tmp_path / name)
+        for at in range(3):
+            rows = [
+                listing(f"m{n}", price=2 + (n == at), stock=["sold_out", "in_stock"][(n + at) % 2])
+                for n in range(at, 30)
+            ]
+            place.publish(at, rows)
+        return place.store.offers(place.head())
+
+    whole = catalog_of("whole")
+    for name in ("store.parquet._GROUP_ROWS", "store.parquet._SHARED_ROWS", "ledger.arrays._HASHED_AT_ONCE"):
+        monkeypatch.setattr(f"gpuhunt_catalog.{name}", 7)
+    assert catalog_of("pieces").to_pylist() == whole.to_pylist()

@@ -253,7 +253,7 @@ def test_an_offer_shows_what_show_does(visit, place):
     details = dict(zip(*(page.locator(tag).all_inner_texts() for tag in ("dt", "dd")), strict=True))
     assert [details[name] for name in ("vCPUs", "RAM", "Disk", "Newest CUDA")] == ["26", "200 GB", "1000 GB", "12.8"]
     assert (details["Network volumes"], details["Network volume"]) == ("no", "not available")
-    assert "docker run" in page.inner_text("#view") and "No launcher can rent" in page.inner_text("#view")
+    assert "docker run" in page.inner_text("#view")
 
 
 def test_a_retired_offers_link_leads_to_offers_like_it(visit, place):

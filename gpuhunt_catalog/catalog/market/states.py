@@ -4,6 +4,7 @@ Replaying a catalog for each poll would take minutes for a year. So the filters 
 offer has had, and each state lasts until the offer's next. Versions that a rollback took back are passed over.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from ...model.versions import PollRecord
 from ...query.columns import Columns, Mask, Rows
 from ...query.engine import passing, unrentable
 from ...query.filters import Question
+from ...query.gpu_spec import ANY_COUNT
 from ...store.history import History
 from ...threads import side_by_side
 from .periods import Times
@@ -121,7 +123,11 @@ def _stretch(
 
 def _states(history: History, question: Question, undone: set[int], stretch: _Stretch) -> tuple[Columns, Times, Times]:
     """Return the rows that pass the filters, each with the time from which and until which it was the offer's state."""
-    columns = Columns(history.states(stretch.checkpoint, stretch.last))
+    files = history.states(stretch.checkpoint, stretch.last)
+    if question.kinds == ("gpu",):
+        for file in files:  # An offer's number of GPUs never changes, and most of a large cloud's offers have none.
+            file.keep_between("gpu_count", ANY_COUNT.low, math.inf)
+    columns = Columns(files)
     sequences = columns.number("sequence")
     of_checkpoint = np.isnan(sequences)
     counts = of_checkpoint | ((sequences > stretch.checkpoint) & (sequences <= stretch.last))

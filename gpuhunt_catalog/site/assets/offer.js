@@ -40,19 +40,16 @@ function consoleLink(offer) {
   return address && el("a", { id: "console", href: address, target: "_blank", rel: "noopener noreferrer" }, `Open the console of ${offer.provider} ↗`);
 }
 
-function launchAdvice(offer, target, needsImage) {
-  const steps = target === "docker"
-    ? "No launcher can rent this offer. Rent it in the provider's console, and then start your container on it with the docker run command."
-    : `These settings rent the machine through ${target}.`;
-  return soft(words(steps, needsImage && "Replace IMAGE with your container image, such as pytorch/pytorch."), " ", consoleLink(offer));
-}
+const REPLACE_IMAGE = "Replace IMAGE with your container image, such as pytorch/pytorch.";
 
 function wayToRent(offer) {
   if (!canBeRented(offer)) return soft("This offer has a price, but a single machine of it cannot be rented here.");
+  const advice = "This command prints the settings for a launcher that rents the machine. If no launcher can, rent the machine in the " +
+    "provider's console, and the command prints a docker run line that starts your container there.";
   return [
     el("h3", {}, "Rent it"),
-    launchAdvice(offer, offer.render.split(" ")[1], offer.render.includes("IMAGE")),
-    commandLine("render", "Launch settings", catalogCommand("render", offer.id, offer.render)),
+    soft(words(advice, REPLACE_IMAGE), " ", consoleLink(offer)),
+    commandLine("render", "Launch settings", catalogCommand("render", offer.id, "--image IMAGE")),
   ];
 }
 

@@ -54,9 +54,12 @@ function quoteItem(quote, dearest, job, now) {
 function launchFile(quote, { nodes, disk, model }) {
   const answer = ask(`page/launch/${quote.id}`, { nodes, disk, model });
   if (!answer.reply) return untilAnswered(answer);
-  const { target, text, warnings } = answer.reply;
+  const { target, rents, text, warnings } = answer.reply;
+  const advice = rents
+    ? `These settings rent the machine through ${target}.`
+    : "No launcher can rent this offer. Rent it in the provider's console, and then start your container there with this command.";
   return [
-    launchAdvice(quote, target, text.includes("IMAGE")),
+    soft(words(advice, text.includes("IMAGE") && REPLACE_IMAGE), " ", consoleLink(quote)),
     warnings.map((warning) => el("p", { class: "soft warn" }, withFieldNames(warning[0].toUpperCase() + warning.slice(1)))),
     el("div", { class: "command file" }, el("pre", { id: "file" }, text), copyButton("file", "the launch file")),
   ];
