@@ -1,10 +1,10 @@
 """This module takes a command's filters from a run file."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from msgspec import Struct
 
 from ..model.errors import UnknownNameError, UsageError
 from ..query.filters import MARKETS
@@ -35,12 +35,11 @@ def file_options(command: F) -> F:
     return _file(_group(command))
 
 
-@dataclass(frozen=True)
-class FromFile:
+class FromFile(Struct, frozen=True):
     """This holds the filters that a run file adds to a command."""
 
     path: str | None = None
-    filters: dict[str, Any] = field(default_factory=dict)  # Without those that options override.
+    filters: dict[str, Any] = {}  # Without those that options override.
     run: "RunFile | None" = None
 
     @property

@@ -5,8 +5,9 @@ The figures of some workstation cards are derived as a multiple of their FP32 ra
 """
 
 import math
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 WORKS = {"train": "training", "decode": "decoding"}
 # How far the ratio of two GPUs' speeds was from the measured one, as a factor: the median and the worst.
@@ -95,8 +96,7 @@ _TABLE = """
 """
 
 
-@dataclass(frozen=True)
-class Speed:
+class Speed(Struct, frozen=True):
     """This class holds the peak compute and the memory bandwidth of one card."""
 
     name: str

@@ -1,10 +1,10 @@
 """This table describes each accelerator family. The figures are from the makers' data sheets of December 2026."""
 
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class Family:
+class Family(Struct, frozen=True):
     """A family is one model of accelerator, with all its memory sizes and variants."""
 
     name: str

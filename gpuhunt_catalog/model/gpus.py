@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from msgspec import Struct
+
 from .gpu_table import FAMILIES, VENDORS, Family
 
 
@@ -72,8 +74,7 @@ def spellings_of(family: Family) -> set[str]:
 _BY_SPELLING = {spelling: family for family in FAMILIES.values() for spelling in spellings_of(family)}
 
 
-@dataclass(frozen=True, slots=True)
-class Spelling:
+class Spelling(Struct, frozen=True):
     """A spelling holds what a text itself says of a GPU, with nothing filled in from the table."""
 
     family: Family | None

@@ -1,9 +1,9 @@
 """This module lists the columns of format v2 by hand, so that editing a class cannot change what is stored."""
 
-from dataclasses import dataclass
 from typing import get_args
 
 import pyarrow as pa
+from msgspec import Struct
 
 from .listing import Continent, MachineKind
 
@@ -19,8 +19,7 @@ def _column(name: str, kind: pa.DataType, description: str) -> pa.Field:
     return pa.field(name, kind, metadata={"description": description})
 
 
-@dataclass(frozen=True)
-class Added:
+class Added(Struct, frozen=True):
     """This class describes a column that was added to the format. In a file that lacks it, it reads as null."""
 
     name: str

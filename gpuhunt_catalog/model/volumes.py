@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 
+from msgspec import Struct
+
 from .errors import UsageError
 
 _MOST_COMBINATIONS = 4096
@@ -27,8 +29,7 @@ class Volume:
         return f"{self.backend} {self.zone or self.region}"
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(Struct, frozen=True):
     """A placement says where one choice of volumes can be mounted."""
 
     provider: str

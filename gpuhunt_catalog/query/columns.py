@@ -6,11 +6,11 @@ longer than a whole query.
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from ..threads import lazy
@@ -24,8 +24,7 @@ _FEW_ROWS = 50
 _DTYPES: dict[str, Any] = {"double": np.float64, "float": np.float32, "int8": np.int8, "int32": np.int32}
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Struct, frozen=True, dict=True):
     """This is a dictionary-coded column of text."""
 
     codes: NDArray[np.intp]

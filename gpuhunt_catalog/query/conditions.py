@@ -4,11 +4,11 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
+from msgspec import Struct
 
 from ..model.errors import UsageError, did_you_mean, misspelled
 from ..model.gpu_table import FAMILIES, GPU_VENDORS, NOT_GPUS
@@ -31,8 +31,7 @@ class Filterable(Protocol):
     def fresh(self, live: bool) -> Mask: ...
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(Struct, frozen=True):
     """A condition is one test that offers must pass, with the label by which the explanation names it."""
 
     label: str

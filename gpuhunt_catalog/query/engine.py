@@ -1,10 +1,10 @@
 """This module finds the rows that pass the filters, and puts the rows in order."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
 from ..model.errors import UsageError, did_you_mean
 from ..model.listing import UNRENTABLE
@@ -25,8 +25,7 @@ SortKey = Literal[
 ]
 
 
-@dataclass(frozen=True)
-class Sort:
+class Sort(Struct, frozen=True):
     """A sort orders all rows by one column, lowest first. A function may then reorder the matching rows."""
 
     column: str  # Lowest first. That order does not depend on the time, and so serves many queries.

@@ -11,6 +11,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
 import numpy as np
+from msgspec import Struct
 
 from ..model.errors import UsageError, did_you_mean
 from ..model.listing import FABRICS
@@ -29,8 +30,7 @@ if TYPE_CHECKING:
     from .models import ModelFilter
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(Struct, frozen=True):
     """This declares one option, with its help and its form."""
 
     metavar: str

@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TypeVar
 
 import pyarrow as pa
+from msgspec import Struct
 
 from ..model.errors import StoreError, UsageError
 from ..model.release import VERSION
@@ -47,8 +47,7 @@ class PrunedError(DamagedError):
     """A file that a manifest names is gone. If the manifest is not the head, read the head again."""
 
 
-@dataclass(frozen=True)
-class Head:
+class Head(Struct, frozen=True):
     """A head is a provider's latest manifest, with the blob that a swap must replace."""
 
     manifest: Manifest

@@ -15,6 +15,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
+from msgspec import Struct
+
 from ...model.errors import CatalogError, NotPublishedError, StoreError
 from ...store.blobs.deadline import deadline, time_left, too_slow
 from ...store.cache import CachedStore
@@ -45,8 +47,7 @@ class Loaded:
         return self.published is not None and self.published.has(kinds)
 
 
-@dataclass(frozen=True)
-class _Load:
+class _Load(Struct, frozen=True):
     kinds: frozenset[str]
     began: float
     future: Future[Loaded]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 import pyarrow as pa
+from msgspec import Struct
 
 from ...ledger.feed_week import hour_of, week_of
 from ...model.errors import NotPublishedError, StoreError
@@ -134,8 +135,7 @@ def before_its_first(snapshot: Snapshot) -> Snapshot:
     return replace(snapshot, version=None, sequence=0, parts={}, failed={}, tables=dict.fromkeys(KINDS, empty(OFFERS)))
 
 
-@dataclass(frozen=True)
-class Published:
+class Published(Struct, frozen=True):
     """This is a snapshot with the head that leads to its history.
 
     Under a pin, the snapshot may be older than the head.

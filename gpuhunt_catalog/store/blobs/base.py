@@ -1,9 +1,10 @@
 """This module defines the operations that a store needs from any kind of storage."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
+
+from msgspec import Struct
 
 from ...model.errors import StoreError
 
@@ -41,8 +42,7 @@ def http_attributes(key: str) -> dict[str, str]:
     }
 
 
-@dataclass(frozen=True)
-class Blob:
+class Blob(Struct, frozen=True):
     """A blob is an object's bytes, with the tag that identifies this version of the object."""
 
     data: bytes
