@@ -43,6 +43,9 @@ def run(folder: Path) -> None:
         f'[watches.w]\ngpu = "nvidia:8"\nwebhook = "{hook.url}"\n[alerts]\nwebhook = "{alerts.url}"'
     )
     environment = {**os.environ, "CATALOG_API_ROOT": cloud.url, "RUNPOD_API_KEY": KEY, "XDG_DATA_HOME": str(folder)}
+    environment["ARROW_DEFAULT_MEMORY_POOL"] = (
+        "system"  # The command chooses this too, but here Arrow is imported first.
+    )
     command = [sys.executable, "-m", __name__, "schedule", "--json-logs", "--config", folder / "week.toml"]
     with (
         (folder / "log").open("w") as log,

@@ -84,16 +84,11 @@ class PerProcess(Generic[T]):
     def __init__(self, make: Callable[[], T]) -> None:
         self._make = make
         self._clients = {os.getpid(): make()}
-        self._locks: dict[int, threading.Lock] = {}
 
     def get(self) -> T:
         """Return this process's client, and make it first if there is none."""
         process = os.getpid()
-        if process not in self._clients:
-            with self._locks.setdefault(process, threading.Lock()):
-                if process not in self._clients:
-                    self._clients[process] = self._make()
-        return self._clients[process]
+        return self._clients.get(process) or self._clients.setdefault(process, self._make())
 
 
 class lazy(Generic[T]):

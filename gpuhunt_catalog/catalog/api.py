@@ -26,7 +26,6 @@ from ..store.blobs.open import open_blobs
 from ..store.cache import CachedStore
 from ..store.reports import SHARED_KEY, LaunchReport, Reports, Scope
 from ..store.store import Store, no_catalog
-from .history.versions import Version, list_versions
 from .reader.answers import ProviderResult, check_provider, consult, load
 from .reader.frame import Frames, View
 from .reader.points import Point
@@ -40,6 +39,7 @@ if TYPE_CHECKING:
     from ..ledger.timeline import Sighting
     from .history.changes import Changes
     from .history.queries import Selection
+    from .history.versions import Version
     from .market.past import Past
     from .plan.plan import Plan
     from .reader.health import Health
@@ -383,7 +383,7 @@ class Catalog(Reader):
 
         With `by="cloud"` or `by="provider"`, each one's own `price` is given. `attrs` has `notes` and `errors`.
         """
-        return self._past(since, until, filters, unlisted=False).prices(every=every, by=by)
+        return self.past(since=since, until=until, **filters).prices(every=every, by=by)
 
     def availability(
         self,
@@ -434,20 +434,13 @@ class Catalog(Reader):
 
         Without `advice`, spot offers and slices count too, as they do in `query`.
         """
-        return self._past(since, until, filters, advice=advice)
-
-    def _past(
-        self, since: Time, until: Time, filters: Mapping[str, Any], *, advice: bool = True, unlisted: bool = True
-    ) -> "Past":
         from .market.past import Past
         from .market.spans import Spans, spans_of, split_filters
 
         lasting, moving = split_filters(filters)
         question = self._question(lasting, advice=advice, past=True)
         start, end = parse_time(since), min(parse_time(until), now())
-        of_provider = partial(
-            spans_of, question=question, moving=self._within_policy(moving), since=start, until=end, unlisted=unlisted
-        )
+        of_provider = partial(spans_of, question=question, moving=self._within_policy(moving), since=start, until=end)
 
         def read() -> Spans:
             with deadline(self._loader.timeout):
@@ -459,8 +452,10 @@ class Catalog(Reader):
 
         return Past(read, start, end)
 
-    def versions(self, provider: str | Sequence[str] | None = None, *, limit: int | None = None) -> list[Version]:
+    def versions(self, provider: str | Sequence[str] | None = None, *, limit: int | None = None) -> "list[Version]":
         """Return at most `limit` versions of each provider, newest first. Pruned versions can still be read."""
+        from .history.versions import list_versions
+
         _check_limit(limit)
         with deadline(self._loader.timeout):
             providers = load(self._loader, self._question({"provider": provider}).providers, ("gpu",))

@@ -1,6 +1,5 @@
 """This table describes each accelerator family. The figures are from the makers' data sheets of December 2026."""
 
-
 from msgspec import Struct
 
 

@@ -42,8 +42,6 @@ _VARIANTS = {  # If a name holds several variants, the first one here wins.
     "PCIe": r"pci ?e",
 }
 _VARIANT_WORDS = {variant: re.compile(rf"(?<![a-z])(?:{words})(?![a-z])") for variant, words in _VARIANTS.items()}
-# This quick test matches any text in which the variant words or a shorthand could find a variant.
-_ANY_VARIANT = re.compile("|".join([*_VARIANTS.values(), "max|pci|pro|ada|rtx"]))
 _SIZE = re.compile(r"(?<![a-z\d.])(?:\dg\.)?(\d+(?:\.\d+)?) ?(?:gib|gi|gb|g)(?![a-z\d])")
 _TPU = re.compile(r"(?:google )?(?:tpu ?)?(v5litepod|v5e|v5p|v6e|v[234]|v?7x)(?: (\d+))?")
 _NOISE = re.compile(r"\b(?:gpu|hbm\d?e?|nvlink|oam|ac|pc|cc|edition|generation|k8s|station)\b")
@@ -163,7 +161,7 @@ def _words(text: str) -> str:
 
 def variant_named_in(text: str) -> str | None:
     """Return the GPU variant in an instance's name, such as SXM in `gpu_8x_h100_sxm5`, or None."""
-    return _variant_in(_words(text)) if _ANY_VARIANT.search(text.lower()) else None
+    return _variant_in(_words(text))
 
 
 def _variant_in(words: str) -> str | None:

@@ -1,5 +1,6 @@
 """This module defines an offer as a scraper reports it, and derives the offer's id."""
 
+import base64
 import hashlib
 import json
 import re
@@ -81,8 +82,6 @@ class Listing:
 
 
 IDENTIFYING = ("instance_name", "gpu_count", "region", "zone", "tier", "spot", "native_key")
-_BASE32 = "abcdefghijklmnopqrstuvwxyz234567"
-_BASE32_PAIRS = [first + second for first in _BASE32 for second in _BASE32]
 
 
 def offer_id(provider: str, listing: Listing) -> str:
@@ -104,9 +103,7 @@ def identity_text(name: str, value: Any) -> str:
 
 def id_of(texts: Iterable[str]) -> str:
     """Return the first 60 bits of the texts' hash in base 32, since a spreadsheet may read hexadecimal as a number."""
-    bits = int.from_bytes(hashlib.sha256(f"[{','.join(texts)}]".encode()).digest()[:8])
-    # The standard library's base32 takes longer than all the rest of an imported row.
-    return "".join([_BASE32_PAIRS[bits >> shift & 1023] for shift in (54, 44, 34, 24, 14, 4)])
+    return base64.b32encode(hashlib.sha256(f"[{','.join(texts)}]".encode()).digest()[:10])[:12].decode().lower()
 
 
 def stock_of(available: bool) -> Stock:

@@ -22,7 +22,7 @@ from ..store.blobs.swaps import until_no_conflict
 from ..store.compaction import Past, Writer, extend
 from ..store.documents import DamagedError, Entry, File, Manifest
 from ..store.history import History
-from ..store.store import Head, PrunedError, Store
+from ..store.store import Head, PrunedError, Store, despite_pruning
 
 # `prune` spares a file that no version names for a day, so a commit must finish well within that time.
 LONGEST_COMMIT = timedelta(hours=6)
@@ -93,17 +93,11 @@ class Draft:
 
 def read_base(store: Store, provider: str, offers_of: Callable[[Manifest], pa.Table] | None = None) -> Base:
     """Read a provider's head and offers, and try again if the head was replaced and pruned meanwhile."""
-    seen = None
-    while True:
-        head = store.head_to_write_on(provider)
-        if head is None:
-            return Base(None, empty(OFFERS))
-        try:
-            return Base(head, (offers_of or store.offers)(head.manifest))
-        except PrunedError:
-            if head.manifest.version == seen:
-                raise
-            seen = head.manifest.version
+    read = offers_of or store.offers
+    return despite_pruning(
+        lambda: store.head_to_write_on(provider),
+        lambda head: Base(head, read(head.manifest) if head else empty(OFFERS)),
+    )
 
 
 def commit(

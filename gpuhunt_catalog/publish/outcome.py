@@ -8,11 +8,11 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from ..ledger.guards import Hold
-from ..model.errors import CatalogError
+from ..model.errors import CatalogError, StoreError
 from ..model.poll import Skip
 from ..model.times import CLOCK_SKEW, now
 from ..model.words import some
-from ..store.documents import Status
+from ..store.documents import DamagedError, Status
 from ..store.store import Store
 
 Result = Literal["published", "dry run", "superseded", "not due", "held", "failed"]
@@ -23,7 +23,7 @@ class Outcome:
     """An outcome says what happened to one poll or import."""
 
     provider: str
-    result: Result
+    result: Result = "failed"
     cause: str | None = None  # This says why the whole poll was held, superseded or failed.
     version: str | None = None
     offers: int | None = None
@@ -42,6 +42,11 @@ class Outcome:
     # This names a problem that only the operator can fix: "network", "key" or "store".
     blocked_by: str | None = None
     damaged: bool = False  # Whether the poll was blocked by a damaged file, which a repair may mend.
+
+    def failed_with(self, error: CatalogError) -> "Outcome":
+        """Return this outcome as the failure that an error caused."""
+        blocked_by, damaged = "store" if isinstance(error, StoreError) else None, isinstance(error, DamagedError)
+        return replace(self, result="failed", cause=str(error), blocked_by=blocked_by, damaged=damaged)
 
     @property
     def error(self) -> str | None:

@@ -22,7 +22,7 @@ from ..model.staleness import NEVER_STALE, future_dated, in_the_future, stale_af
 from ..model.times import iso, now
 from ..model.versions import PartCheck
 from ..settings import Settings
-from ..store.documents import DamagedError, Manifest
+from ..store.documents import Manifest
 from ..store.store import NewerWriterError, Store
 from .commit import Base, Draft, commit, read_base
 from .outcome import Outcome, report
@@ -97,13 +97,7 @@ def submit(
                 )
     except StoreError as error:
         logging.getLogger(__name__).debug("%s cannot be published", poll.provider, exc_info=True)
-        attempt.outcome = replace(
-            attempt.outcome,
-            result="failed",
-            cause=str(error),
-            blocked_by="store",
-            damaged=isinstance(error, DamagedError),
-        )
+        attempt.outcome = attempt.outcome.failed_with(error)
         if isinstance(error, NewerWriterError):
             return attempt.outcome
     return attempt.outcome if mode.dry_run else report(store, attempt.outcome, poll.observed_at, attempt.hold, state)

@@ -67,8 +67,13 @@ def _within(label: str, column: str, bounds: Range, what: str = "") -> Condition
     return Condition(label, test, needs, note)
 
 
+def flagged(columns: Columns, *flags: str) -> Mask:
+    """Return the offers that have any of these flags."""
+    return columns.text("flags").where(lambda own: not set(flags).isdisjoint(own.split()))
+
+
 def _chosen_at_launch(columns: Columns, size: str) -> Mask:
-    return columns.text("flags").where(lambda flags: SIZED_AT_LAUNCH in flags.split()) & columns.is_null(size)
+    return flagged(columns, SIZED_AT_LAUNCH) & columns.is_null(size)
 
 
 def _is_gpu(columns: Columns) -> Mask:

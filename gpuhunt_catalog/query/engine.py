@@ -8,9 +8,8 @@ from msgspec import Struct
 
 from ..model.errors import UsageError, did_you_mean
 from ..model.listing import UNRENTABLE
-from ..model.providers import cloud_key
 from .columns import Columns, Mask, Numbers, Rows
-from .conditions import Condition, Filterable
+from .conditions import Condition, Filterable, flagged
 from .speeds import speeds
 
 SortKey = Literal[
@@ -69,15 +68,9 @@ def ranks(columns: Columns) -> Numbers:
     return behind
 
 
-def of_cloud(columns: Columns, key: str) -> Mask:
-    """Return the offers that run on a cloud, whether it or a reseller sells them."""
-    sold, run = (columns.text(name).where(lambda text: cloud_key(text) == key) for name in ("provider", "cloud"))
-    return run | (sold & columns.text("cloud").is_null())
-
-
 def unrentable(columns: Columns) -> Mask:
     """Return the rows with a flag that says that they cannot be rented."""
-    return columns.text("flags").where(lambda flags: not UNRENTABLE.isdisjoint(flags.split()))
+    return flagged(columns, *UNRENTABLE)
 
 
 def order_by(columns: Columns, column: str) -> Rows:

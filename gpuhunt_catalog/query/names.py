@@ -80,13 +80,14 @@ def check_places(value: Any, in_catalog: Collection[str]) -> None:
             )
 
 
-def _sold_or_run_by(name: str, columns: Columns) -> tuple[Mask, Mask]:
-    """Return the offers that this provider lists, and those that a reseller lists for this cloud."""
-    key = cloud_key(name)
-    sold, run = (
-        columns.text(column).where(lambda seller: cloud_key(seller) == key) for column in ("provider", "cloud")
-    )
-    return sold, run
+def _called(columns: Columns, column: str, cloud: str) -> Mask:
+    key = cloud_key(cloud)
+    return columns.text(column).where(lambda seller: cloud_key(seller) == key)
+
+
+def of_cloud(columns: Columns, cloud: str) -> Mask:
+    """Return the offers that run on a cloud, whether the cloud or a reseller sells them."""
+    return _called(columns, "cloud", cloud) | (_called(columns, "provider", cloud) & columns.text("cloud").is_null())
 
 
 def _clouds(columns: Columns) -> list[str]:
@@ -97,18 +98,14 @@ def cloud(value: Any, label: str) -> list[Condition]:
     """Keep the offers on these clouds' machines, including resellers' offers."""
     names = words(value, "cloud")
 
-    def runs_on(name: str, columns: Columns) -> Mask:
-        sold, run = _sold_or_run_by(name, columns)
-        return run | (sold & columns.text("cloud").is_null())
-
     def test(view: Filterable) -> Mask:
-        return any_of((runs_on(name, view.columns) for name in names), view.columns)
+        return any_of((of_cloud(view.columns, name) for name in names), view.columns)
 
     def remarks(view: Filterable) -> list[str]:
         return [
             f'No offer here runs on a cloud called "{name}".{did_you_mean(name, _clouds(view.columns))}'
             for name in names
-            if not runs_on(name, view.columns).any()
+            if not of_cloud(view.columns, name).any()
         ]
 
     return [Condition(label, test, remarks=remarks)]
@@ -149,7 +146,7 @@ def exclude(value: Any, label: str) -> list[Condition]:
 
         def test(view: Filterable) -> Mask:
             columns = view.columns
-            masks = [located(columns), *_sold_or_run_by(name, columns)]
+            masks = [located(columns), _called(columns, "provider", name), _called(columns, "cloud", name)]
             masks += [columns.text(column).lowered.where(fits) for column in ("id", "instance_name", "tier")]
             if model:
                 masks.append(~any_of((~condition.test(view) for condition in model), columns))

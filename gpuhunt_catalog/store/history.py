@@ -6,6 +6,7 @@ from dataclasses import fields
 from datetime import datetime
 from functools import partial
 
+import msgspec
 import pyarrow as pa
 
 from ..model.errors import NotFoundError, StoreError
@@ -215,13 +216,7 @@ def poll_records(table: pa.Table) -> list[PollRecord]:
     columns |= {name: list(map(from_ms, table[name].cast(pa.int64()).to_pylist())) for name in _TIME_COLUMNS}
     # A year has 8,760 polls, so a column is parsed at once, and the lists of parts, which repeat, once each.
     columns |= {name: json.loads(f"[{','.join(columns[name])}]") for name in _JSON_COLUMNS}
-    parts = {text: tuple(json.loads(text)) for text in set(columns["parts"])}
-    columns["parts"] = [parts[text] for text in columns["parts"]]
-    feeds = {text: _feeds(text) for text in set(columns["feeds"])}
-    columns["feeds"] = [feeds[text] for text in columns["feeds"]]
+    for name, kind in (("parts", tuple[str, ...]), ("feeds", FeedReport | None)):
+        decoded = {text: msgspec.json.decode(text or "null", type=kind) for text in set(columns[name])}
+        columns[name] = list(map(decoded.get, columns[name]))
     return list(map(PollRecord, *(columns[field.name] for field in fields(PollRecord))))
-
-
-def _feeds(text: str | None) -> FeedReport | None:
-    report = json.loads(text or "null")
-    return report and FeedReport(*(tuple(report[field.name]) for field in fields(FeedReport)))

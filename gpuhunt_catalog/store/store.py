@@ -21,6 +21,7 @@ from .documents import DamagedError, File, Index, Manifest, Status, decode, enco
 from .parquet import coded_from_parquet, from_parquet, to_parquet
 
 D = TypeVar("D", Status, Index)
+H = TypeVar("H", bound="Head | None")
 T = TypeVar("T")
 
 ROOT = f"v{FORMAT}"
@@ -68,6 +69,19 @@ def no_catalog(url: str) -> str:
         f"For the demo's sample data, add --store {demo}" if demo.exists() else "`catalog demo` makes a sample one."
     )
     return f"There is no catalog at {url}. Run `catalog collect` to make one. {sample}"
+
+
+def despite_pruning(read_head: Callable[[], H], work: Callable[[H], T]) -> T:
+    """Return what `work` makes of the head. If a publisher replaces and prunes that head meanwhile, start again."""
+    seen = None
+    while True:
+        head = read_head()
+        try:
+            return work(head)
+        except PrunedError:
+            if head is None or head.manifest.version == seen:
+                raise
+            seen = head.manifest.version
 
 
 def check_writer(manifest: Manifest) -> None:

@@ -4,13 +4,13 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+import msgspec
+
 from ..model.errors import NotFoundError, StoreError, did_you_mean
 from ..model.volumes import Volume
 from .blobs.base import Blob
 from .blobs.directory import DirectoryBlobs
 from .blobs.swaps import update
-
-_FIELDS = ("name", "backend", "region", "volume_id", "type", "zone")
 
 
 class Registry:
@@ -49,9 +49,6 @@ class Registry:
             document = json.loads(blob.data)
             if document["format"] != 1:
                 raise StoreError(f"{self._path} is in format {document['format']}. Upgrade gpuhunt-catalog.")
-            return {
-                entry["name"]: Volume(**{name: entry[name] for name in _FIELDS if name in entry})
-                for entry in document["volumes"]
-            }
+            return {volume.name: volume for volume in msgspec.convert(document["volumes"], list[Volume])}
         except (ValueError, KeyError, TypeError) as error:
             raise StoreError(f"{self._path} is damaged ({error}). Mend it, or delete it and register again.") from None

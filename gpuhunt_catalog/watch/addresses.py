@@ -6,13 +6,12 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
 
-from ..model.release import VERSION, install_command
+from ..model.release import VERSION, require
 from ..model.times import iso
 from ..settings import Addresses
 from ..threads import lazy, within
@@ -65,8 +64,7 @@ class Address:
         """Return the URL with its variables filled in. Raise SendError if it cannot be used."""
         url = _filled_in(self.written)
         if not self.is_webhook:
-            if not find_spec("apprise"):
-                raise SendError(f"it needs Apprise: {install_command('notify')}")
+            require("notify", "it", "apprise", error=SendError)
             _apprise(url)
         elif not url.lower().startswith(("https://", "http://")):
             raise SendError("it must begin with https:// or http://")

@@ -36,7 +36,7 @@ def log_in(scrape: Scrape) -> str:
     try:
         from google.auth import crypt, jwt
     except ImportError:
-        raise ScrapeError('Google Cloud needs google-auth: pip install ".[gcp]"') from None
+        raise ScrapeError("Google Cloud needs google-auth: pip install google-auth") from None
     account = _account(scrape.key(CREDENTIALS.name))
     claims = {
         "iss": account["client_email"],

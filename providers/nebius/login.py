@@ -41,7 +41,7 @@ def _assertion(scrape: Scrape) -> str:
         from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
         from cryptography.hazmat.primitives.serialization import load_pem_private_key
     except ImportError:
-        raise ScrapeError('a service account needs PyJWT: pip install ".[nebius]"') from None
+        raise ScrapeError('a service account needs PyJWT: pip install "pyjwt[crypto]"') from None
     try:
         key = load_pem_private_key(_pem(scrape.key(PRIVATE_KEY)), password=None)
     except (ValueError, TypeError):

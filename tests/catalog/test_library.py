@@ -21,14 +21,14 @@ from tests.support.workers import priced
 
 def test_the_public_surface_is_deliberate():
     assert " ".join(gpuhunt_catalog.__all__) == (
-        "AsyncCatalog Catalog CatalogError Change Changes Filters Health NotFoundError Offer Offers Plan Quote "
+        "AsyncCatalog Catalog CatalogError Change Changes Filters Health NotFoundError Offer Offers Past Plan Quote "
         "RunFile Sighting Source StoreError "
         "UsageError Version Volume __version__ from_gpuhunt read_run_file render"
     )
     assert all(getattr(gpuhunt_catalog, name) for name in gpuhunt_catalog.__all__)
     assert " ".join(name for name in vars(Catalog) if name[0] != "_") == (
         "url at_list_prices query seconds_between_looks plan report get matches changes history diff timelines prices "
-        "availability history_tables versions gpus regions providers "
+        "availability history_tables past versions gpus regions providers "
         "sources status refresh close"
     )
     assert gpuhunt_catalog.__version__ == importlib.metadata.version("gpuhunt-catalog")

@@ -295,10 +295,10 @@ def test_openapi_has_every_served_filter_and_the_replies_fit_it(samples):
         jsonschema.validate(client.get(f"/v1/{path}?{query}").json(), schema | {"components": document["components"]})
 
 
-@pytest.mark.parametrize("extra", ["serve", "mcp"])
-def test_without_its_extra_a_command_says_what_to_install(monkeypatch, extra):
-    monkeypatch.setattr("gpuhunt_catalog.cli.extras.find_spec", lambda name: None)
-    assert f"pip install '.[{extra}]'" in catalog(extra, status=1).stderr
+@pytest.mark.parametrize(("extra", "package"), [("serve", "fastapi"), ("mcp", "mcp")])
+def test_without_its_extra_a_command_says_what_to_install(monkeypatch, extra, package):
+    monkeypatch.setattr("gpuhunt_catalog.model.release.find_spec", lambda name: name == "pip")
+    assert f"{sys.executable} -m pip install '{package}>=" in catalog(extra, status=1).stderr
 
 
 @pytest.mark.parametrize(

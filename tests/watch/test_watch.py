@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import threading
 import time
 import zipfile
@@ -508,7 +509,7 @@ def test_an_address_that_cannot_work_shows_before_anything_matches(poll, configu
 
 
 def test_without_its_extra_notify_says_what_to_install(poll, configure, monkeypatch):
-    monkeypatch.setattr("gpuhunt_catalog.watch.addresses.find_spec", lambda name: None)
+    monkeypatch.setattr("gpuhunt_catalog.model.release.find_spec", lambda name: None)
     configure('[watches.w]\nnotify = ["json://127.0.0.1:9"]')
     poll()
-    assert "pip install '.[notify]'" in look(status=3).stderr
+    assert f"uv pip install --python {sys.executable} 'apprise>=" in look(status=3).stderr

@@ -74,11 +74,11 @@ def split_filters(filters: Mapping[str, Any]) -> tuple[dict[str, Any], MovingFil
 
 
 def spans_of(
-    published: Published, *, question: Question, moving: MovingFilters, since: datetime, until: datetime, unlisted: bool
+    published: Published, *, question: Question, moving: MovingFilters, since: datetime, until: datetime
 ) -> Spans:
     """Return the spans of the offers that pass the filters, from `since` up to and including `until`.
 
-    With `unlisted`, an offer of a stock feed is also observed as sold out while the feed did not list it.
+    An offer of a stock feed is also observed as sold out while the feed did not list it.
     """
     history, snapshot = published.history, published.snapshot
     if all(choice.name and choice.name not in snapshot.gpus for choice in question.gpus):
@@ -89,9 +89,8 @@ def spans_of(
     states = read_states(history, question, after, last, undone, since, until)
     listed = _table(states.columns, np.arange(len(states.starts)), states.starts, states.ends)
     observed = [_observed(states, listed, snapshot.stale_after // _MILLISECOND, moving)]
-    if unlisted:
-        polls = [poll for poll in history.polls(max(after - 1, 0), last) if poll.sequence not in undone]
-        observed += _unlisted(published, question, listed, polls, (to_ms(since), to_ms(until) + 1))
+    polls = [poll for poll in history.polls(max(after - 1, 0), last) if poll.sequence not in undone]
+    observed += _unlisted(published, question, listed, polls, (to_ms(since), to_ms(until) + 1))
     losses = [f"{describe_gap(snapshot.provider, gap)}." for gap in history.gaps(after, last)]
     return Spans(listed, _joined(observed, True), losses, own_lists=frozenset([snapshot.provider] * snapshot.own))
 

@@ -11,8 +11,8 @@ from ...model.fees import FeeDetail
 from ...model.listing import Listing
 from ...model.offer import Offer
 from ...model.providers import cloud_key, provider_name
-from ...query.columns import Columns, Mask, Numbers, Rows
-from ...query.engine import of_cloud
+from ...query.columns import Columns, Numbers, Rows
+from ...query.names import of_cloud
 from ...query.ranges import parse_size
 from ...scrape.registry import load_provider, provider_names
 from .tariffs import Fee, Rules
@@ -30,18 +30,13 @@ class DataHome:
     to_the_internet: float  # USD.
     to_another_region: float
 
-    def is_same_cloud(self, columns: Columns, rows: Rows) -> Mask:
-        """Return which of these offers are on the cloud that holds the data."""
-        same: Mask = of_cloud(columns, self.cloud)[rows]
-        return same
-
     def costs(self, columns: Columns, rows: Rows) -> Numbers:
         """Return what the data's cloud bills for sending the data to each of these offers."""
         # An offer without a region, as in Oracle's price list, can be launched in any.
         region = columns.text("region")
         here = (region.lowered.among({self.region.lower()}) | region.is_null())[rows]
         within_cloud = np.where(here, 0, self.to_another_region)
-        return np.where(self.is_same_cloud(columns, rows), within_cloud, self.to_the_internet)
+        return np.where(of_cloud(columns, self.cloud)[rows], within_cloud, self.to_the_internet)
 
 
 def read_home(text: str, offers_in: Callable[[str, str], Sequence[Offer]]) -> DataHome:

@@ -75,8 +75,6 @@ def traffic_cost(size: Floats | float, machines: int, hours: Floats, fee: Fee) -
         allowance = free + included * np.minimum(its_hours / accrues_over, 1)
         return fee.of(np.maximum(size * its_hours / hours - allowance, 0))
 
-    if not (hours >= MONTH_HOURS).any():
-        return in_a_month(hours)
     months, rest = np.divmod(hours, MONTH_HOURS)
     cost: Floats = np.where(months > 0, months * in_a_month(MONTH_HOURS), 0) + in_a_month(rest)
     return cost

@@ -11,7 +11,8 @@ from ...model.gpu_prices import USUAL_VCPU_PRICE
 from ...model.listing import ESTIMATED_PRICE, EXTRAS_MAY_APPLY
 from ...model.words import count, some
 from ...query.columns import Columns, Mask, Numbers, Rows
-from ...query.conditions import Condition
+from ...query.conditions import Condition, flagged
+from ...query.names import of_cloud
 from ...query.speeds import speeds
 from ..reader.frame import View
 from .fees import Fees
@@ -121,9 +122,7 @@ class Pricing:
     def _has_unpriced_extras(self, rows: Rows) -> Mask:
         """Return the offers with extras of unknown price. The flag is ignored when the disk has a price."""
         columns = self.view.columns
-        flagged = columns.text("flags").where(lambda flags: EXTRAS_MAY_APPLY in flags.split())
-        unpriced: Mask = flagged[rows] & np.isnan(columns.number("disk_price")[rows])
-        return unpriced
+        return (flagged(columns, EXTRAS_MAY_APPLY) & columns.is_null("disk_price")).take(rows)
 
     def _highest_extras(self, rows: Rows) -> Numbers:
         number, disk_rate = self.view.columns.number, Fees(self.whole_catalog()).highest_ordinary("disk")
@@ -138,7 +137,7 @@ class Pricing:
 
     def _ingress(self, rows: Rows) -> Numbers:
         """Return the GB that come in from the internet. Data that stays within its own cloud does not count."""
-        from_home = np.where(self.home.is_same_cloud(self.view.columns, rows), 0, self.home.size) if self.home else 0
+        from_home = np.where(of_cloud(self.view.columns, home.cloud)[rows], 0, home.size) if (home := self.home) else 0
         return np.zeros(len(rows)) + self.job.ingress + from_home
 
     def _billing(self, rows: Rows, hours: Numbers) -> Billing:
@@ -183,7 +182,7 @@ class Pricing:
     def values(self, rows: Rows) -> dict[str, Sequence[Any]]:
         """Return the fields that a quote adds to an offer's."""
         costs = self.costs(rows)
-        guessed = self.view.columns.text("flags").where(lambda flags: ESTIMATED_PRICE in flags.split())
+        guessed = flagged(self.view.columns, ESTIMATED_PRICE)
         estimated = {
             "hours": np.full(len(rows), self.timing is not None),
             "compute": guessed[rows] | self._on_a_doubtful_step(rows),

@@ -11,7 +11,7 @@ from ...model.offer import Offer
 from ...model.providers import cloud_key
 from ...model.times import CLOCK_SKEW, HOUR_MS, parse_duration, to_ms
 from ...query.columns import Mask
-from ...query.engine import of_cloud
+from ...query.names import of_cloud
 from ...store.reports import LaunchReport, Scope
 from .frame import Frame
 

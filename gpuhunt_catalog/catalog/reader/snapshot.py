@@ -15,7 +15,7 @@ from ...model.staleness import NEVER_STALE
 from ...model.versions import FeedWeek, PartCheck, PollRecord
 from ...store.documents import DamagedError, File, Status
 from ...store.history import History
-from ...store.store import Head, PrunedError, Store
+from ...store.store import Head, Store, despite_pruning
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -154,21 +154,17 @@ def read_published(
     store: Store, provider: str, kinds: Collection[str], pin: str | None, held: Published | None
 ) -> Published:
     """Read the files that `held` lacks. If a file is pruned meanwhile, start again from the head."""
-    seen = None
-    while True:
-        head = read_head(store, provider, held.head if held else None)
+
+    def read(head: Head) -> Published:
         history = History(store, head.manifest)
-        try:
-            poll = history.find(pin) if pin else head.manifest.poll
-            if held and held.snapshot.version == poll.version and held.has(kinds):
-                return Published(held.snapshot, head, history)
-            if poll.sequence != head.manifest.sequence:
-                return Published(past_snapshot(history, poll), head, history)
-            return Published(head_snapshot(store, history, kinds, {} if pin else _tables_by_file(held)), head, history)
-        except PrunedError:
-            if head.manifest.version == seen:
-                raise
-            seen = head.manifest.version
+        poll = history.find(pin) if pin else head.manifest.poll
+        if held and held.snapshot.version == poll.version and held.has(kinds):
+            return Published(held.snapshot, head, history)
+        if poll.sequence != head.manifest.sequence:
+            return Published(past_snapshot(history, poll), head, history)
+        return Published(head_snapshot(store, history, kinds, {} if pin else _tables_by_file(held)), head, history)
+
+    return despite_pruning(lambda: read_head(store, provider, held.head if held else None), read)
 
 
 def _tables_by_file(held: Published | None) -> dict[File, pa.Table]:

@@ -4,7 +4,6 @@ import click
 
 from ...catalog.reader.points import is_version
 from ...ledger.changes import count_changes
-from ...model.errors import UsageError
 from ...model.times import parse_time
 from ...model.words import count
 from ...publish.outcome import Outcome
@@ -18,13 +17,10 @@ from ..options import dry_run_option, store_options, stored_providers
 
 @click.command("rollback")
 @click.argument("provider")
-@click.argument("version", required=False)
-@click.option("--to", metavar="VERSION", help="The same as the argument.")
+@click.argument("point", required=False, metavar="[VERSION]")
 @dry_run_option
 @store_options
-def command(
-    provider: str, version: str | None, to: str | None, dry_run: bool, store: str | None, config: str | None
-) -> None:
+def command(provider: str, point: str | None, dry_run: bool, store: str | None, config: str | None) -> None:
     """Publish an earlier catalog as a new version.
 
     VERSION is a version's name or number, or a time. The default is the version before the head.
@@ -34,9 +30,7 @@ def command(
     \b
       catalog rollback runpod --dry-run
     """
-    if version and to:
-        raise UsageError("Give the version once, as the argument or with --to.")
-    target, point = Store.open(load_settings(store, config)), version or to
+    target = Store.open(load_settings(store, config))
     [provider] = stored_providers(target, [provider])
     had_gaps = bool((head := target.head(provider)) and head.manifest.gaps)
     restored, draft, record = rollback(

@@ -26,7 +26,7 @@ from ..options import SAMPLE_WARNING, format_option, store_options
 def command(providers: tuple[str, ...], max_age: str | None, form: str, store: str | None, config: str | None) -> None:
     """Show each provider's last check, last change, last error, held polls and unknown GPUs.
 
-    
+    \b
       catalog status --max-age 3h
     """
     limit = parse_duration(max_age) if max_age else None

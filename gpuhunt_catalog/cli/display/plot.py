@@ -45,13 +45,8 @@ def plot(timelines: Mapping[str, Sequence[Sighting]], width: int) -> list[str]:
     low, high = min(prices.values(), default=0), max(prices.values(), default=0)
     height = _HEIGHT if high > low else min(len(prices), 1)
     levels = {column: round((price - low) / (high - low or 1) * (height - 1)) for column, price in prices.items()}
-    lines = [
-        _line(
-            money(high) if level == height - 1 else money(low) if level == 0 else "",
-            "".join("•" if levels.get(column) == level else " " for column in range(columns)),
-        )
-        for level in reversed(range(height))
-    ]
+    labels = {0: money(low), height - 1: money(high)}
+    lines = _dots([levels.get(column) for column in range(columns)], height, labels)
     if stock:
         most = max(*stock.values(), 1)
         bars = {c: _BARS[round(value / most * (len(_BARS) - 1))] if value else "_" for c, value in stock.items()}
@@ -77,12 +72,14 @@ def plot_line(
     low, high, top = min(known) - spare, max(known) + spare, _RANGE_HEIGHT - 1
     levels = [None if value is None else round((value - low) / (high - low) * top) for value in values]
     labels = {level: label(low + (high - low) * level / top) for level in (0, top // 2, top)}
-    lines = [
-        _line(labels.get(level, ""), "".join("•" if own == level else " " for own in levels))
-        for level in range(top, -1, -1)
-    ]
     first, last = minute(points[0][0]), minute(points[-1][0])
-    return [*lines, " " * _MARGIN + first + last.rjust(columns - len(first))]
+    return [*_dots(levels, _RANGE_HEIGHT, labels), " " * _MARGIN + first + last.rjust(columns - len(first))]
+
+
+def _dots(levels: Sequence[int | None], height: int, labels: Mapping[int, str]) -> list[str]:
+    """Return the lines of a chart, from the top down, with a dot at each column's level."""
+    rows = {level: "".join("•" if own == level else " " for own in levels) for level in reversed(range(height))}
+    return [_line(labels.get(level, ""), marks) for level, marks in rows.items()]
 
 
 def _line(label: str, marks: str) -> str:

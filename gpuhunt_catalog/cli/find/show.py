@@ -23,7 +23,7 @@ from ..options import format_option, open_catalog, reader_options
 def command(offer_id: str, form: str, **options: Any) -> None:
     """Show all that is known of one offer. Give its id, or the start of its id.
 
-    
+    \b
       catalog show 4sbodn6zbrt2
     """
     catalog, _ = open_catalog(options, reports=True)

@@ -75,18 +75,15 @@ def list_(form: str, store: str | None, config: str | None) -> None:
 
 
 @command.command("remove")
-@click.argument("name", required=False)
-@click.option("--name", "named", help="The same as the argument.")
+@click.argument("name")
 @store_options
-def remove(name: str | None, named: str | None, store: str | None, config: str | None) -> None:
+def remove(name: str, store: str | None, config: str | None) -> None:
     """Forget a volume. The volume itself is not touched.
 
     \b
       catalog volume remove my-volume
     """
-    if bool(name) == bool(named):
-        raise click.UsageError("Name one volume.")
     registry = Registry(load_settings(store, config).volumes_path())
-    volume = registry.get(name or named or "")
+    volume = registry.get(name)
     registry.update(lambda volumes: volumes.pop(volume.name, None))
     say(f"Removed {volume.name} from the list.")

@@ -23,7 +23,7 @@ def command(old: str | None, new: str | None, limit: int | None, form: str, wide
 
     NEW defaults to the head, and OLD to the version before the head.
 
-    
+    \b
       catalog diff 2d 1d --gpu H100
       catalog diff 3 7 --provider runpod
     """

@@ -23,7 +23,7 @@ TABLE_LIMIT = 20
 def command(providers: tuple[str, ...], more: tuple[str, ...], limit: int | None, form: str, **options: Any) -> None:
     """List the published versions, newest first. --at and --pin can read each version, even after `prune`.
 
-    
+    \b
       catalog versions runpod
     """
     catalog, _ = open_catalog(options)

@@ -6,8 +6,8 @@ from functools import partial
 import click
 
 from ...catalog.api import Catalog
+from ...model.release import require
 from ..debug import show_logs
-from ..extras import require
 from ..options import store_options
 
 
@@ -19,7 +19,7 @@ def command(store: str | None, config: str | None) -> None:
     \b
       catalog mcp --store s3://my-bucket/catalog
     """
-    require("mcp", "mcp")
+    require("mcp", "This command", "mcp")
     import anyio
 
     from ...server.answers import Answers

@@ -13,12 +13,12 @@ import click
 
 from ...catalog.api import Catalog
 from ...model.errors import CatalogError, UsageError
+from ...model.release import require
 from ...model.times import parse_duration
 from ...threads import start
 from ..debug import show_logs
 from ..display.output import say
 from ..display.sources import report_loaded
-from ..extras import require
 from ..options import store_options
 
 TOKEN = "CATALOG_SERVE_TOKEN"
@@ -39,7 +39,7 @@ def command(host: str, port: int, refresh: str, public: bool, store: str | None,
     \b
       catalog serve --port 8000
     """
-    require("serve", "fastapi", "uvicorn", "prometheus_client")
+    require("serve", "This command", "fastapi", "uvicorn", "prometheus_client")
     import uvicorn
 
     from ...server.answers import Answers

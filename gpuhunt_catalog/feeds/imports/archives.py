@@ -7,12 +7,11 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
-from importlib.util import find_spec
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from ...model.errors import UsageError
-from ...model.release import install_command
+from ...model.release import require
 
 MAX_BYTES = 100 << 20  # Of a file, and of what it unpacks to.
 MAX_CELLS = 2_000_000  # Of a workbook's sheet, with the empty ones.
@@ -78,8 +77,7 @@ def _workbook(archive: zipfile.ZipFile, path: Path, names: Collection[str]) -> b
     """Return a workbook's only sheet, or the one that has one of these names, as CSV."""
     if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
         raise _too_large(path)
-    if not find_spec("openpyxl"):
-        raise UsageError(f"{path} is a workbook, which needs an extra: {install_command('xlsx')}")
+    require("xlsx", f"The workbook {path}", "openpyxl", error=UsageError)
     from openpyxl import load_workbook
 
     assert archive.fp

@@ -80,25 +80,14 @@ def examine_store(store: Store, settings: Settings) -> Finding:
     if clock and abs(clock - ours) > CLOCK_SKEW:
         detail = f"its clock is {spoken(abs(clock - ours))} {'ahead of' if clock > ours else 'behind'} this machine's"
         return Finding(name="store", verdict="clocks differ", detail=detail, advice="Set the wrong clock right.")
-    if _is_the_demos(store):
-        return Finding(
-            name="store",
-            verdict="sample data",
-            detail=f"{store.url} takes no real polls",
-            advice="Name another --store.",
-        )
+    with suppress(StoreError):  # `_faults` reports an index that cannot be read.
+        if (index := store.index()) and index.sample:
+            detail = f"{store.url} takes no real polls"
+            return Finding(name="store", verdict="sample data", detail=detail, advice="Name another --store.")
     if faults := _faults(store):
         return Finding(name="store", verdict="damaged", detail=faults[0], notes=tuple(faults[1:]))
     time = f"its clock is within {abs(clock - ours).total_seconds() + 1:.0f} s of ours" if clock else "it tells no time"
     return Finding(name="store", verdict=FINE, detail=f"{store.url} is read, and written {how}; {time}")
-
-
-def _is_the_demos(store: Store) -> bool:
-    try:
-        index = store.index()
-    except StoreError:
-        return False  # `_faults` tells of it.
-    return bool(index and index.sample)
 
 
 def _faults(store: Store) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from ...model.errors import CatalogError, StoreError, UsageError
+from ...model.errors import CatalogError, UsageError
 from ...model.providers import provider_name
 from ...model.times import now
 from ...scrape.parts import Memory
@@ -15,7 +15,6 @@ from ...scrape.recording import load_recording
 from ...scrape.registry import entry_point, load_provider, provider_names
 from ...scrape.run import Origin, Scraped, check_options, run_scraper
 from ...settings import Settings
-from ...store.documents import DamagedError
 from ...store.store import NewerWriterError, Store
 from ...threads import side_by_side
 from ..commit import read_base
@@ -105,10 +104,7 @@ def collect(
     for name in names if run.replay else ():
         recording = load_recording(run.replay or Path(), name)
         # Old replies are old news, unless the user says otherwise.
-        origins[name] = (
-            Origin.of(recording),
-            run.observed_at or recording.observed_at,
-        )
+        origins[name] = Origin.of(recording), run.observed_at or recording.observed_at
     for _, at in origins.values():
         check_time(at or now(), run.mode)
 
@@ -160,14 +156,7 @@ def collect_one(
         raise
     except CatalogError as error:
         _log.debug("%s failed", name, exc_info=True)
-        blocked_by = "store" if isinstance(error, StoreError) else None
-        outcome = Outcome(
-            provider=name,
-            result="failed",
-            cause=str(error),
-            blocked_by=blocked_by,
-            damaged=isinstance(error, DamagedError),
-        )
+        outcome = Outcome(provider=name).failed_with(error)
         return outcome if mode.dry_run or isinstance(error, NewerWriterError) else report(store, outcome, at)
     outcome = submit(store, scraped.poll, settings, mode, base=base, state=None if replayed else scraped.state)
     if keep_failure and (scraped.poll.failed or outcome.result == "held"):

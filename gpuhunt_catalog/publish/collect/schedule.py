@@ -8,7 +8,6 @@ from ...model.errors import CatalogError, StoreError
 from ...model.times import CLOCK_SKEW, now
 from ...scrape.registry import entry_point, load_provider
 from ...settings import Settings
-from ...store.documents import DamagedError
 from ...store.store import Store
 from ...threads import side_by_side
 from ..outcome import Outcome
@@ -52,8 +51,7 @@ def scheduled_job(store: Store, settings: Settings, name: str, *, only_if_due: b
             if only_if_due and not is_due(store, settings, name):
                 return Outcome(provider=name, result="not due")
         except StoreError as error:
-            damaged = isinstance(error, DamagedError)
-            return Outcome(provider=name, result="failed", cause=str(error), blocked_by="store", damaged=damaged)
+            return Outcome(provider=name).failed_with(error)
         return collect_one(store, settings, name, now(), Mode(force=force), keep_failure=True)
 
     outcome = poll()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...model.errors import StoreError
 from ...store.documents import File, Manifest
 from ...store.history import History
-from ...store.store import ROOT, VERSIONED_KEY, Head, PrunedError, Store, check_writer, intact, key_of, no_catalog
+from ...store.store import ROOT, VERSIONED_KEY, Head, Store, check_writer, despite_pruning, intact, key_of, no_catalog
 from ...threads import side_by_side
 
 Progress = Callable[[int], object]  # It is told the size of each file that was copied.
@@ -39,21 +39,19 @@ def providers_to_copy(source: Store, target: Store) -> list[str]:
 
 def copy_provider(source: Store, target: Store, provider: str, progress: Progress) -> None:
     """Copy the files that the target lacks, and then the head, so that the target is whole at every moment."""
-    index, status, seen = source.index(), source.status(provider), None
-    while (head := source.head(provider)) is not None:
+    index, status = source.index(), source.status(provider)
+
+    def copy_version(head: Head | None) -> str | None:
+        if head is None:
+            return None
         check_writer(head.manifest)  # A later release's manifest may name files in keys that this one does not know.
-        try:
-            parent = _check_descent(source, target, provider, head)
-            _copy_files(source, target, head.manifest, progress)
-        except PrunedError:
-            if head.manifest.version == seen:
-                raise
-            seen = head.manifest.version  # A publisher replaced this head and pruned its files meanwhile.
-            continue
+        parent = _check_descent(source, target, provider, head)
+        _copy_files(source, target, head.manifest, progress)
         if parent is None or parent.manifest.version != head.manifest.version:
             target.publish(head.manifest, parent)
-        break
-    version = head.manifest.version if head else None
+        return head.manifest.version
+
+    version = despite_pruning(lambda: source.head(provider), copy_version)
     target.update_status(provider, lambda old: replace(status, version=version, verified_at=None, damage=None))
     target.enrol(provider, sample=bool(index and index.sample))
 

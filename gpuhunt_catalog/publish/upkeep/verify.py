@@ -39,7 +39,12 @@ def verify(store: Store, provider: str) -> tuple[Manifest | None, list[str]]:
             if head is None:
                 return None, []
             manifest = head.manifest
-            faults = [str(DamagedError(fault, provider)) for fault in _damage(store, manifest)]
+            found = [
+                *_copy_faults(store, manifest),
+                *head_faults(store, manifest),
+                *older_faults(store, manifest).values(),
+            ]
+            faults = [str(DamagedError(fault, provider)) for fault in dict.fromkeys(found)]
             if in_the_future(manifest.observed_at, now()):
                 faults.append(future_dated(provider, manifest.observed_at))
             # If a publisher and `prune` are running, the head may have been replaced and lost its files while it was
@@ -75,11 +80,6 @@ def index_fault(store: Store) -> str | None:
     if not lacking:
         return None
     return f"{store.url}/{INDEX} " + (f"lacks {', '.join(lacking)}." if blob else "is missing.")
-
-
-def _damage(store: Store, head: Manifest) -> list[str]:
-    faults = [*_copy_faults(store, head), *head_faults(store, head), *older_faults(store, head).values()]
-    return list(dict.fromkeys(faults))
 
 
 def _copy_faults(store: Store, head: Manifest) -> list[str]:

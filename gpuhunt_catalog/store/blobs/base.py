@@ -20,8 +20,6 @@ class ConflictError(StoreError):
 class TooLargeError(StoreError):
     """An object is larger than the limit for its kind."""
 
-    pass
-
 
 def check_size(url: str, key: str, size: int) -> None:
     """Raise if an object is too large to read."""

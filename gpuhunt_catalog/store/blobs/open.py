@@ -1,10 +1,9 @@
 """This module chooses the kind of store from a URL."""
 
 import os
-from importlib.util import find_spec
 
 from ...model.errors import UsageError
-from ...model.release import install_command
+from ...model.release import require
 from ...settings import S3
 from .base import TIMEOUT, Blobs
 
@@ -18,8 +17,7 @@ def open_blobs(place: str | os.PathLike[str], s3: S3, timeout: float = TIMEOUT, 
 
         return S3Blobs(url, s3, timeout)
     if scheme in ("gs", "az"):
-        if not find_spec("obstore"):
-            raise UsageError(f'A {scheme}:// store needs the extra "stores": {install_command("stores")}')
+        require("stores", f"A {scheme}:// store", "obstore", error=UsageError)
         from .google_azure import CloudBlobs
 
         return CloudBlobs(url, unsigned=s3.unsigned, timeout=timeout)

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import botocore.session
@@ -148,11 +149,8 @@ class S3Blobs:
     def delete(self, keys: Iterable[str]) -> None:
         # One by one: a batch needs a checksum on which servers disagree.
         for key in keys:
-            self._delete(key)
-
-    def _delete(self, key: str) -> None:
-        with self._failing("delete", key):
-            self._call(lambda client: client.delete_object(Bucket=self._bucket, Key=self._prefix + key))
+            with self._failing("delete", key):
+                self._call(methodcaller("delete_object", Bucket=self._bucket, Key=self._prefix + key))
 
     def _probed(self) -> EtagForm:
         with self._swapping:

@@ -1,11 +1,11 @@
 """This module reads blobs over plain HTTP."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import httpx
 
@@ -74,23 +74,10 @@ class WebBlobs:
             return parsedate_to_datetime(self._date)
         return None
 
-    def check_writes(self) -> str:
-        self._refuse()
-
-    def write(self, key: str, data: bytes) -> None:
-        self._refuse()
-
-    def swap(self, key: str, data: bytes, etag: str | None) -> None:
-        self._refuse()
-
-    def list(self, prefix: str) -> dict[str, datetime]:
-        self._refuse()
-
-    def delete(self, keys: Iterable[str]) -> None:
-        self._refuse()
-
-    def _refuse(self) -> NoReturn:
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
         raise StoreError(f"{self.url} can only be read. {self._way_to_write()}")
+
+    check_writes = write = swap = list = delete = _refuse
 
     def _way_to_write(self) -> str:
         return "To write, name a directory or a bucket."
