@@ -60,7 +60,7 @@ class Calibration(list[tuple[float, bool]]):
         said, happened = np.array(self, np.float64).reshape(-1, 2).T
         fifth = np.minimum(said * 5, 4).astype(int)
         errors = [(said - happened)[fifth == number] for number in range(5)]
-        return [(len(each), 100 * each.mean() if len(each) else 0) for each in errors]
+        return [(len(error), 100 * error.mean() if len(error) else 0) for error in errors]
 
     def worst(self) -> float:
         return max((abs(points) for cases, points in self.fifths() if cases >= ENOUGH), default=0)
@@ -151,15 +151,17 @@ def run(folder: Path) -> None:
 
 def report(paths: list[Path]) -> None:
     scores = {path.stem: backtest(path) for path in paths}
-    for name, each in scores.items():
-        for hours, score in each.now.items():
+    for name, scored in scores.items():
+        for hours, score in scored.now.items():
             ours, last = np.mean(score.ours), np.mean(score.last_state)
             print(
                 f"{name}, {hours} h: Brier {ours:.4f} against {last:.4f} for the last state, "
                 f"{score.gain:.1%} lower ({len(score.ours):,} forecasts)"
             )
-    claims = {f"back within {hours} h": {name: each.back[hours] for name, each in scores.items()} for hours in WAITS}
-    claims["at least one fallback is there"] = {name: each.any_there for name, each in scores.items()}
+    claims = {
+        f"back within {hours} h": {name: scored.back[hours] for name, scored in scores.items()} for hours in WAITS
+    }
+    claims["at least one fallback is there"] = {name: scored.any_there for name, scored in scores.items()}
     for claim, files in claims.items():
         print(f"\n{claim}: points overstated (cases), in each fifth of the range")
         for name, calibration in (files | {"all": Calibration(chain(*files.values()))}).items():

@@ -38,8 +38,8 @@ def run(folder: Path) -> None:
                 page = browser.new_page()
                 loads.append(seconds(lambda page=page, view=view: page.goto(f"{file.as_uri()}#view={view}")))
                 assert page.locator("#view > *").count() > 1
-            each = [
+            medians = [
                 median(times)
                 for times in zip(*([page.evaluate(_FILTER, step) for step in _INPUTS] for _ in range(5)), strict=True)
             ]
-            print(f"{view}: loads in {median(loads):.2f} s; a filter takes {min(each):.0f} to {max(each):.0f} ms")
+            print(f"{view}: loads in {median(loads):.2f} s; a filter takes {min(medians):.0f} to {max(medians):.0f} ms")

@@ -67,7 +67,8 @@ def _compare(title: str, store: Path, region: str) -> Process:
         # The export has no offer without a region. Offers at the last price may be cut off in another order.
         exported = [[offer.instance_name, offer.price] for offer in found if offer.region]
         same = [
-            sorted(item for item in each if len(found) < 100 or item[1] < found[-1].price) for each in (exported, items)
+            sorted(item for item in answer if len(found) < 100 or item[1] < found[-1].price)
+            for answer in (exported, items)
         ]
         assert same[0] == same[1] != [], f"the answers differ: {name}"
         our_seconds = seconds(query, 1000)

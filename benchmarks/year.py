@@ -46,7 +46,7 @@ def run(folder: Path) -> None:
         [poll(place, start + timedelta(hours=first + hour)) for place, first in (("early", EARLY), ("year", HOURS))]
         for hour in range(24)
     ]
-    early, late = (median(each[1:]) for each in zip(*pairs, strict=True))
+    early, late = (median(measured[1:]) for measured in zip(*pairs, strict=True))
     print(f"a commit: {early * 1000:.0f} ms on day 16, {late * 1000:.0f} ms on day 366 ({late / early:.2f}x)")
 
     store = ("--store", folder / "year")
@@ -65,4 +65,6 @@ def run(folder: Path) -> None:
         at for hour in range(HOURS) if ((at := start + timedelta(hours=hour)) + timedelta(hours=1)).month != at.month
     ]
     runs = [typical([process([CATALOG, "query", "--at", iso(at), *store]) for _ in range(3)]) for at in ends]
-    print(f"catalog query --at the slowest month's end, start to exit: {max(runs, key=lambda each: each.seconds)}")
+    print(
+        f"catalog query --at the slowest month's end, start to exit: {max(runs, key=lambda measured: measured.seconds)}"
+    )

@@ -1,4 +1,4 @@
-"""Every GPU offer ever seen, with its price, its stock and its chance of being there now.
+"""This library finds GPU offers, with their prices, their stock and their chances of being in stock now.
 
 from gpuhunt_catalog import Catalog
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 APP = "gpuhunt-catalog"
 MAX_TYPED_BYTES = 1 << 20
-WATCH_KEYS = ("webhook", "notify", "quiet")  # Any other is a filter.
+WATCH_KEYS = ("webhook", "notify", "quiet")  # Any other key of a watch is a filter.
 
 
 class _FromText:
@@ -61,14 +61,14 @@ def _require(holds: bool, rule: str) -> None:
 class Guards(_Section):
     """These are the thresholds at which a poll or an offer is held back."""
 
-    stock_share: Number = 0.1  # Hold a stock feed whose count in stock falls below this share...
-    stock_floor: int = 10  # ...of at least this many.
-    loss_share: Number = 0.5  # Hold a price list that loses more than this share...
-    loss_floor: int = 20  # ...of at least this many rows.
-    believe_after: int = 3  # This many such polls in a row are believed.
-    price_ratio: Number = 3  # Hold a poll whose median price moves by more than this factor.
-    implausible_ratio: Number = 15  # Hold one whose GPUs are this many times dearer or cheaper than such cards.
-    offer_ratio: Number = 9  # Set aside one offer whose price jumps away from the usual by more than this factor.
+    stock_share: Number = 0.1  # A stock feed is held if its count in stock falls below this share of the last count.
+    stock_floor: int = 10  # That guard applies only if at least this many offers were in stock.
+    loss_share: Number = 0.5  # A price list is held if it loses more than this share of its rows.
+    loss_floor: int = 20  # That guard applies only to a list of at least this many rows.
+    believe_after: int = 3  # A fall in stock or in rows is published once this many polls in a row have shown it.
+    price_ratio: Number = 3  # A poll is held if its median price moves by more than this factor.
+    implausible_ratio: Number = 15  # A poll is held if its GPUs cost this many times more or less than is usual.
+    offer_ratio: Number = 9  # An offer is set aside if its price jumps away from the usual by more than this factor.
     part_floor: int = 8  # A part's prices are judged by themselves if it has this many offers.
 
     def __post_init__(self) -> None:
@@ -85,9 +85,9 @@ class ProviderSettings(_Section):
 
     enabled: bool = True
     interval: Duration | None = None
-    timeout: Duration | None = None  # For one request.
-    deadline: Duration | None = None  # For the whole poll.
-    options: dict[str, Any] = field(default_factory=dict)  # The scraper's own.
+    timeout: Duration | None = None  # This limits one request.
+    deadline: Duration | None = None  # This limits the whole poll.
+    options: dict[str, Any] = field(default_factory=dict)  # Each scraper declares the options that it takes.
 
     def __post_init__(self) -> None:
         _require(timedelta(0) not in (self.interval, self.timeout, self.deadline), "a duration must be above 0")
@@ -98,7 +98,8 @@ class S3(_Section):
     """These are the settings for a store on S3."""
 
     unsigned: bool = False
-    unconditional_writes: bool = False  # Accept a server that ignores If-Match. Safe with one publisher only.
+    # This accepts a server that ignores If-Match, which is safe with one publisher only.
+    unconditional_writes: bool = False
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ class Addresses(_Section):
     """
 
     webhook: str | None = field(default=None, repr=False)
-    notify: list[str] | str = field(default_factory=list, repr=False)  # Apprise's URLs.
+    notify: list[str] | str = field(default_factory=list, repr=False)  # These are URLs for Apprise.
 
     def __post_init__(self) -> None:
         for written in (self.webhook, *([self.notify] if isinstance(self.notify, str) else self.notify)):
@@ -136,8 +137,9 @@ class Addresses(_Section):
 class Watch(Addresses):
     """A watch has filters, and the addresses that are told of new matches."""
 
-    quiet: Duration = timedelta(hours=6)  # An offer is not told again within this.
-    filters: dict[str, Any] = field(default_factory=dict)  # In the file, they stand beside the other keys.
+    quiet: Duration = timedelta(hours=6)  # An offer is not announced again within this time.
+    # In the file, the filters stand beside the watch's other keys.
+    filters: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -166,24 +168,26 @@ class Settings(_Section):
     cache_dir: str = ""
     api_root: str = ""
     volumes_file: str = ""
-    reports: str = ""  # A store in which reports of failed launches are shared.
-    poll: list[str] = field(default_factory=list)  # Empty: every provider that can run.
+    reports: str = ""  # This names a store in which reports of failed launches are shared.
+    poll: list[str] = field(default_factory=list)  # If the list is empty, every provider that can run is polled.
     interval: Duration = timedelta(hours=1)
     jitter: Duration = timedelta(minutes=2)
-    timeout: Duration = timedelta(seconds=15)  # How long a reader waits for the store.
+    timeout: Duration = timedelta(seconds=15)  # A reader waits this long for the store.
     keep_versions: Duration = timedelta(days=7)
     guards: Guards = Guards()
     s3: S3 = S3()
     export: Exports = Exports()
-    rates: dict[str, Number] = field(default_factory=dict)  # USD for one unit, in place of the ECB's rate.
-    discounts: dict[str, Number] = field(default_factory=dict)  # Provider -> the share off its on-demand prices.
+    rates: dict[str, Number] = field(default_factory=dict)  # These rates, in USD for one unit, replace the ECB's.
+    # This maps a provider to the share off its on-demand prices.
+    discounts: dict[str, Number] = field(default_factory=dict)
     prices: list[PriceRule] = field(default_factory=list)
-    policy: dict[str, Any] = field(default_factory=dict)  # Filters that bind every question.
+    policy: dict[str, Any] = field(default_factory=dict)  # These filters apply to every question.
     watches: dict[str, Watch] = field(default_factory=dict)
-    alerts: Addresses = field(default_factory=Addresses)  # For news of providers.
-    heartbeat: str | None = field(default=None, repr=False)  # An address, called after each run that published.
+    alerts: Addresses = field(default_factory=Addresses)  # These addresses are told when a provider is in trouble.
+    heartbeat: str | None = field(default=None, repr=False)  # This address is called after each run that published.
     providers: dict[str, ProviderSettings] = field(default_factory=dict)
-    launch: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # Engine -> GPU vendor -> flags.
+    # This maps a container engine and a GPU vendor to flags.
+    launch: dict[str, dict[str, list[str]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         _require(min(self.interval, self.timeout) > timedelta(0), "interval and timeout must be above 0")

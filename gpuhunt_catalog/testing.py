@@ -1,4 +1,4 @@
-"""A catalog in memory, for the tests of programs that use the library. It needs no store, file or network."""
+"""This module gives a catalog in memory, for the tests of programs that use the library."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -30,9 +30,10 @@ __all__ = ["FakeCatalog"]
 
 
 class FakeCatalog(Catalog):
-    """A real `Catalog` over made-up offers, with a clock that stands still until the test moves it.
+    """This is a real `Catalog` over made-up offers, with a clock that stands still until the test moves it.
 
-    Each offer is a dict such as `{"gpu": "H100:8", "price": 24}`, with a `provider` and any fields of a `Listing`.
+    Each offer is a dict such as `{"gpu": "H100:8", "price": 24}`, and may have a `provider` and any fields of a
+    `Listing`.
     """
 
     def __init__(
@@ -79,12 +80,12 @@ class FakeCatalog(Catalog):
         arguments.update(live=False)
         return super().plan(**arguments)
 
-    def seconds_between_looks(self, *, live: bool = False) -> float:
+    def seconds_between_checks(self, *, live: bool = False) -> float:
         """Return a short time, so that an `AsyncCatalog` sees an update at once."""
         return 0.01
 
     def _publish(self, listings: Mapping[str, tuple[str, Listing]]) -> None:
-        """Each offer is a part of its own, so that news of one offer says nothing of another."""
+        """Publish these offers. Each is a part of its own, so that updating one offer leaves the others as they are."""
         self.now += timedelta(milliseconds=1)  # A poll must be newer than the last.
         for name in dict.fromkeys(provider for provider, _ in listings.values()):
             own = {id: listing for id, (provider, listing) in listings.items() if provider == name}

@@ -12,7 +12,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def side_by_side(work: Callable[[T], R], items: Sequence[T], most: int | None = None) -> list[R]:
+def in_parallel(work: Callable[[T], R], items: Sequence[T], most: int | None = None) -> list[R]:
     """Run `work` on the items in at most `most` threads, and return the results in order.
 
     An error or Ctrl-C cancels the calls that have not begun, and does not wait for the others.
@@ -68,9 +68,9 @@ def stop_on_signal() -> threading.Event:
 
 
 def wait_for(stop: threading.Event, seconds: float) -> bool:
-    """Return whether the event was set within the time.
+    """Wait for an event, and return whether it was set within the time.
 
-    A signal may land on any thread, but Python runs its handler only when the main thread is awake.
+    The wait is in short sleeps, because Python runs a signal's handler only when the main thread is awake.
     """
     end = time.monotonic() + seconds
     while not stop.is_set() and (left := end - time.monotonic()) > 0:
@@ -92,7 +92,10 @@ class PerProcess(Generic[T]):
 
 
 class lazy(Generic[T]):
-    """This is `cached_property` without its lock, which a fork can leave held for ever in Python 3.11."""
+    """This decorator computes an attribute once and keeps the value.
+
+    `functools.cached_property` does the same under a lock, which a fork can leave held for ever in Python 3.11.
+    """
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self._compute = compute

@@ -119,14 +119,14 @@ def test_each_command_has_an_example_that_it_can_parse():
     context = click.Context(main)
     for name in main.list_commands(context):
         command = main.get_command(context, name)
-        for path, each in {
+        for path, found in {
             (name,): command,
             **{(name, key): sub for key, sub in getattr(command, "commands", {}).items()},
         }.items():
-            examples = re.findall(rf"^ +catalog {' '.join(path)}\b(.*)", each.help, re.M)
+            examples = re.findall(rf"^ +catalog {' '.join(path)}\b(.*)", found.help, re.M)
             assert examples, path
             for example in examples:
-                each.make_parser(click.Context(each, **each.context_settings)).parse_args(shlex.split(example))
+                found.make_parser(click.Context(found, **found.context_settings)).parse_args(shlex.split(example))
 
 
 def test_the_example_provider_is_shown_as_it_is():
@@ -154,4 +154,6 @@ def test_links_lead_somewhere(page):
         assert (folder / file).exists(), file
         if heading:
             headings = re.findall("^#+ (.*)", PAGES[Path(file).name or page], re.M)
-            assert heading in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], heading
+            assert heading in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], (
+                heading
+            )

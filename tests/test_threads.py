@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from gpuhunt_catalog.threads import side_by_side
+from gpuhunt_catalog.threads import in_parallel
 
 
 def test_an_error_waits_for_no_other_call_and_drops_those_not_begun():
@@ -13,6 +13,6 @@ def test_an_error_waits_for_no_other_call_and_drops_those_not_begun():
         return release.wait(30) if number else 1 / number
 
     with pytest.raises(ZeroDivisionError):
-        side_by_side(work, range(50), 2)
+        in_parallel(work, range(50), 2)
     assert set(begun) <= {0, 1, 2}
     release.set()

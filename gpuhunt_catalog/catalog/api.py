@@ -48,7 +48,7 @@ Duration = str | float | timedelta
 Time = str | datetime | timedelta
 Size = str | float | None
 
-# Seconds between two looks while waiting for stock.
+# These are the seconds between two checks while a query waits for stock.
 WAIT_STEPS = {"directory": 1.0, "remote": 15.0, "live": 30.0}
 SHORTEST_PREFIX = 4
 
@@ -56,9 +56,10 @@ SHORTEST_PREFIX = 4
 class Catalog(Reader):
     """A catalog reads one store, which is a directory or a URL. Threads may share a catalog.
 
-    Providers are loaded when first asked for, and then refreshed in the background every `refresh`
-    (None: only by `refresh()`). With `pin`, a map of provider to version, it holds those versions and no others.
-    `reports` names a store in which replicas share their reports of failed launches, and False ignores all reports.
+    A provider is loaded when a question first needs it, and is then read again in the background every `refresh`. With
+    `refresh=None`, only the method `refresh()` reads it again. `pin` maps providers to versions, and the catalog then
+    holds only those versions. `reports` names a store in which replicas share their reports of failed launches, and
+    `reports=False` ignores all reports.
     """
 
     def __init__(
@@ -121,13 +122,13 @@ class Catalog(Reader):
     ) -> Offers:
         """Return the offers that pass every filter, cheapest first, with the sold-out offers last.
 
-        `at` answers as of a past time or version. `live` asks the providers again. `wait` returns the matches
-        in stock as soon as there is one, or an empty result when the time is up. `as_of` reckons ages and chances
-        to the time of an earlier answer, so that under its pin the same offers come in the same order.
+        `at` answers as of a past time or version. `live` asks the providers again. `wait` returns the matches in stock
+        as soon as there is one, or an empty result when the time is up. `as_of` works out ages and chances for an
+        earlier answer's time, so that a pinned catalog repeats that answer in the same order.
         """
         question = self._question({**filters, "in_stock": True} if wait is not None else filters)
-        if wait is not None:  # That it was in stock last week is not what anyone waits for.
-            question.conditions.append(Condition("leaving out old news", lambda view: view.fresh(live)))
+        if wait is not None:  # An offer that was in stock at a stale poll must not end the wait.
+            question.conditions.append(Condition("leaving out stale offers", lambda view: view.fresh(live)))
         order = parse_sort(sort)
         _check_limit(limit)
         if live or wait is not None:
@@ -137,15 +138,15 @@ class Catalog(Reader):
             offers = self._answer(question, order, at, live, as_of)
             if offers or (left := give_up - time.monotonic()) <= 0:
                 return offers[:limit]
-            time.sleep(min(self.seconds_between_looks(live=live), left))
+            time.sleep(min(self.seconds_between_checks(live=live), left))
             self._loader.refresh(question.providers)
 
-    def seconds_between_looks(self, *, live: bool = False) -> float:
+    def seconds_between_checks(self, *, live: bool = False) -> float:
         """Return how long a wait sleeps before it reads the store, or asks the providers, again."""
         return WAIT_STEPS["live" if live else "remote" if self._loader.store.blobs.remote else "directory"]
 
     def _answer(self, question: Question, sort: Sort, at: Point | None, live: bool, as_of: datetime | None) -> Offers:
-        view, sources = self._seen(question, at, live, as_of)
+        view, sources = self._view_and_sources(question, at, live, as_of)
         order = view.frame.order(sort.column)
         rows = order[passing(view, question.conditions)[order]]
         ordered = sort.then(view, rows)
@@ -199,13 +200,13 @@ class Catalog(Reader):
             from .plan.data_home import read_home
 
             home = read_home(data, self._offers_in)
-        view, sources = self._seen(question, at, live)
+        view, sources = self._view_and_sources(question, at, live)
 
         @cache
         def whole_catalog() -> Columns:
             with suppress(CatalogError):
                 if question.providers is not None:
-                    return self._seen(self._question({}), at, live=False)[0].columns
+                    return self._view_and_sources(self._question({}), at, live=False)[0].columns
             return view.columns
 
         pricing = Pricing(view, job, question.disk_needed(view), timing, home, whole_catalog)
@@ -216,7 +217,7 @@ class Catalog(Reader):
         return Plan(pricing, question, needs, sources, clouds, launchable, requests)[:limit]
 
     def _offers_in(self, provider: str, region: str) -> Sequence[Offer]:
-        """Return a few of a provider's offers in a region or in none, for their fees. The store may have none."""
+        """Return a few of a provider's offers in a region, or with no region, so that their fees can be read."""
         offers: list[Offer] = []
         with suppress(CatalogError):
             offers += [offer for offer in self.query(provider=provider, limit=20) if offer.region is None]
@@ -348,7 +349,10 @@ class Catalog(Reader):
             return timelines(self._scope(id, filters), since, until)
 
     def _scope(self, offer_id: str | None, filters: Mapping[str, Any]) -> "Selection":
-        """Pick the offers by what they are now, retired or not. Filters on price and stock pick among their changes."""
+        """Select the offers whose history is asked for, by the offers' present columns and including retired offers.
+
+        The filters on price and stock do not select offers. They are applied to the offers' changes later.
+        """
         from .history.queries import Selection
 
         self._question(filters)  # This refuses a wrong price or chance.
@@ -397,8 +401,8 @@ class Catalog(Reader):
     ) -> "pd.DataFrame":
         """Return, for each period and group, the share of the observed time in which some matching offer was in stock.
 
-        `every` may also be "hour-of-day" or "weekday". `attrs` has `notes`, `errors` and an `explanation` if it is
-        empty.
+        `every` may also be "hour-of-day" or "weekday". The table's `attrs` has `notes` and `errors`, and an
+        `explanation` if the table is empty.
         """
         frame = self.past(since=since, until=until, **filters).availability(every=every, timezone=timezone, by=by)
         frame.attrs["explanation"] = "" if len(frame) else self._why_no_stock(filters)
@@ -416,23 +420,23 @@ class Catalog(Reader):
 
     def _every_offer(self, filters: Mapping[str, Any]) -> Offers:
         question = self._question({**without_moving(filters), "include_retired": True}, past=True)
-        view, sources = self._seen(question, None, live=False)
+        view, sources = self._view_and_sources(question, None, live=False)
         rows = np.flatnonzero(passing(view, question.conditions))
         return Offers(view, rows, rows, question, sources)
 
     def history_tables(
         self, *, since: Time | None = None, until: Time = "now", **filters: Unpack[Filters]
     ) -> "tuple[pd.DataFrame, pd.DataFrame]":
-        """Return the offers, and the spans in which each was observed with one list price and one state of stock."""
+        """Return a table of the matching offers, and one of the spans in which each kept its price and its stock."""
         past = self.past(since=since or EPOCH, until=until, advice=False, **filters)
         return self._every_offer(filters).to_pandas(), past.spans()
 
     def past(
         self, *, since: Time = "30d", until: Time = "now", advice: bool = True, **filters: Unpack[Filters]
     ) -> "Past":
-        """Return a stretch of history from which `prices` and `availability` can be asked many times with one read.
+        """Return the history of the matching offers, which gives several summaries from one read of the store.
 
-        Without `advice`, spot offers and slices count too, as they do in `query`.
+        With `advice=False`, spot offers and slices count too, as they do in `query`.
         """
         from .market.past import Past
         from .market.spans import Spans, spans_of, split_filters
@@ -474,12 +478,12 @@ class Catalog(Reader):
         return regions(self._advised(filters))
 
     def _advised(self, filters: Mapping[str, Any]) -> Offers:
-        """Return the offers that advice may name, with the best price for one GPU first."""
+        """Return the rentable matches under the defaults of a plan, with the best price per GPU first."""
         question = self._question(filters, advice=True)
         question.conditions.append(
             Condition("leaving out what cannot be rented", lambda view: ~unrentable(view.columns))
         )
-        view, sources = self._seen(question, None, live=False)
+        view, sources = self._view_and_sources(question, None, live=False)
         order = view.frame.order("price_per_gpu")
         rows = order[passing(view, question.conditions)[order]]
         rows = rows[np.argsort(view.for_advice()[rows], kind="stable")]

@@ -35,7 +35,10 @@ def _in_a_thread(
 
 
 class AsyncCatalog:
-    """This takes the arguments of `Catalog`, or a `Catalog` to wrap. No method blocks the event loop."""
+    """This class is a `Catalog` whose methods are coroutines, so that none blocks the event loop.
+
+    It takes the arguments of `Catalog`, or a `Catalog` to wrap.
+    """
 
     def __init__(self, store: Catalog | str | os.PathLike[str] | None = None, **options: Any) -> None:
         self._store, self._options, self._opening = store, options, threading.Lock()
@@ -75,7 +78,7 @@ class AsyncCatalog:
             offers = await self._query(sort=sort, limit=limit, at=at, live=live, wait=no_wait, as_of=as_of, **filters)
             if offers.total or (left := give_up - time.monotonic()) <= 0:
                 return offers
-            await asyncio.sleep(min(self.sync.seconds_between_looks(live=live), left))
+            await asyncio.sleep(min(self.sync.seconds_between_checks(live=live), left))
             await self.refresh()
 
     async def follow(self, since: Point | None = None, **filters: Unpack[Filters]) -> AsyncIterator["Changes"]:
@@ -87,7 +90,7 @@ class AsyncCatalog:
             if changes or changes.gaps or changes.errors != errors:
                 yield changes
             cursor, errors = changes.cursor, changes.errors
-            await asyncio.sleep(self.sync.seconds_between_looks())
+            await asyncio.sleep(self.sync.seconds_between_checks())
 
     _query = _in_a_thread(Catalog.query)
     availability = _in_a_thread(Catalog.availability)

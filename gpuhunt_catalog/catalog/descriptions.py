@@ -17,7 +17,7 @@ _FEE_OF_COLUMN = {column: fee for fee, column in FEE_COLUMNS.items()}
 _FOLLOWED_BY = {"gpu_memory": ["speed"], "chance": ["back within 6 h"]}
 DESCRIBED = tuple(name for field in FIELDS if field != "fee_details" for name in (field, *_FOLLOWED_BY.get(field, ())))
 _UNITS = {"gpu_memory": " GB", "memory": " GB", "disk_size": " GB", "fabric_gbps": " Gbit/s"}
-# Where null says more than "unknown".
+# For these fields, null means something other than "unknown".
 _NULL_MEANS = {
     "disk_size": "chosen at launch, or unknown",
     "last_in_stock": "never seen",

@@ -11,8 +11,9 @@ from ..settings import load_settings
 
 
 def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    """Complete a value from the built-in tables and the heads on this machine, so that a key press never waits for a
-    network.
+    """Return the GPUs, regions or providers that begin with the typed text.
+
+    The names come from the built-in tables and the local cache, so that a key press never waits for a network.
     """
     from ..model.gpu_table import FAMILIES
     from ..model.places import COUNTRY_NAMES, GROUPS

@@ -126,7 +126,10 @@ def filter_options(command: F, hidden: Collection[str] = ()) -> F:
 
 
 def past_filter_options(command: F) -> F:
-    """Add the filters that mean something for the past. The others are taken too, and stay out of the help."""
+    """Add the filters' options to a command about the past.
+
+    Those that apply only to the present are hidden from the help.
+    """
     return filter_options(command, hidden=("min_chance", "include_retired"))
 
 

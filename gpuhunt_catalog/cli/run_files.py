@@ -53,9 +53,9 @@ class FromFile(Struct, frozen=True):
         return self.run.replicas if self.run else 1
 
     def ask(self, question: Callable[..., T], options: Mapping[str, Any]) -> T:
-        """Ask a question with the file's filters and the options.
+        """Call `question` with the file's filters and the command's options, and return its answer.
 
-        An error about a name in the file also names its key.
+        If the file names an unknown GPU or region beside known ones, warn and ask again without that name.
         """
         filters = dict(self.filters)
         while True:

@@ -34,7 +34,10 @@ def load(module: str) -> ModuleType:
 
 
 def keep_pandas_out() -> None:
-    """Call once the command's modules are imported, and before any thread starts."""
+    """Keep pyarrow from importing pandas, which takes longer than most commands.
+
+    Call this function after the command's modules are imported, and before any thread starts.
+    """
     import pyarrow as pa
 
     # pyarrow imports pandas at its first conversion, only to recognise its types. Told once that there is

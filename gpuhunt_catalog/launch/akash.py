@@ -9,7 +9,7 @@ from .runfiles.work import Port
 _DEFAULTS = {"cpu": 8.0, "memory": 32.0, "disk": 100.0}
 _MOST = {"cpu": 384, "memory": 2048}
 _MOST_VOLUMES = 4  # Hosts skip larger orders. The root disk and shared memory count.
-_CLASSES = ("beta3", "beta2", "default", "beta1")  # Fastest first.
+_CLASSES = ("beta3", "beta2", "default", "beta1")  # The fastest class comes first.
 _HEADROOM = 1.5  # The price is a past bid for the GPU alone, and the SDL's is a ceiling.
 # What hosts ask by default (Akash's price_script_generic.sh), in USD a month: for a vCPU, a GB, or a port.
 _RATES = {"cpu": 1.6, "memory": 0.8, "disk": 0.02, "port": 0.05}

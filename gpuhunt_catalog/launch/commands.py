@@ -14,7 +14,7 @@ from .render import TARGETS, losses, render
 from .runfiles.detect import read_run_file
 from .runfiles.run_file import RunFile
 
-ON_THE_MACHINE = "docker"  # For an offer that no launcher can rent.
+ON_THE_MACHINE = "docker"  # This target is used for an offer that no launcher can rent.
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,9 @@ class Launch:
 
     offer_id: str
     target: str
-    options: Mapping[str, Any]  # Those of `render`. The image may be IMAGE, which the user fills in.
+    options: Mapping[str, Any]  # These are options of `render`. The image may be the placeholder IMAGE.
     losses: tuple[str, ...]  # Sentences on what the job needs and this target drops.
-    machines: int  # How many the printed settings start.
+    machines: int  # The printed settings start this many machines.
 
     @property
     def rents(self) -> bool:
@@ -122,9 +122,9 @@ def _nodes(options: Mapping[str, Any], run: RunFile) -> int:
 
 
 def _launches(offer: Offer, options: Mapping[str, Any], run: RunFile, config: str | None) -> Iterator[Launch]:
-    """Yield the launchers that accept an offer.
+    """Yield the launchers that accept an offer, in the order of preference.
 
-    A file's own launcher comes first. For a cluster SkyPilot is next, because it turns the fabric on.
+    A run file's own launcher comes first. For a cluster SkyPilot comes next, because it turns the fabric on.
     """
     nodes, has_file = _nodes(options, run), bool(options.get("file"))
     preferred = [*([run.kind] if has_file else []), *(["skypilot"] if nodes > 1 else [])]

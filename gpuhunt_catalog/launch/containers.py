@@ -1,6 +1,4 @@
-"""This module writes the launch settings for container engines and Kubernetes, which run on a machine that is already
-rented.
-"""
+"""This module writes the settings for container engines and Kubernetes, for a machine that is already rented."""
 
 import math
 import re
@@ -12,7 +10,8 @@ from ..model.gpus import parse_gpu
 from .job import Job, present, size_text, to_yaml
 
 _AMD_DEVICES = ["--device", "/dev/kfd", "--device", "/dev/dri"]
-# Engine -> GPU vendor -> flags, or for Kubernetes the resource's name. `[launch.ENGINE]` in the configuration wins.
+# This maps an engine and a GPU vendor to flags, or for Kubernetes to the resource's name. `[launch.ENGINE]` in the
+# configuration overrides it.
 GPU_FLAGS = {
     "docker": {"nvidia": ["--gpus", "all"], "amd": [*_AMD_DEVICES, "--group-add", "video"]},
     "podman": {"nvidia": ["--device", "nvidia.com/gpu=all", "--security-opt=label=disable"], "amd": _AMD_DEVICES},

@@ -104,7 +104,7 @@ def _check_image(job: Job) -> None:
 
 def _placed(group: Mapping[str, Any], resources: Mapping[str, Any]) -> dict[str, Any]:
     own = {"replicas" if key == "count" else key: value for key, value in group.items() if key != "spot_policy"}
-    return own | {"resources": deepcopy(resources)}  # A copy, or YAML would write an alias.
+    return own | {"resources": deepcopy(resources)}  # The resources are copied, or YAML would write an alias.
 
 
 def _with_options(job: Job) -> dict[str, Any]:
@@ -146,7 +146,7 @@ def _work(work: Work) -> dict[str, Any]:
 
 def _resources(job: Job, backend: Backend) -> dict[str, Any]:
     offer = job.offer
-    # By name only where the type leaves it open, since dstack's names differ from ours by variant.
+    # The GPU is named only if the instance type does not fix it, since dstack names some variants differently.
     is_attached = offer.provider == "gcp" and offer.instance_name.startswith("n1-")
     gpu: Any = present(
         vendor=offer.gpu_vendor,

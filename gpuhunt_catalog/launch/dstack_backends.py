@@ -11,15 +11,17 @@ from ..model.offer import Offer
 class Backend:
     """This says how dstack names one of our providers and its offers."""
 
-    name: str | None = None  # If not ours.
-    same_names: bool = True  # Whether it spells instance names as we do.
-    region: Callable[[Offer], str | None] = lambda offer: offer.region  # What it calls the offer's region.
-    refusal: Callable[[Offer], str | None] = lambda offer: None  # Why it cannot rent this offer.
-    launches: str = ".*"  # The instance names that dstack 0.22.5 does not pass over.
+    name: str | None = None  # This is dstack's name for the provider, if that differs from ours.
+    same_names: bool = True  # True if dstack spells instance names as we do.
+    # This returns dstack's name for the offer's region.
+    region: Callable[[Offer], str | None] = lambda offer: offer.region
+    # This returns why dstack cannot rent an offer, or None.
+    refusal: Callable[[Offer], str | None] = lambda offer: None
+    launches: str = ".*"  # dstack 0.22.5 launches only the instance names that match this pattern.
     lists_spot_as_on_demand: bool = False
     one_country: bool = False  # All of the cloud's machines are in one country, so that needs no region.
     sized_by_request: bool = False  # A machine has the least vCPUs and RAM that the run asks for.
-    disk: Callable[[float], float] = lambda size: size  # What it makes of an offer's disk.
+    disk: Callable[[float], float] = lambda size: size  # This turns an offer's disk into the size that dstack sees.
 
 
 def _runpod_refusal(offer: Offer) -> str | None:
@@ -87,5 +89,5 @@ BACKENDS = {
         r"|vcg-(a16|a40|l40s|a100)-.+vram|(vc2|vhf|vhp|voc)-.+",
     ),
 }
-# Where it can join these very offers into one task. On RunPod it rents others for that.
+# On these clouds dstack can join our offers into one cluster. On RunPod it rents other machines for that.
 WITH_CLUSTERS = ("aws", "azure", "gcp", "jarvislabs", "nebius", "oci", "seeweb", "vultr")

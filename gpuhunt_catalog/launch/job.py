@@ -17,7 +17,7 @@ from .runfiles.mounts import Mount
 from .runfiles.run_file import MachineImage
 from .runfiles.work import Work
 
-DEFAULT_PATH = "/workspace"  # For a `network_volume_id`, which comes with no path. RunPod's own default.
+DEFAULT_PATH = "/workspace"  # A `network_volume_id` comes with no path, so it is mounted at RunPod's default.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -37,8 +37,9 @@ class Target:
     """A target is a launcher, with the parts of a job that its settings can express."""
 
     write: Callable[[Job], str]
-    holds: tuple[str, ...] = ()  # Which of disk, shm, cuda, nodes, replicas, volume_size and the keys of its own files.
-    rents: bool = True  # If not, it runs on a machine that was rented in some other way.
+    # This lists what the settings can express: disk, shm, cuda, nodes, replicas, volume_size or "own keys".
+    holds: tuple[str, ...] = ()
+    rents: bool = True  # If false, the target runs on a machine that was rented in some other way.
 
 
 # The launchers stand in the order of preference.
@@ -53,7 +54,7 @@ TARGETS = {
     "apptainer": Target(containers.apptainer, rents=False),
     "kubernetes": Target(containers.kubernetes, ("disk", "shm"), rents=False),
 }
-# Keys of run files without which the job lacks its code, its data or its machine image.
+# Without these keys of a run file, the job would lack its code, its data or its machine image.
 _ESSENTIAL_KEYS = ("workdir", "file_mounts", "volumes", "volume_mounts", "image_id", "files", "repos", "registry_auth")
 _COUNTS = ("nodes", "num_nodes", "replicas")
 _DEFAULT_VOLUME_SIZE = "100GB"
@@ -200,7 +201,7 @@ def losses(run: RunFile, target: str, nodes: int) -> Iterator[str]:
 
 
 def _as_its_clouds_own(offer: Offer) -> Offer:
-    """A list that was imported as `aws-2025` holds the machines of `aws`, and is launched there."""
+    """Return the offer under its cloud's own name, so that an import such as `aws-2025` is launched on `aws`."""
     cloud = provider_name(offer.provider.partition("-")[0])
     is_renamed = "-" in offer.provider and offer.cloud in (None, cloud) and cloud in (*BACKENDS, "akash")
     return replace(offer, provider=cloud) if is_renamed else offer

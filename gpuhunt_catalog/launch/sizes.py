@@ -23,8 +23,9 @@ _COLUMNS = (
 
 
 def least_sizes(offer: Offer, filters: Mapping[str, Any], find_volume: Callable[[str], Volume]) -> dict[str, float]:
-    """Return the smallest sizes among the alternatives that this offer matches, or among all of them if none
-    matches.
+    """Return the smallest CPU, memory and disk among a run file's alternatives that this offer matches.
+
+    If the offer matches none, return the smallest among all the alternatives.
     """
     choices = [{**filters, **choice} for choice in filters.get("any_of") or [{}]]
     if len(choices) > 1:

@@ -11,9 +11,9 @@ from ..model.skypilot import CLOUDS
 from .job import Job, present, to_yaml
 from .runfiles.work import Work
 
-# It names these clouds' instance types and places as they do themselves.
+# SkyPilot uses these clouds' own names for instance types and places.
 _SAME_NAMES = ("aws", "gcp", "oci")
-# What SkyPilot 0.14.1 refuses on some of them.
+# SkyPilot 0.14.1 refuses these features on these clouds.
 _LACKS = {
     "a container image": ("oci", "verda"),
     "open ports": ("verda",),

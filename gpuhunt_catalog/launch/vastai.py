@@ -13,7 +13,7 @@ from ..model.errors import UsageError
 from .job import Job
 
 _DEFAULT_DISK = 20  # GB.
-_HEADROOM = 1.1  # On the price, in case the cheapest machine has just been taken.
+_HEADROOM = 1.1  # The search allows this factor on the price, in case the cheapest machine has just been taken.
 _STORAGE_PRICE = 0.001  # USD for a GB and an hour. Vast.ai's price includes the disk, and few hosts ask more than this.
 _FIRST_ID = (
     'import json, sys; asks = json.load(sys.stdin) or sys.exit("No such machine is free."); print(asks[0]["id"])'

@@ -30,7 +30,7 @@ class Serving:
 
 
 def serving(offer: Offer, options: Mapping[str, Any], nodes: int, warn: Callable[[str], object]) -> Serving:
-    """Return the launch of a model on an offer. Raises if the model would not start there."""
+    """Return what vLLM needs to serve a model on an offer. Raise if the model would not start there."""
     model = ModelFilter(options)
     work = model.workload
     if model.id is None:

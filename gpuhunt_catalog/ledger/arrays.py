@@ -40,7 +40,10 @@ def positions(ids: pa.ChunkedArray, within: pa.ChunkedArray) -> NDArray[np.int32
 
 
 def _found(ids: pa.ChunkedArray, within: pa.ChunkedArray) -> NDArray[np.int32]:
-    """Search `within` in pieces, because a hash table takes about 100 bytes for each id."""
+    """Return each id's first index in `within`.
+
+    The search goes in pieces, as a hash table takes 100 bytes for each id.
+    """
     found = np.full(len(ids), -1, np.int32)
     for start in range(0, len(within), _HASHED_AT_ONCE):
         piece = within.slice(start, _HASHED_AT_ONCE).combine_chunks()

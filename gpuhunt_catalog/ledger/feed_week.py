@@ -15,7 +15,7 @@ _WHOLE_WEEK = (1 << WEEK_HOURS) - 1
 
 
 def advanced(week: FeedWeek, hours: int, report: FeedReport) -> FeedWeek:
-    """Return the week moved forward by `hours` clock hours, with a poll's report added as the lowest bit."""
+    """Move a summary of stock feeds forward by some hours, and record a new poll's report as the latest hour."""
 
     def moved(masks: Mapping[str, str], marked: Collection[str]) -> dict[str, str]:
         bits = {name: int(mask, 16) << min(hours, WEEK_HOURS) & _WHOLE_WEEK for name, mask in masks.items()}
@@ -33,7 +33,10 @@ def hour_of(poll: PollRecord) -> int:
 
 
 def week_of(newest_first: Iterable[PollRecord], feeds: Collection[str]) -> FeedWeek:
-    """Rebuild the week from poll records. `feeds` names the stock feeds for old records that do not list them."""
+    """Rebuild the summary of the last week's stock feeds from poll records.
+
+    The records of release 0.1.0 do not say which parts were stock feeds, so `feeds` names those parts.
+    """
     bits: tuple[dict[str, int], ...] = {}, {}, {}
     end = None
     for poll in newest_first:
@@ -48,7 +51,10 @@ def week_of(newest_first: Iterable[PollRecord], feeds: Collection[str]) -> FeedW
 
 
 def unlisted_hours(week: FeedWeek, part: str, name: str, offer_id: str, first_seen_ago: int) -> int:
-    """Return a bit for each hour in which the offer's feed was complete, before the offer appeared or returned."""
+    """Return the hours in which an offer was sold out without having a row, as one bit for each hour.
+
+    Those are the hours in which its stock feed was complete, before the offer first appeared or came back.
+    """
     complete = int(week.parts.get(part, "0"), 16) & ~int(week.skipped.get(name, "0"), 16)
     # An offer is retired for longer than a week before it can return a second time.
     listed = int(week.returned[offer_id], 16).bit_length() if offer_id in week.returned else first_seen_ago + 1

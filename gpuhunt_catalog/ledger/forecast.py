@@ -1,7 +1,7 @@
-"""This module estimates the chance that an offer is in stock now, from a two-state model with fading memory.
+"""This module estimates the chance that an offer is in stock now, from how often its stock has changed.
 
-Counters have one column for each offer and four rows: flips from in stock, flips from sold out, hours in
-stock and hours sold out.
+Each offer has four counters, in which old polls count less: how often it sold out, how often it came back, its hours in
+stock and its hours sold out. An array of counters has a row for each of those and a column for each offer.
 """
 
 import numpy as np
@@ -16,7 +16,10 @@ _PRIOR_FLIPS, _PRIOR_HOURS = 0.25, 1.0
 
 
 def advance(counters: Floats, was_in: Bools, was_out: Bools, is_in: Bools, hours: Floats) -> Floats:
-    """Return the counters after a poll that came `hours` after the last. The earlier stock may be unknown."""
+    """Return the counters after a poll that came `hours` after the last one.
+
+    If the earlier stock was unknown, both `was_in` and `was_out` are false.
+    """
     credit = np.minimum(hours, MOST_HOURS_CREDITED)
     gained = np.stack([was_in & ~is_in, was_out & is_in, was_in * credit, was_out * credit])
     # Round to the stored precision, so that replaying many polls gives the same numbers as the commits did.

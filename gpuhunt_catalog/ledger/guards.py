@@ -24,11 +24,14 @@ class Hold:
     """A hold gives the reason why a poll is not published."""
 
     reason: str
-    believable: bool  # If true, enough such polls in a row end the hold. If false, only --force does.
+    ends_if_repeated: bool  # If true, enough such polls in a row end the hold. If false, only --force does.
 
 
 class _Groups:
-    """This class splits offers into the groups that are judged. Each group's label reads on from "the offers"."""
+    """This class splits offers into the groups that the guards judge: all offers, each tier, each part and each market.
+
+    A group's label, such as " of the tier secure", is printed after the words "the offers".
+    """
 
     def __init__(self, offers: pa.Table) -> None:
         self._tiers, self._parts = (offers[name].combine_chunks().dictionary_encode() for name in ("tier", "part"))
@@ -52,7 +55,10 @@ class _Groups:
 
 
 def hold(previous: pa.Table, merged: pa.Table, poll: Poll, limits: Guards, rates: Mapping[str, float]) -> Hold | None:
-    """Return why the poll should be held, or None. Only complete parts are judged. `rates` are the head's."""
+    """Return why a poll should be held back, or None if it can be published.
+
+    `previous` and `merged` are the offers before and after the poll, and `rates` are the exchange rates before it.
+    """
     new = merged.select(_COLUMNS)
     old = previous.select(_COLUMNS)
     if not new["id"].equals(old["id"]):
@@ -62,10 +68,10 @@ def hold(previous: pa.Table, merged: pa.Table, poll: Poll, limits: Guards, rates
     groups = _Groups(new)
     polled = positions(new["id"], poll.listings["id"]) >= 0
     if reason := _wrong_prices(groups, old, new, polled, existed, limits, rates, {**rates, **poll.rates}):
-        return Hold(reason, believable=False)
+        return Hold(reason, ends_if_repeated=False)
     reason = _lost_stock(groups, old, new, existed, poll, limits) or _lost_rows(groups, old, new, existed, poll, limits)
     if reason:
-        return Hold(reason, believable=True)
+        return Hold(reason, ends_if_repeated=True)
     return None
 
 

@@ -157,7 +157,10 @@ def aligned(old: pa.Table, new: pa.Table) -> tuple[pa.Table, pa.Table]:
 def restore(
     head: pa.Table, target: pa.Table, target_checks: Mapping[str, PartCheck], sequence: int, at: datetime
 ) -> Merged:
-    """Undo the changes made after `target`. Offers added since are retired, and the history of stock is kept."""
+    """Return the offers as they were in `target`, and the change rows that lead there from `head`.
+
+    Offers that were added since are retired. The history of stock is kept.
+    """
     current, newer = (table.select(STATE.names) for table in aligned(target, head))
     moved = np.logical_or.reduce([differs(current[name], target[name]) for name in STATE.names])
     # A restored row gets back its old time of confirmation. The unchanged rows have been confirmed since.

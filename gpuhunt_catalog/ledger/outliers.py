@@ -20,7 +20,7 @@ _MOST_NAMED = 20  # A report names at most this many offers of one part.
 def without_outliers(
     poll: Poll, previous: pa.Table, limits: Guards, old_rates: Mapping[str, float]
 ) -> tuple[Poll, dict[str, tuple[str, ...]]]:
-    """Return the poll with its implausible offers among the skipped, and a description of those for each part."""
+    """Return the poll with its implausibly priced offers skipped, and descriptions of those offers by part."""
     rows, rates = poll.listings, {**old_rates, **poll.rates}
     price, last_price = in_usd(rows, rates), _last_prices(rows, previous, rates)
     outliers = _outliers(rows, rates, price / last_price, limits)
@@ -49,7 +49,10 @@ def _last_prices(rows: pa.Table, previous: pa.Table, rates: Mapping[str, float])
 
 
 def _outliers(rows: pa.Table, rates: Mapping[str, float], moved: Floats, limits: Guards) -> Mask:
-    """Judge each offer by its own last price (`moved` is NaN without one) and by what such a card usually costs."""
+    """Return the offers whose price is far from their own last price, or from what such a card usually costs.
+
+    `moved` is each price divided by the offer's last price, or NaN for a new offer.
+    """
     usual = times_usual(rows, rates)
     # A card may come with few vCPUs or with very many, so only a high price is measured against those too.
     too_cheap = usual < 1 / limits.implausible_ratio

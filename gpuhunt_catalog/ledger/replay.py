@@ -20,7 +20,7 @@ _WEEKS_AT_ONCE = 1 << 16  # A million weeks take 168 MB for each copy.
 
 
 class Step(NamedTuple):
-    """A step holds the fields of a poll's record that replay needs."""
+    """A step holds what is needed to replay one poll: its sequence number, its time and its complete parts."""
 
     sequence: int
     observed_at: datetime
@@ -28,7 +28,7 @@ class Step(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """A moment describes all offers just after one poll."""
+    """A moment holds the state of every offer just after one poll."""
 
     step: Step | PollRecord
     rows: NDArray[np.int64]  # Each offer's row in `Walk.states`, or -1 before it was added.
@@ -39,7 +39,7 @@ class Moment(NamedTuple):
 
 
 class Walk:
-    """A walk goes through the polls in order, and keeps a pointer to each offer's latest state."""
+    """A walk replays polls in order. It copies no rows, and only tracks which row holds each offer's latest state."""
 
     def __init__(self, base: pa.Table, changes: pa.Table) -> None:
         names = [name for name in STATE.names if name in changes.column_names]
@@ -52,7 +52,7 @@ class Walk:
         self._sequences = np.asarray(changes["sequence"])
 
     def moments(self, steps: Sequence[Step | PollRecord]) -> Iterator[Moment]:
-        """Yield the moment after each step. Later steps update the same `rows` array in place."""
+        """Yield the state of all offers after each poll. Later polls update the same `rows` array in place."""
         stock = self.states["stock"]
         # Each array ends with a spare entry, which the row -1 reaches.
         marks = np.full(len(stock) + 1, NOT_OBSERVED, np.uint8)
@@ -81,7 +81,7 @@ class Walk:
 
 
 def apply(base: pa.Table, changes: pa.Table, steps: Sequence[Step | PollRecord]) -> pa.Table:
-    """Return the catalog after `steps`, in stored order. Change rows of later versions are ignored."""
+    """Apply the change rows of these polls to the offers in `base`, and return the offers in their stored order."""
     walk = Walk(base, changes)
     tracker = _Tracker(base, len(walk.ids))
     for moment in walk.moments(steps):

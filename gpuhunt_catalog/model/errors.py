@@ -32,7 +32,10 @@ class NotPublishedError(StoreError):
 
 
 class LeftOutError(Exception):
-    """A row or an offer cannot be converted to another format. The text follows a count: "3 with no price"."""
+    """A row or an offer cannot be converted to another format, and is left out.
+
+    The message is printed after a count of such rows, so "with no price" becomes "3 with no price".
+    """
 
 
 def _closest(word: str, choices: Iterable[str], cutoff: float) -> list[str]:
@@ -42,7 +45,10 @@ def _closest(word: str, choices: Iterable[str], cutoff: float) -> list[str]:
 
 
 def misspelled(word: str, choices: Iterable[str]) -> str | None:
-    """Return the choice that a word almost certainly means, or None. The match is strict, as other words are valid."""
+    """Return the choice of which a word is almost certainly a misspelling, or None.
+
+    The match is stricter than that of `did_you_mean`, because here a word that is not among the choices may be valid.
+    """
     return next(iter(_closest(word.lower(), {*choices}, 0.85)), None)
 
 

@@ -10,7 +10,7 @@ COSTS = ("compute", "disk", "volume", "egress", "ingress", "transfer")  # The pa
 MONTH_HOURS = 730
 FROM_API = "the provider's API"
 
-# Each fee, and the column that holds its figure.
+# This maps each fee to the column that holds its figure.
 FEE_COLUMNS = {
     "disk": "disk_price",
     "volume": "volume_price",
@@ -26,25 +26,28 @@ Pairs = Sequence[Annotated[Sequence[Amount], msgspec.Meta(min_length=2, max_leng
 
 
 class FeeDetail(TypedDict, total=False):
-    """This is one entry of `fee_details`, whose keys are those of `FEE_COLUMNS`. Money is in the offer's currency."""
+    """These are the rules of one fee beyond its basic price, and the source of that price.
+
+    An offer's `fee_details` has one such entry for each fee in `FEE_COLUMNS`. Money is in the offer's currency.
+    """
 
     source: str
-    date: str  # When the source was read or written. The provider's API has none while it answers.
-    estimate: str  # Why the figure may not be what is billed.
-    tiers: Pairs  # Later tiers, as pairs: from this many paid GB in a month, this price.
-    free: Amount  # Egress: GB a month that an account gets for nothing.
-    included: Amount  # Egress: GB a month that come with one machine, and accrue by the hour.
+    date: str  # This is when the source was read. A fee that the provider's API has just given has no date.
+    estimate: str  # This says why the figure may not be what is billed.
+    tiers: Pairs  # Each pair is the paid GB in a month from which a later tier begins, and that tier's price.
+    free: Amount  # An account gets this many GB of egress a month for nothing.
+    included: Amount  # One machine comes with this many GB of egress a month, which accrue by the hour.
     month_hours: Annotated[
         float, msgspec.Meta(gt=0, le=1e300)
-    ]  # Billing stops after this many hours of a month, or `included` is all there by then.
-    minimum: Amount  # Billing: seconds.
-    setup: Amount  # Billing: a charge that is made once for each machine.
+    ]  # Billing stops after this many hours of a month. For egress, all of `included` has accrued by then.
+    minimum: Amount  # At least this many seconds are billed.
+    setup: Amount  # This is charged once for each machine.
     sustained: Annotated[
         Sequence[Amount], msgspec.Meta(min_length=1)
-    ]  # Billing: the share of the price that is paid in each equal part of a month of use.
-    up_to: Pairs  # Billing, as pairs: for a rental of up to this many hours, this price an hour.
-    most: Amount  # Disk: the GB that one machine can have.
-    most_per_vcpu: Amount  # Disk: the same limit, where it grows with the vCPUs.
+    ]  # These are the shares of the price that are paid in each equal part of a month of use.
+    up_to: Pairs  # Each pair is the longest rental in hours, and the price of an hour in such a rental.
+    most: Amount  # One machine can have at most this many GB of disk.
+    most_per_vcpu: Amount  # Where the limit on the disk grows with the vCPUs, this is the GB for each.
 
 
 def largest_disk(details: Mapping[str, FeeDetail] | None, vcpus: float | None) -> float:

@@ -4,7 +4,7 @@ from typing import TypedDict
 
 
 class Fit(TypedDict):
-    """Sizes are GiB on each GPU that is used."""
+    """A fit says how much GPU memory a model needs on one machine. Sizes are GiB on each GPU that is used."""
 
     gpus: int  # These are the GPUs that are used, over all nodes.
     memory_needed: float  # This is the sum of `weights`, `cache` and `overhead`.

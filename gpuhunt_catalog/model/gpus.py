@@ -73,14 +73,17 @@ _BY_SPELLING = {spelling: family for family in FAMILIES.values() for spelling in
 
 
 class Spelling(Struct, frozen=True):
-    """A spelling holds what a text itself says of a GPU, with nothing filled in from the table."""
+    """This holds the family, variant, vendor and memory that a GPU's name states.
+
+    Whatever the name leaves out is None.
+    """
 
     family: Family | None
     name: str
     variant: str | None
     vendor: str | None
     memory: float | None
-    ignored: tuple[str, ...] = ()  # Words after the family's name that meant nothing.
+    ignored: tuple[str, ...] = ()  # These words followed the family's name and meant nothing.
 
 
 @lru_cache(maxsize=1024)

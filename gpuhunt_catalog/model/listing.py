@@ -24,9 +24,9 @@ CPU_ARCHITECTURES: dict[str, CpuArch] = {  # The keys are all the known spelling
 # "rdma" means an RDMA network of unknown kind.
 FABRICS = ("infiniband", "efa", "roce", "rdma", "gpudirect-tcpx", "gpudirect-tcpxo", "ethernet")
 
-# Flags that mean the same for every provider.
+# These flags mean the same for every provider.
 TYPICAL_SPECS = "typical-specs"  # vCPU, RAM or disk are usual or assumed values, not reported ones.
-ESTIMATED_PRICE = "estimated-price"  # No firm quote: a past bid, or a figure worked out from a rule.
+ESTIMATED_PRICE = "estimated-price"  # The price is a past bid or a figure from a rule, and not a firm quote.
 EXTRAS_MAY_APPLY = "extras-may-apply"  # CPU, RAM or disk may be billed on top.
 SIZED_AT_LAUNCH = "sized-at-launch"  # The renter chooses vCPU and RAM.
 NOT_OFFERED = "not-offered"  # It has a price, but could not be launched in that region when last checked.
@@ -39,23 +39,23 @@ UNRENTABLE = frozenset({NOT_OFFERED, RACK_ONLY})
 class Listing:
     """A listing is one thing that can be rented, at its whole price. An unknown value is None, never 0."""
 
-    # These make the id, with the provider's name.
+    # These fields and the provider's name make the offer's id.
     instance_name: str
     gpu_count: float = 0
     region: str | None = None
     zone: str | None = None
     tier: str | None = None
     spot: bool = False
-    native_key: str | None = None  # Whatever else tells this provider's offers apart.
+    native_key: str | None = None  # This is whatever else tells the provider's offers apart.
 
-    price: float  # An hour of the whole instance, in `currency`.
+    price: float  # This is the price of an hour of the whole instance, in `currency`.
     currency: str = "USD"
     stock: Stock = "unknown"
-    gpu: Gpu | None = None  # The whole card, also where gpu_count is a fraction of it.
+    gpu: Gpu | None = None  # This describes the whole card, even if `gpu_count` is a fraction of one.
     cpu: float | None = None
     cpu_arch: CpuArch | None = None
     memory: float | None = None  # GB of 2^30 bytes.
-    disk_size: float | None = None  # GB. None: chosen at launch.
+    disk_size: float | None = None  # GB. None means that the renter chooses the size at launch.
     country: str | None = None
     cloud: str | None = None  # The underlying cloud of a reseller's offer.
     network_volumes: bool | None = None
@@ -74,10 +74,10 @@ class Listing:
     billing_step: float | None = None  # Seconds.
     fabric: str | None = None  # This is the network between machines, in lower case, if the price includes it.
     fabric_gbps: float | None = None
-    terms: Mapping[int, float] | None = None  # Months of commitment -> an hour of the whole instance.
+    terms: Mapping[int, float] | None = None  # This maps months of commitment to the price of an hour.
     interruption: str | None = None  # The provider's own band, such as "5-10%".
     fee_details: Mapping[str, FeeDetail] | None = None
-    # False for an offer that the reply did not name: it updates a known offer, and never adds one.
+    # This is False for an offer that the reply did not name. Such a listing updates a known offer, and never adds one.
     listed: bool = True
 
 
@@ -102,7 +102,10 @@ def identity_text(name: str, value: Any) -> str:
 
 
 def id_of(texts: Iterable[str]) -> str:
-    """Return the first 60 bits of the texts' hash in base 32, since a spreadsheet may read hexadecimal as a number."""
+    """Return the id for an offer's identifying fields, which is the first 60 bits of their hash.
+
+    The id is in base 32, because a spreadsheet may read hexadecimal digits as a number.
+    """
     return base64.b32encode(hashlib.sha256(f"[{','.join(texts)}]".encode()).digest()[:10])[:12].decode().lower()
 
 

@@ -55,18 +55,18 @@ class Offer:
     gpu_variant: str | None
     gpu_vendor: str | None
     gpu_count: float
-    gpu_memory: float | None  # Of one GPU or slice.
+    gpu_memory: float | None  # This is the memory of one GPU or slice.
     cpu: float | None
     cpu_arch: str | None
     memory: float | None
-    disk_size: float | None  # None: chosen at launch.
+    disk_size: float | None  # None means that the renter chooses the size at launch.
     network_volumes: bool | None
     shared_memory: bool | None
     flags: tuple[str, ...]
     provider_data: Mapping[str, Any] = field(hash=False)
-    stock: Stock  # As of `checked_at`.
-    chance: float | None  # Of being in stock now.
-    hours_in_stock: int | None  # In the last 7 days.
+    stock: Stock  # This is the stock as of `checked_at`.
+    chance: float | None  # This is the chance of being in stock now.
+    hours_in_stock: int | None  # This and `hours_observed` count hours of the last 7 days.
     hours_observed: int | None
     week: str | None  # The last 168 clock hours, oldest first: "y" in stock, "n" sold out, "." not observed.
     first_seen: datetime
@@ -74,13 +74,13 @@ class Offer:
     retired: bool
     checked_at: datetime
     stale: bool
-    live: bool  # Confirmed by the provider for this very query.
-    version: str | None  # None only for a live offer of a provider that the store lacks.
-    # Columns that the format has gained. They have defaults, so that a program that makes an Offer keeps working.
+    live: bool  # True if the provider confirmed the offer for this very query.
+    version: str | None  # This is None only for a live offer of a provider that the store lacks.
+    # The fields from here on are optional, because not every provider or stored file has them.
     machine_kind: str | None = None  # "vm", "container" or "bare_metal".
-    continent: str | None = None  # Where the provider names that and no country.
-    cuda_version: str | None = None  # The newest that a free host's driver runs. "12.10" is after "12.9".
-    stock_count: int | None = None  # How many are free.
+    continent: str | None = None  # This is set where the provider names a continent and no country.
+    cuda_version: str | None = None  # This is the newest CUDA that a free host's driver runs, such as "12.10".
+    stock_count: int | None = None  # This many machines are free.
     disk_price: float | None = None  # USD for a GB beyond `disk_size`, for 730 hours.
     volume_price: float | None = None  # USD for a GB of network volume, for 730 hours.
     egress_price: float | None = None  # USD for a GB out, in the first paid tier.
@@ -88,7 +88,8 @@ class Offer:
     billing_step: float | None = None  # Seconds.
     fabric: str | None = None  # The network between machines: "infiniband", "efa", "roce", ...
     fabric_gbps: float | None = None
-    terms: Mapping[int, float] | None = field(default=None, hash=False)  # Months of commitment -> USD an hour.
+    # This maps months of commitment to USD an hour.
+    terms: Mapping[int, float] | None = field(default=None, hash=False)
     interruption: str | None = None  # The provider's own band for how often a spot machine is taken back.
     fee_details: Mapping[str, FeeDetail] | None = field(default=None, hash=False)
     # These come from the reader's own configuration and reports.

@@ -18,12 +18,12 @@ from .versions import MadeBy
 
 IMPORT_PART = "import"
 ANY_PART = "*"
-WHOLE_POLL = "poll"  # Names a failure outside any part.
+WHOLE_POLL = "poll"  # A failure outside any part is recorded under this name.
 
 
 @dataclass(frozen=True)
 class Part:
-    """This class describes a part that a poll completed."""
+    """A part is a piece of a poll, such as one region, that is complete or fails as a whole."""
 
     stock_feed: bool  # If true, an offer that the part lacks is sold out. If false, the part is a price list.
     unchanged: bool = False  # The provider says that the part is as it was at the last poll, so it holds no rows.
@@ -36,7 +36,7 @@ class Skip:
 
     part: str
     reason: str
-    instance_name: str | None = None  # None: it may stand for any offer of the part.
+    instance_name: str | None = None  # If the name is None, the record may stand for any offer of the part.
     id: str | None = None  # If set, the record stands for this one offer.
 
 
@@ -46,13 +46,13 @@ class Poll:
 
     provider: str
     observed_at: datetime
-    listings: pa.Table  # Rows of complete parts only.
+    listings: pa.Table  # The table has only the rows of complete parts.
     parts: Mapping[str, Part]
-    failed: Mapping[str, str] = field(default_factory=dict)  # Part -> cause.
+    failed: Mapping[str, str] = field(default_factory=dict)  # This maps each failed part to the cause.
     skipped: Sequence[Skip] = ()
-    notes: Sequence[str] = ()  # What was left out on purpose, for the summary.
+    notes: Sequence[str] = ()  # These tell the summary what was left out on purpose.
     rates: Mapping[str, float] = field(default_factory=dict)  # USD for one unit of a currency.
-    drifts: Sequence[str] = ()  # Columns whose changes are not worth showing.
+    drifts: Sequence[str] = ()  # Changes to these columns are logged, but are not shown.
     source: MadeBy = "poll"
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 

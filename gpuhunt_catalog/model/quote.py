@@ -12,15 +12,16 @@ class Quote(Offer):
 
     hours: float
     total: float  # The sum of the known costs.
-    total_high: float  # The same, with each unknown cost at the highest ordinary rate. Quotes rank by this.
+    total_high: float  # This adds each unknown cost at the highest ordinary rate. Quotes rank by this sum.
     cost_compute: float
     cost_disk: float | None
     cost_volume: float | None
     cost_egress: float | None
     cost_ingress: float | None
-    cost_transfer: float | None  # What the data's home cloud bills for sending it here.
-    unknown_costs: tuple[str, ...]  # The costs that are None, and "extras" if more is billed that has no known price.
-    estimated: tuple[str, ...]  # "hours", and the costs that rest on a figure that may not be what is billed.
+    cost_transfer: float | None  # The cloud that holds the job's data bills this for sending the data.
+    # These are the costs that are None, and "extras" if more is billed that has no known price.
+    unknown_costs: tuple[str, ...]
+    estimated: tuple[str, ...]  # These name the figures that are estimates, which may be "hours" or any of the costs.
 
 
 def total_label(quote: Quote) -> str:

@@ -9,7 +9,7 @@ from .listing import Continent, MachineKind
 
 FORMAT = 2
 TIME = pa.timestamp("ms", tz="UTC")
-CODED = pa.dictionary(pa.int32(), pa.string())  # Long text that most rows share, and that is held once.
+CODED = pa.dictionary(pa.int32(), pa.string())  # This type holds a long text once, however many rows share it.
 WEEK_HOURS = 168
 # The letters ascend in this order, and the greatest wins within an hour.
 NOT_OBSERVED, WAS_SOLD_OUT, WAS_IN_STOCK = b".ny"
@@ -37,7 +37,7 @@ class Added(Struct, frozen=True):
         return _column(self.name, self.type, self.description + (f" Unit: {self.unit}." if self.unit else ""))
 
 
-# To add one: a line here, a field of that name on `Listing` and on `Offer`, and a row in docs/format.md.
+# A new column needs a line here, a field of that name on `Listing` and on `Offer`, and a row in docs/format.md.
 ADDED = (
     Added("machine_kind", pa.string(), "`vm`, `container` or `bare_metal`.", choices=get_args(MachineKind)),
     Added("continent", pa.string(), "Where a provider names that and no country.", choices=get_args(Continent)),
@@ -54,8 +54,8 @@ ADDED = (
     Added("interruption", pa.string(), "The provider's own band for how often a spot machine is taken back."),
     Added("fee_details", CODED, "Each fee's source, tiers and allowances.", shown=False, mapping=True),
 )
-# How much of the format this release can write without losing any: a manifest's `min_writer`. It rises with each
-# added column. Raise the 2 for a new key of the manifest that an earlier publisher must not drop.
+# A manifest records this number as `min_writer`, and a release with a lower number refuses to write on it. The number
+# rises with each added column. Raise the 2 for a new key of the manifest that an earlier publisher must not drop.
 WRITER = 2 + len(ADDED)
 
 IDENTITY = (
@@ -151,7 +151,8 @@ _BRIEFLY = (
     *("tier", "spot", "part", "native_price", "currency", "stock", "last_checked"),
 )
 BRIEF_CHANGES = pa.schema([*EVENT, *map(STATE.field, _BRIEFLY)])
-LISTINGS = pa.schema([*IDENTITY, *REPORTED, pa.field("listed", pa.bool_())])  # Within a poll; never stored.
+# A poll's rows have this schema, which is never stored.
+LISTINGS = pa.schema([*IDENTITY, *REPORTED, pa.field("listed", pa.bool_())])
 
 OPTIONAL = {"feeds", "restores", *(column.name for column in ADDED)}  # The columns that a file may lack.
 

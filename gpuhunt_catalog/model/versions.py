@@ -24,7 +24,11 @@ class PartCheck:
 
 @dataclass(frozen=True)
 class FeedReport:
-    """This class records what a poll's stock feeds imply about offers that have no row yet, or a retired one."""
+    """A feed report says which stock feeds a poll read completely.
+
+    A stock feed lists only what is in stock, so a reader can tell from the report that an offer was sold out even
+    before the offer's first row.
+    """
 
     parts: tuple[str, ...] = ()  # These feeds were complete, so any offer that they lacked was sold out.
     skipped: tuple[str, ...] = ()  # Offers with these instance names were skipped, and may not have been sold out.
@@ -33,9 +37,9 @@ class FeedReport:
 
 @dataclass(frozen=True)
 class FeedWeek:
-    """This class sums up the feed reports of the 168 clock hours up to a version.
+    """A feed week sums up the feed reports of the 168 hours up to a version.
 
-    Each value is a hexadecimal number with one bit for each hour.
+    Each value is a hexadecimal number with one bit for each hour, and the lowest bit is the latest hour.
     """
 
     parts: Mapping[str, str] = field(default_factory=dict)
@@ -56,10 +60,10 @@ class PollRecord:
     parts: tuple[str, ...]
     failed: Mapping[str, str]
     rates: Mapping[str, float]
-    changes: Mapping[str, int]  # Kind -> count.
+    changes: Mapping[str, int]  # This maps each kind of change to its count.
     offers: int  # This counts the offers that are not retired.
     in_stock: int
-    feeds: FeedReport | None = None  # None where release 0.1.0 wrote the record.
+    feeds: FeedReport | None = None  # This is None in a record that release 0.1.0 wrote.
     restores: int | None = None  # For a rollback, the sequence of the version whose catalog it brought back.
 
 

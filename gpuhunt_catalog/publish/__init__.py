@@ -1,1 +1,1 @@
-"""Writing to a store: a run from poll to commit, the schedule, and upkeep."""
+"""This package writes to a store. It commits polls, runs the schedule, and checks and repairs the files."""

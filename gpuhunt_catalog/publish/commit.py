@@ -19,7 +19,7 @@ from ..model.schema import KINDS, OFFERS, WRITER, empty
 from ..model.versions import FeedReport, FeedWeek, MadeBy, PartCheck, PollRecord, sequence_of
 from ..store.blobs.base import ConflictError
 from ..store.blobs.swaps import until_no_conflict
-from ..store.compaction import Past, Writer, extend
+from ..store.compaction import HistoryFiles, Writer, extend
 from ..store.documents import DamagedError, Entry, File, Manifest
 from ..store.history import History
 from ..store.store import Head, PrunedError, Store, despite_pruning
@@ -30,7 +30,7 @@ LONGEST_COMMIT = timedelta(hours=6)
 
 @dataclass(frozen=True)
 class Base:
-    """A base is the head and the offers that a new version builds on."""
+    """A base is the current version on which a commit builds: its head and its offers."""
 
     head: Head | None
     offers: pa.Table
@@ -58,10 +58,10 @@ class Base:
 
 @dataclass(frozen=True)
 class Lineage:
-    """A lineage holds the parent and the history that a new version follows."""
+    """A lineage holds the parent version and the history that a new version inherits."""
 
     writer: Writer  # This writes files under the new version's name.
-    past: Past
+    past: HistoryFiles
     parent: PollRecord | None
     offers: pa.Table  # These are the parent's offers.
 
@@ -110,7 +110,11 @@ def commit(
     published_at: datetime,
     read: Callable[[], Base] | None = None,
 ) -> PollRecord | None:
-    """Publish the draft that `draft_on` makes of the head, and return its record, or None if there is no draft."""
+    """Publish a new version, and return its poll record.
+
+    `draft_on` drafts the version from the current head, or returns None to publish nothing. It is called again with the
+    newer head if another publisher commits first.
+    """
     tried = 0  # The sequence number of the last attempt.
 
     def attempt() -> PollRecord | None:
@@ -141,7 +145,10 @@ def commit(
 
 
 def _look_for(store: Store, provider: str, poll_id: str, sequence: int) -> tuple[PollRecord | None, bool]:
-    """Return this poll's record if it was published after all, and whether any version has taken the sequence."""
+    """Look for a poll whose commit reported an error, since the commit may have succeeded all the same.
+
+    Return the poll's record or None, and whether any version has taken its sequence number.
+    """
     head = store.head(provider)
     polls = History(store, head.manifest).polls(sequence - 1) if head else []
     return next((poll for poll in polls if poll.poll_id == poll_id), None), bool(polls)
@@ -202,7 +209,7 @@ def _write(store: Store, provider: str, poll_id: str, base: Base, draft: Draft, 
 
 def _extended(store: Store, provider: str, base: Base, at: datetime) -> tuple[Lineage, list[str]]:
     writer, parent = Writer.of_new_version(store, provider, base.next_sequence, at), base.manifest
-    past, damage = extend(writer, parent, base.offers, at) if parent else (Past(), [])
+    past, damage = extend(writer, parent, base.offers, at) if parent else (HistoryFiles(), [])
     return Lineage(writer, past, parent.poll if parent else None, base.offers), damage
 
 

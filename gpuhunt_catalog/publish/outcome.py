@@ -79,7 +79,7 @@ def report(
         if status.attempted_at and at <= status.attempted_at <= now() + CLOCK_SKEW and not outcome.version:
             return status
         if outcome.result == "held" and held:
-            status = replace(status, held=status.held + 1, held_drops=(status.held_drops + 1) * held.believable)
+            status = replace(status, held=status.held + 1, held_drops=(status.held_drops + 1) * held.ends_if_repeated)
         if outcome.error:
             status = replace(status, last_error=outcome.error[:1000], last_error_at=at)
         return replace(

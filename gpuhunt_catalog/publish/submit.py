@@ -84,13 +84,13 @@ def submit(
     )
     try:
         if not mode.dry_run:
-            store.enrol(poll.provider, sample=mode.sample)
+            store.register_provider(poll.provider, sample=mode.sample)
         if poll.parts:
             attempt.drops_before = store.status(poll.provider).held_drops
             base = base or read_base(store, poll.provider)
             record = commit(store, poll.provider, poll.id, attempt.draft, base=base, published_at=published_at or now())
             if record and record.sequence == 1:  # The provider may have been removed since it was enrolled above.
-                store.enrol(poll.provider, sample=mode.sample)
+                store.register_provider(poll.provider, sample=mode.sample)
             if record:
                 attempt.outcome = replace(
                     attempt.outcome, result="published", cause=None, version=record.version, failed=record.failed
@@ -137,7 +137,7 @@ class _Attempt:
         unguarded = self.mode.force or own
         if not unguarded:
             self.hold = hold(base.offers, merged.offers, poll, self.settings.guards, base.rates)
-        if self.hold and self.hold.believable and self.drops_before + 1 >= self.settings.guards.believe_after:
+        if self.hold and self.hold.ends_if_repeated and self.drops_before + 1 >= self.settings.guards.believe_after:
             self.hold = None
         # Outliers are set aside after the guards, so that a poll with mostly wrong prices is held whole, with the
         # likely unit named.
@@ -184,7 +184,7 @@ class _Attempt:
         if self.hold:
             force = f"run `catalog collect {self.poll.provider} --force`"
             way_out = f"If that is right, {'add --force' if self.poll.source == 'import' else force}."
-            if self.hold.believable:
+            if self.hold.ends_if_repeated:
                 way_out = f"{self.settings.guards.believe_after} such polls in a row are believed. {way_out}"
             cause = f"{self.hold.reason}. {way_out}"
             return replace(outcome, result="held", cause=cause)

@@ -28,7 +28,7 @@ class Text(Struct, frozen=True, dict=True):
     """This is a dictionary-coded column of text."""
 
     codes: NDArray[np.intp]
-    values: list[Any]  # Ends with None, which the code -1 reaches.
+    values: list[Any]  # The list ends with None, which the code -1 selects.
 
     def where(self, test: Callable[[str], object]) -> Mask:
         """Return the rows whose value passes a test. Each distinct value is tested once, and null never passes."""

@@ -19,11 +19,11 @@ from .gpu_spec import ANY_COUNT, GpuChoice
 from .ranges import Range, parse_range, parse_size
 from .values import chance, cuda_version, price, read_version, switch, words
 
-NOT_ARM = "not-arm"  # How dstack and SkyPilot tell x86.
+NOT_ARM = "not-arm"  # dstack and SkyPilot take any CPU that is not known to be Arm for x86.
 
 
 class Filterable(Protocol):
-    """This protocol is what a filter may ask of the offers. `catalog.reader.frame.View` implements it."""
+    """This protocol is what a filter can ask of the offers: their columns, their chances and their freshness."""
 
     @property
     def columns(self) -> Columns: ...
@@ -36,13 +36,17 @@ class Condition(Struct, frozen=True):
 
     label: str
     test: Callable[[Filterable], Mask]
-    needs: tuple[str, str] | None = None  # A column whose null fails the test, and what to call it.
-    note: str = ""  # Added to the explanation when it removes offers.
-    firm: bool = False  # Never relaxed in search of a near miss.
-    remarks: Callable[[Filterable], list[str]] = lambda view: []  # What was assumed, whatever the result.
-    check: Callable[[Filterable], None] = lambda view: None  # Refuses a name that none of all these offers knows.
-    lacking: str = ""  # What the offers that it removes are, where a plan counts them.
-    among: Callable[[Filterable], Mask] | None = None  # The offers that could pass, were the needed value known.
+    # This is the column whose null fails the test, and that column's name in a message.
+    needs: tuple[str, str] | None = None
+    note: str = ""  # The explanation adds this sentence if the condition removes any offer.
+    essential: bool = False  # If true, an offer that fails this condition is never suggested as a near miss.
+    # This returns notes on what was assumed, whatever the result.
+    remarks: Callable[[Filterable], list[str]] = lambda view: []
+    # This raises if the filter has a name that no offer in the view has.
+    check: Callable[[Filterable], None] = lambda view: None
+    lacking: str = ""  # A plan prints these words after the count of the offers that the condition removed.
+    # This returns the offers that could pass if the needed value were known.
+    among: Callable[[Filterable], Mask] | None = None
 
     def lacks_value(self, view: Filterable) -> Mask:
         """Return the offers that fail only because the value that the condition needs is unknown."""
@@ -123,8 +127,9 @@ def gpus(choices: Sequence[GpuChoice], label: str, *, any_accelerator: bool = Fa
         return lambda view: any_of((passes(choice, view.columns) for choice in choices), view.columns)
 
     if len({(choice.memory, choice.count) for choice in choices}) != 1:
-        return [Condition(label, test(model, memory, count), firm=True)]
-    # Apart, so that an empty result can point to another count or size of the same model.
+        return [Condition(label, test(model, memory, count), essential=True)]
+    # The model, the memory and the count are separate conditions, so that an empty result can suggest another count or
+    # size of the same model.
     first = choices[0]
     variant = ("gpu_variant", "variant") if first.variant else None
     return [
@@ -132,7 +137,7 @@ def gpus(choices: Sequence[GpuChoice], label: str, *, any_accelerator: bool = Fa
             f"the model in {label}" if first.memory or first.count else label,
             test(model),
             variant,
-            firm=True,
+            essential=True,
             among=lambda view: view.columns.text("gpu_name").among({choice.name or "" for choice in choices}),
         ),
         *([Condition(f"the memory in {label}", test(memory), ("gpu_memory", "GPU memory"))] if first.memory else []),
@@ -242,7 +247,7 @@ def fabric(value: Any, label: str) -> list[Condition]:
 
     def remarks(view: Filterable) -> list[str]:
         if wanted == {"rdma"}:
-            return ["rdma is only where its kind is not known. For any kind, write --fabric rdma,infiniband,roce,efa."]
+            return ["rdma means RDMA of an unknown kind. For any kind, write --fabric rdma,infiniband,roce,efa."]
         return []
 
     note = "An offer has a fabric only where that comes at its price. Clusters that are sold apart are not listed."
@@ -399,7 +404,9 @@ def volumes(placements: Sequence[Placement], label: str) -> list[Condition]:
 
     where = " or ".join(dict.fromkeys(placement.volumes[0].place for placement in placements))
     return [
-        Condition(label, test, note=f"Only offers in {where} can mount it, so no other region is offered.", firm=True)
+        Condition(
+            label, test, note=f"Only offers in {where} can mount it, so no other region is offered.", essential=True
+        )
     ]
 
 

@@ -27,7 +27,7 @@ SortKey = Literal[
 class Sort(Struct, frozen=True):
     """A sort orders all rows by one column, lowest first. A function may then reorder the matching rows."""
 
-    column: str  # Lowest first. That order does not depend on the time, and so serves many queries.
+    column: str  # That order does not depend on the time, so it is cached for later queries.
     then: Callable[[Filterable, Rows], Rows] = lambda view, rows: rows  # This function reorders the matching rows.
 
 
@@ -63,7 +63,11 @@ def passing(view: Filterable, conditions: Iterable[Condition]) -> Mask:
 
 
 def ranks(columns: Columns) -> Numbers:
-    """Return 0 for an offer that may be there, 1 for one that is sold out or cannot be rented, and more if retired."""
+    """Return each offer's group in any list, in which lower numbers come first.
+
+    The group is 0 for an offer that may be in stock, 1 if it is sold out or cannot be rented, and more if it is
+    retired.
+    """
     behind: Numbers = (columns.text("stock").among({"sold_out"}) | unrentable(columns)) + 2 * columns.number("retired")
     return behind
 
@@ -74,7 +78,7 @@ def unrentable(columns: Columns) -> Mask:
 
 
 def order_by(columns: Columns, column: str) -> Rows:
-    """Return all the rows, sorted by rank and then by a column."""
+    """Return all the rows sorted by a column, with the sold-out offers and then the retired ones at the end."""
     if column == "price_per_speed":
         return np.lexsort((columns.number("price") / speeds(columns, "train"), ranks(columns)))
     return np.lexsort((columns.number(column), ranks(columns)))

@@ -15,7 +15,7 @@ _MISSES_EACH = 2
 
 
 def reading(question: Question) -> str:
-    """Say how `--gpu` was read, because dstack and SkyPilot read `A100` differently."""
+    """Return a sentence on how `--gpu` was read, because dstack and SkyPilot read `A100` differently."""
     return "Read --gpu as: " + "; or ".join(choice.describe() for choice in question.gpus) + "."
 
 
@@ -81,7 +81,7 @@ def _misses(
     """Describe the best offers among those that fail the fewest filters."""
     failures = sum((~mask).astype(np.int8) for mask in masks)
     possible = reduce(
-        np.logical_and, (mask for condition, mask in zip(conditions, masks, strict=True) if condition.firm)
+        np.logical_and, (mask for condition, mask in zip(conditions, masks, strict=True) if condition.essential)
     )
     if not possible.any():
         return []

@@ -31,11 +31,11 @@ if TYPE_CHECKING:
 
 
 class Option(Struct, frozen=True):
-    """This declares one option, with its help and its form."""
+    """An option declares one filter or parameter, with its help and the function that builds its test."""
 
     metavar: str
     help: str
-    build: Callable[[Any, str], list[Condition]] | None = None  # None: `Question` reads it.
+    build: Callable[[Any, str], list[Condition]] | None = None  # If this is None, `Question` reads the option itself.
     form: Literal["value", "repeated", "switch", "library only"] = "value"
 
 
@@ -62,7 +62,7 @@ class Filters(TypedDict, total=False):
     ]
     context: Annotated[int | str | None, Option("N", "Tokens in one sequence: 32k. Default: 8k, or 2k for training.")]
     batch: Annotated[int | str | None, Option("N", "Sequences that are held at once. Default: 1.")]
-    quantization: Annotated[str | None, Option("FORMAT", "Of the weights: fp8 or int4. Default: as they are stored.")]
+    quantization: Annotated[str | None, Option("FORMAT", "The weights' format: fp8 or int4. Default: as stored.")]
     tight: Annotated[bool | None, Option("", "Also the machines that the model only just fits.", form="switch")]
     region: Annotated[
         Several, Option("PLACE", "A region, zone, glob, country, continent, or eu.", names.region, "repeated")
@@ -77,10 +77,10 @@ class Filters(TypedDict, total=False):
     ]
     cpu: Annotated[Span, Option("RANGE", "vCPUs: 8 (exactly), 8.., 8+, ..8 or 4..16.", conditions.cpu)]
     cpu_arch: Annotated[str | None, Option("ARCH", "x86, arm, or not-arm for x86 and unknown.", conditions.cpu_arch)]
-    memory: Annotated[Span, Option("RANGE", "RAM: 64GB.., or 4x for GB to a vCPU.", conditions.memory)]
+    memory: Annotated[Span, Option("RANGE", "RAM: 64GB.., or 4x for at least 4 GB per vCPU.", conditions.memory)]
     disk: Annotated[Span, Option("RANGE", "Disk: 500GB.. or ..1TB. One chosen at launch passes.", conditions.disk)]
     total_gpu_memory: Annotated[
-        Span, Option("RANGE", "Over all GPUs: 160GB.. for at least that.", conditions.total_gpu_memory)
+        Span, Option("RANGE", "The memory of all GPUs together, such as 160GB..", conditions.total_gpu_memory)
     ]
     compute_capability: Annotated[
         Bound | tuple[int, int], Option("RANGE", "8.0 (at least) or 8.0..8.9.", conditions.compute_capability)
@@ -99,7 +99,7 @@ class Filters(TypedDict, total=False):
     ]
     fabric: Annotated[
         Several,
-        Option("KIND", f"Between machines: {', '.join(FABRICS)}.", conditions.fabric, "repeated"),
+        Option("KIND", f"The network between machines: {', '.join(FABRICS)}.", conditions.fabric, "repeated"),
     ]
     network_volume: Annotated[
         bool | None, Option("", "Only where a network volume can be mounted.", conditions.network_volume, "switch")
@@ -117,7 +117,9 @@ class Filters(TypedDict, total=False):
     in_stock: Annotated[
         bool | None, Option("", "Only what was in stock when last checked.", conditions.in_stock, "switch")
     ]
-    min_chance: Annotated[Bound, Option("CHANCE", "Of being in stock now: 0.8 or 80%.", conditions.min_chance)]
+    min_chance: Annotated[
+        Bound, Option("CHANCE", "The least chance of being in stock now: 0.8 or 80%.", conditions.min_chance)
+    ]
     include_retired: Annotated[bool | None, Option("", "Also offers that are long gone.", form="switch")]
     any_of: Annotated[
         Sequence[Mapping[str, Any]] | None, Option("", "Sets of filters, of which one must pass.", form="library only")
@@ -202,9 +204,10 @@ class Question:
         advice: bool = False,
         nodes: int = 1,
     ) -> None:
-        """For a `job`, `disk` is what the job needs, and not what an offer must include.
+        """Parse the filters into conditions.
 
-        For `advice`, the offers are on demand and whole cards, unless the filters ask for others.
+        With `job`, `disk` is the size that a job needs, and an offer passes if the rest can be bought. With `advice`,
+        only whole cards on demand pass, unless the filters ask for others.
         """
         _check_keywords(filters)
         self.given = given = {name: typed for name in filters if (typed := _as_typed(name, filters[name])) is not None}
@@ -274,7 +277,7 @@ class Question:
 
     @lazy
     def kinds(self) -> tuple[str, ...]:
-        """Return the kinds of offer file that the question needs."""
+        """Return which of a provider's two files of offers, "gpu" and "cpu", can hold a match."""
         fewest, most = self.counts
         return ("gpu",) * (most > 0) + ("cpu",) * (fewest == 0)
 
@@ -295,7 +298,7 @@ class Question:
             condition.check(view)
 
     def remarks(self, view: Filterable) -> list[str]:
-        """Return what the filters assumed about these offers."""
+        """Return sentences on what the filters assumed, and on names that match none of these offers."""
         notes = [note for condition in self.conditions for note in condition.remarks(view)]
         if self.policy:  # A name that leaves out nothing may be misspelt, and would then allow what it was to forbid.
             found = view.columns.cached((self.policy, "remarks"), partial(self.policy.remarks, view))
@@ -303,7 +306,7 @@ class Question:
         return notes
 
     def takes(self, view: Filterable) -> Mask:
-        """Return the rows that pass, in a view that may hold providers that were not asked for."""
+        """Return the rows that pass every filter, including the filter on providers."""
         mask = passing(view, self.conditions)
         return mask if self.providers is None else mask & view.columns.text("provider").among(self.providers)
 
@@ -328,9 +331,9 @@ class Question:
 
 
 def _alternatives(given: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Return the sets of `any_of`.
+    """Return each alternative under `any_of` as a complete set of filters.
 
-    A set inherits `gpu` unless it names its own, and never filters out retired offers.
+    An alternative inherits `gpu` and `instance` unless it names its own. Retired offers are left to the outer question.
     """
     sets = given.get("any_of", ())
     if not isinstance(sets, list | tuple) or not all(isinstance(own, Mapping) for own in sets):

@@ -13,7 +13,7 @@ from .ranges import Range, match_range
 ANY_COUNT = Range(1e-9)
 _MOST_GPUS = 512
 _VENDOR_WORDS = {vendor: vendor for vendor in VENDORS} | {"tpu": "google", "tt": "tenstorrent"}
-# Words in providers' own names for a card. Any other that the parser passed over is likely a typo.
+# Providers use these words in their names for cards. Any other word that the parser ignored is likely a typo.
 _HARMLESS = {"blackwell", "hopper", "ampere", "tensor", "core", "ext", "max", "pro", "gpus", "spot"}
 
 
@@ -34,7 +34,10 @@ class GpuChoice:
 
     @property
     def asks_for_slices(self) -> bool:
-        """Return whether the choice names a fraction, a MIG slice, only a memory size, or less than the card has."""
+        """Return whether the choice asks for less than a whole card.
+
+        It does if it names a fraction, a MIG slice, only a memory size, or less memory than the model has.
+        """
         if self.count and self.count.low >= 1:
             return self.variant == "MIG"
         if self.variant == "MIG" or (self.count and (ANY_COUNT.low < self.count.low < 1 or 0 < self.count.high < 1)):
@@ -57,7 +60,7 @@ class GpuChoice:
 
 @lru_cache(256)
 def parse_gpu_spec(text: str) -> tuple[GpuChoice, ...]:
-    """Parse `--gpu`.
+    """Return the alternatives that a value of `--gpu` stands for.
 
     Models, a vendor, the memory of one GPU and a count may come in any order, with ":" between them.
     """
@@ -96,7 +99,7 @@ def separate_models(text: str) -> list[str]:
 
 
 def _are_models(specs: list[str]) -> bool:
-    """Return whether each piece is a whole choice. In `8:H100,H200:80GB` the comma only separates names."""
+    """Return whether each piece begins with a model's name, as in `H100:8,A100:4` but not in `8:H100,H200:80GB`."""
     return all(read_spelling(spec.partition(":")[0]).family for spec in specs)
 
 
@@ -153,7 +156,7 @@ def _model(text: str) -> GpuChoice:
             forms = f" It comes as {', '.join(variants)}." if variants else ""
             raise UsageError(f"There is no {variant} variant of the {family.name}.{forms}")
         if said.memory and said.memory > 2 * max(family.sizes, default=math.inf):
-            memory = None  # Not the GPU's own, as in "GH200 480GB".
+            memory = None  # That size is not the GPU's own memory, as in "GH200 480GB".
     return GpuChoice(said.name or None, variant, None if family else said.vendor, memory, count)
 
 

@@ -58,9 +58,9 @@ def _joined(where: str, text: str | bytes, quantization: str | bytes | None) -> 
 
 
 def _from_hub(id: str, *, public: bool) -> Config:
-    """Fetch a config, or take it from the cache.
+    """Return a model's config from the cache, or else from the Hub.
 
-    A server's caller gets no token, and no config that a token fetched.
+    With `public`, a server's caller is asking. No token is then sent, and no config that a token fetched is used.
     """
     endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
     cache = DirectoryBlobs(load_settings().cache_path() / "models")

@@ -41,11 +41,11 @@ class ModelFilter:
             raise UsageError(f"--task {self.task} has a format of its own. Leave out --quantization.")
         self._takes_tight = switch(given.get("tight") or False, "--tight")
         self._fits: tuple[Rows, list[Fit | None]] | None = None
-        self.condition = Condition(f"the GPUs that {self.model} needs", self.passes, firm=True)
+        self.condition = Condition(f"the GPUs that {self.model} needs", self.passes, essential=True)
 
     @lazy
     def workload(self) -> Workload:
-        """Return the work, with the model's config read."""
+        """Return the workload to size, which is the model's shape with the task, the context and the batch."""
         config = read_config(self.model)
         try:
             shape, stored = read_shape(config), stored_format(config)
@@ -161,7 +161,7 @@ class ModelFilter:
 
 
 def _machines(columns: Columns) -> tuple[Rows, list[tuple[Card, int]]]:
-    """Return the number of each offer's kind of machine, and each kind's card and count."""
+    """Return each offer's index into a list of the distinct machines, and that list of cards with their counts."""
     return columns.cached("machines", lambda: _distinct_machines(columns))
 
 

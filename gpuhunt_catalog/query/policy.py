@@ -48,7 +48,7 @@ class Policy:
                 raise UsageError(f'The configuration\'s [policy] excludes "{name}". Did you mean {meant}?')
 
     def bind(self, question: Question, *, past: bool) -> None:
-        """Add the policy to a question. The past is picked without the filters on price and stock."""
+        """Add the policy's filters to a question. With `past`, the policy's filters on price and stock are left out."""
         policy = self._ever if past else self._now
 
         def test(view: Filterable) -> Mask:
@@ -56,6 +56,6 @@ class Policy:
                 return policy.takes(view)
             return view.columns.cached(policy, lambda: policy.takes(view))
 
-        question.conditions.insert(0, Condition(self._label, test, firm=True))
+        question.conditions.insert(0, Condition(self._label, test, essential=True))
         if question.providers is None and not past:  # Only the whole catalog can tell a misspelt name from a right one.
             question.policy = policy

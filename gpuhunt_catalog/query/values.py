@@ -13,7 +13,10 @@ MOST_CHARACTERS = 2000
 
 
 class PublicModelId(str):
-    """This is a model that a stranger has named. It is never read as a path, and never fetched with a token."""
+    """This type marks a model's id that a server's caller gave.
+
+    Such an id is never read as a path or sent with a token.
+    """
 
 
 def words(value: Any, what: str, separator: str | None = ",") -> list[str]:

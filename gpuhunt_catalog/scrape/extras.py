@@ -1,4 +1,4 @@
-"""This module keeps the values of columns that have their own request, while that request is not due or fails."""
+"""This module carries a column's values over from the last poll when the column's own request is not due or fails."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

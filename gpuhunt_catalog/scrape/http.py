@@ -13,7 +13,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_ran
 
 from ..model.times import now
 from ..threads import within
-from .pacing import Pace
+from .pacing import RateLimit
 from .replies import GivenUpError, HttpError, NoReplyError, Reply, ScrapeError, ThrottledError, UnreachableError
 from .request_log import Call, RequestLog
 
@@ -36,7 +36,7 @@ class Client:
 
     def __init__(
         self,
-        pace: Pace,
+        pace: RateLimit,
         *,
         timeout: float,
         redact: Callable[[str], str],

@@ -5,7 +5,7 @@ import time
 from collections import deque
 
 
-class Pace:
+class RateLimit:
     """This class allows `requests` requests in any `seconds` seconds, until `deadline` seconds have passed."""
 
     def __init__(self, requests: int, seconds: float, deadline: float) -> None:

@@ -26,7 +26,7 @@ _UNSTORABLE = (ValueError, TypeError, OverflowError, pa.ArrowException)
 
 @dataclass(frozen=True)
 class Memory:
-    """This class holds what the store remembers for a scraper, since the machine that polls may keep nothing."""
+    """This class holds what earlier polls left for a scraper: its offers, its parts' times and its state."""
 
     offers: pa.Table = field(default_factory=lambda: empty(OFFERS))
     parts: Mapping[str, PartCheck] = field(default_factory=dict)
@@ -75,7 +75,7 @@ def _name_of(item: Any, name: Name) -> str | None:
 
 
 @dataclass
-class Filling:
+class PartContents:
     """This class holds what a scraper has put into a part so far."""
 
     listings: list[Listing] = field(default_factory=list)
@@ -86,11 +86,11 @@ class OpenPart(RecordReader):
     """A scraper fills an open part. Nothing in the part counts unless its `with` block ends without an error."""
 
     def __init__(
-        self, name: str, request_log: RequestLog, memory: Memory, filling: Filling, seal: Callable[[str], str]
+        self, name: str, request_log: RequestLog, memory: Memory, contents: PartContents, seal: Callable[[str], str]
     ) -> None:
         super().__init__(name, request_log)
         self._memory = memory
-        self._filling = filling
+        self._contents = contents
         self._seal = seal
         # The stamp is the provider's version of this part. It is stored with the offers, so it is never newer than they
         # are.
@@ -98,7 +98,7 @@ class OpenPart(RecordReader):
 
     def add(self, *listings: Listing) -> None:
         """Add listings to the part."""
-        self._filling.listings += listings
+        self._contents.listings += listings
 
     @cached_property
     def known(self) -> list[Listing]:
@@ -118,14 +118,14 @@ class OpenPart(RecordReader):
         return named
 
     def unchanged(self, stamp: str) -> bool:
-        """Record the provider's stamp, and return whether it equals that of the last poll.
+        """Return whether the provider's version of this part, such as an ETag, is the same as at the last poll.
 
-        If it does, the part's known offers are confirmed as they are, and the scraper must add no listings.
+        If it is, the part's known offers are confirmed as they are, and the scraper must add no listings.
         """
         last = self._memory.parts.get(self.name)
         self.stamp = stamp
-        self._filling.unchanged = last is not None and last.stamp == self._seal(stamp)
-        return self._filling.unchanged
+        self._contents.unchanged = last is not None and last.stamp == self._seal(stamp)
+        return self._contents.unchanged
 
 
 def storable_rows(provider: str, part: OpenPart, listings: list[Listing]) -> pa.Table:

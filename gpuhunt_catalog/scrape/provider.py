@@ -20,10 +20,10 @@ class Key:
 
     name: str
     required: bool = True
-    aliases: tuple[str, ...] = ()  # Other variables that give the same thing, tried in order.
-    gives: str = ""  # For an optional key: what it adds, such as "stock".
+    aliases: tuple[str, ...] = ()  # These other variables are tried in order if the first is not set.
+    gives: str = ""  # An optional key adds this, such as "stock".
     secret: bool = True  # False for a setting, such as a profile's name, that ordinary text may hold too.
-    unless: str = ""  # For a required key: another declared key whose presence makes this one unnecessary.
+    unless: str = ""  # A required key is not needed if this other key is set.
 
     def value(self, environment: Mapping[str, str]) -> str | None:
         """Return the value of the first of the key's variables that is set, or None."""
@@ -51,24 +51,25 @@ class Provider:
     reports_stock: Literal["yes", "no", "with a key"]
     checked_against: str = "nothing stated"
     keys: tuple[Key, ...] = ()
-    options: tuple[str, ...] = ()  # What `[providers.NAME.options]` may set.
+    options: tuple[str, ...] = ()  # These are the keys that `[providers.NAME.options]` may set.
     console: str = ""  # The https address at which one rents, for the web page.
     terms: str = ""  # A caution about its terms of service.
-    opt_in: bool = False  # Polled only when named, on the command line or in the configuration.
+    opt_in: bool = False  # If true, the provider is polled only when the command line or the configuration names it.
     slow: bool = False  # True if a poll keeps a processor busy for a minute, and so gets its own workflow job.
     rate: tuple[int, float] = (10, 1)  # At most this many requests in this many seconds.
     concurrency: int = 4
     timeout: float = 20  # Seconds, for one request.
     deadline: float = 300  # Seconds, for the whole poll.
-    drifts: tuple[str, ...] = ()  # Columns that wander from poll to poll: logged, but not shown as changes.
-    country_of: Callable[[str], str | None] = lambda region: None  # For imported files, which give no country.
+    drifts: tuple[str, ...] = ()  # These columns vary from poll to poll, so their changes are logged but not shown.
+    country_of: Callable[[str], str | None] = lambda region: None  # This gives the country of an imported row.
     # This fills in the other facts that an imported row lacks. It is called with only the place to get the continent,
     # and with only the machine to get the rest.
     facts_of: Callable[[Listing], Facts] = lambda offer: {}
-    fees: "FeeTable | None" = None  # For the fees and fabrics that a listing, or an imported row, leaves unknown.
+    # This table gives the fees and fabrics that a listing or an imported row leaves unknown.
+    fees: "FeeTable | None" = None
     # This returns a network volume's region and type from its id, or None if the key that it needs is not set.
     find_volume: Callable[["Scrape", str], tuple[str, str | None] | None] | None = None
-    private_fields: tuple[str, ...] = ()  # Keys in its JSON replies whose values no recording may hold.
+    private_fields: tuple[str, ...] = ()  # No recording may hold the values of these keys of the provider's replies.
 
     def missing_keys(self, environment: Mapping[str, str]) -> list[str]:
         """Return the names of the required keys that are not set."""

@@ -46,7 +46,7 @@ class RequestLog:
             self.calls.append(call)
 
     def blame_last(self) -> None:
-        """Keep this thread's latest call in the room that is reserved for failures, unless it is already kept."""
+        """Keep this thread's latest request and reply as the cause of a failure, even if the log is full."""
         call = self.last
         if call and call not in self.calls and len(call.reply.content) <= self._room_for_failures:
             self._room_for_failures -= len(call.reply.content)

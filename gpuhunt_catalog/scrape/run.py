@@ -18,7 +18,7 @@ from ..model.redaction import REDACTED
 from ..model.schema import LISTINGS, empty
 from ..settings import Settings
 from .http import Client
-from .pacing import Pace
+from .pacing import RateLimit
 from .parts import Memory
 from .provider import Provider
 from .rates import ecb_rates
@@ -35,7 +35,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Origin:
-    """An origin says where a poll's replies and keys come from. The default is the provider itself."""
+    """An origin says where a poll's replies and keys come from: the provider itself, a recording or a sample."""
 
     transport: httpx.BaseTransport | None = None
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
@@ -94,7 +94,7 @@ def run_scraper(
     keys = {key: value for key in provider.keys if (value := key.value(origin.environment))}
     secrets = Secrets({key.name: keys[key] for key in keys if key.secret}, replayed=origin.state is not None)
     client = Client(
-        Pace(*provider.rate, _seconds(own.deadline, provider.deadline)),
+        RateLimit(*provider.rate, _seconds(own.deadline, provider.deadline)),
         timeout=_seconds(own.timeout, provider.timeout),
         redact=secrets.clean,
         request_log=request_log,

@@ -40,10 +40,10 @@ class Secrets:
         return self.clean(text).encode(errors="replace").decode()
 
     def without_echoes(self, part: OpenPart, rows: pa.Table) -> pa.Table:
-        """Return the rows that hold none of the scraper's credentials, and report the others as skipped.
+        """Return the rows that contain none of the scraper's credentials, and report the other rows as skipped.
 
-        Other secrets are not looked for. The provider was never sent them, so a match would be chance, as with a
-        password that is "secure".
+        Other secrets in the environment are not looked for. The provider was never sent those, so a match would be a
+        coincidence, as with the password "secure".
         """
         sought = [form for secret in list(self._given) for form in forms_of(secret)]
         if self._replayed:  # A recording holds only the placeholder, so the row's true value is lost.

@@ -1,4 +1,4 @@
-"""This module is a scraper's view of one poll: its keys, its memory, its client, and the parts that it fills."""
+"""This module defines `Scrape`, through which a scraper reads its keys, makes its requests and reports its offers."""
 
 import copy
 import math
@@ -24,7 +24,7 @@ from ..model.times import iso
 from .extras import Kept, carried, is_due
 from .fees import with_sources
 from .http import Api, Client
-from .parts import Filling, Memory, OpenPart, RecordReader, check_skips, storable_rows
+from .parts import Memory, OpenPart, PartContents, RecordReader, check_skips, storable_rows
 from .provider import Provider
 from .records import complaint
 from .replies import BadKeyError, HttpError, ScrapeError, Trouble
@@ -173,13 +173,16 @@ class Scrape(RecordReader):
 
     @contextmanager
     def part(self, name: str, *, stock_feed: bool | None = None) -> Iterator[OpenPart]:
-        """Fill one part. An error inside fails that part alone, and the code after the block still runs."""
+        """Open one part of the poll for a `with` block to fill.
+
+        An error inside the block fails only that part, and the code after the block still runs.
+        """
         self._open(name)
-        filling, seal = Filling(), partial(sealed, scraper=self._provider.scrape)
-        part = OpenPart(name, self._request_log, self._memory, filling, seal)
+        contents, seal = PartContents(), partial(sealed, scraper=self._provider.scrape)
+        part = OpenPart(name, self._request_log, self._memory, contents, seal)
         try:
             yield part
-            listings = self._completed(part, filling.listings)
+            listings = self._completed(part, contents.listings)
             rows = self._secrets.without_echoes(part, storable_rows(self._provider_name, part, listings))
             check_skips(part, rows)
         except Exception as error:
@@ -187,16 +190,17 @@ class Scrape(RecordReader):
         else:
             feed = self._provider.reports_stock == "yes" if stock_feed is None else stock_feed
             stamp = None if part.stamp is None else seal(part.stamp)
-            self._findings.complete[name] = Part(feed, filling.unchanged, stamp), rows
+            self._findings.complete[name] = Part(feed, contents.unchanged, stamp), rows
             self.skipped += part.skipped
 
     def extra(
         self, what: str, fetch: Callable[[], T], *, columns: Sequence[str], part: str | None = None, daily: bool = False
     ) -> T | None:
-        """Fetch what fills these columns, such as terms or fees, for one part or for all that end after this call.
+        """Make an optional request that only fills some columns, such as fees, and return its result or None.
 
-        A failure is a note. Then, and while a `daily` fetch is not due, this gives None: leave the columns None,
-        and known offers keep their values.
+        The columns belong to one part, or to all the parts that end after this call. The result is None if the request
+        fails, or if it is `daily` and not due. The scraper then leaves those columns None, and known offers keep their
+        earlier values. A failure adds a note, and does not fail the poll.
         """
         fetched, name = self.state.setdefault("extras fetched", {}), f"{what} of {part}" if part else what
         failing_since = None
@@ -233,7 +237,10 @@ class Scrape(RecordReader):
         return list(map(self._provider.fees.filled, listings)) if self._provider.fees else listings
 
     def _open(self, name: str) -> None:
-        """Refuse to open a part twice, because the second block would replace the first and sell out its offers."""
+        """Record that a part is open.
+
+        Raise if it was opened before, since the second block would replace the first's offers.
+        """
         with self._opening:
             if name in self._opened:
                 error = ScrapeError(f'the scraper opened the part "{name}" twice. Fill a part in one `with` block.')
@@ -243,7 +250,7 @@ class Scrape(RecordReader):
             self._opened.add(name)
 
     def each(self, work: Callable[[T], None], items: Iterable[T]) -> None:
-        """Run `work` on each item, side by side within the provider's limits."""
+        """Run `work` on each item, in parallel within the provider's limits."""
         failed_on: dict[int, Call | None] = {}
 
         def run(item: T) -> None:
@@ -263,7 +270,10 @@ class Scrape(RecordReader):
 
     @property
     def known_parts(self) -> list[str]:
-        """Return the parts that earlier polls completed. A scraper completes a vanished part with no rows."""
+        """Return the names of the parts that earlier polls completed.
+
+        If such a part no longer exists at the provider, the scraper should complete it with no rows.
+        """
         return [name for name in self._memory.parts if name != IMPORT_PART]
 
     def age(self, part: str) -> timedelta:
@@ -273,11 +283,11 @@ class Scrape(RecordReader):
 
     @property
     def has_spare_time(self) -> bool:
-        """Return whether there is time for a part that could wait. The limit keeps a first run near a minute."""
+        """Return whether the poll is still quick enough to fetch a part that could be left for the next poll."""
         return time.monotonic() - self._client.pace.began < SPARE_SECONDS
 
     def note(self, text: str) -> None:
-        """Tell the summary what this poll left out on purpose."""
+        """Add a sentence to the poll's summary, such as one on what was left out on purpose."""
         self._findings.notes.append(text)
 
     def key_refused(self, text: str) -> None:

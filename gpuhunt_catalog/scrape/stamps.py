@@ -13,7 +13,7 @@ from ..model.schema import WRITER
 
 
 def sealed(stamp: str, scraper: Callable[..., Any]) -> str:
-    """Return the stamp with the code's version added, so that a new release, scraper or table rereads the part."""
+    """Return a part's stamp with a digest of the scraper's code added, so that changed code reads the part again."""
     module = inspect.getmodule(scraper)
     return f"{stamp} {VERSION}/{WRITER}/{_digest(getattr(module, '__file__', None))}"
 

@@ -34,10 +34,10 @@ class Answers:
     """This answers the questions that HTTP and MCP share."""
 
     def __init__(self, open_catalog: Callable[..., Catalog], config: str | None = None) -> None:
-        """`open_catalog` takes a `pin`, and `config` is the path of the configuration that it reads."""
+        """Open the catalog. `open_catalog` must accept a `pin`, and `config` is the path of its configuration file."""
         self.catalog, self.config = open_catalog(), config
         self._secrets = secrets_in(os.environ)
-        # For the walks that a newer version has overtaken.
+        # These catalogs serve the later pages of a list whose first page was of older versions.
         self._pinned = lru_cache(3)(lambda pin: open_catalog(pin=dict(pin)))
 
     def public(self, text: str) -> str:
@@ -69,7 +69,7 @@ class Answers:
             return offers
         if not token.versions:
             raise UsageError('"page" names no versions. Start again without it.')
-        # One that the first page lacked stays out.
+        # A provider that the first page lacked stays out of the later pages.
         named = self.catalog.query(**asked, limit=0).sources.keys() if "provider" in asked else None
         asked["provider"] = named and sorted(named & token.versions.keys())
         try:
@@ -141,9 +141,9 @@ class Answers:
         }
 
     def changes(self, *, since: str = "1h", until: str | None = None, **asked: Any) -> Reply:
-        """Return changes and a cursor.
+        """Return the changes since a time or a cursor, and the cursor for the next request.
 
-        The cursor includes its time, because a version does not say when it was read.
+        The cursor holds its own time, so that the limit on a request's span can be checked.
         """
         token = read_token(since, "since") if is_token(since) else None
         start, end = token.at if token else parse_time(since), min(parse_time(until or "now"), now())

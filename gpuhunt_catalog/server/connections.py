@@ -1,14 +1,12 @@
-"""This module closes the connections of clients that stop sending a request or stop reading a reply, which uvicorn
-leaves open.
-"""
+"""This module closes a connection whose client has stopped sending or reading, which uvicorn would leave open."""
 
 import asyncio
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-# Longer than the 60 s of most proxies. A request that is sent just as the server closes its connection is lost.
+# This is longer than the 60 s of most proxies, because a request is lost if the server closes just as it is sent.
 KEEP_ALIVE_SECONDS = 75
-PATIENCE_SECONDS = 10.0  # For a whole request to arrive, and for a client to read any more of its reply.
+PATIENCE_SECONDS = 10.0  # A client has this long to send its request, and to read any more of its reply.
 
 
 class TimedConnection(H11Protocol):

@@ -90,7 +90,7 @@ class CountRequests:
             await self._app(scope, receive, noting)
         finally:
             if scope["type"] == "http":
-                # By the route and not the path, or anyone could fill the memory with labels.
+                # Requests are counted by route and not by path, or anyone could fill the memory with labels.
                 route = getattr(scope.get("route"), "path", "other")
                 self._count.labels(route, status).inc()
                 self._seconds.labels(route).observe(time.perf_counter() - began)

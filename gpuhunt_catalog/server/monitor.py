@@ -15,18 +15,25 @@ from ..model.errors import CatalogError
 from ..model.times import now
 from .answers import Answers, Reply
 
-Gauges = dict[str, tuple[str, Callable[[Any], float | None]]]  # Name -> its meaning, and its value if that is known.
+# This maps a gauge's name to its help, and to a function for its value.
+Gauges = dict[str, tuple[str, Callable[[Any], float | None]]]
 
 _OF_A_SOURCE: Gauges = {
-    "age_seconds": ("Since its last check.", lambda source: source.checked_at and source.age.total_seconds()),
-    "stale": ("1 if that is too long ago.", lambda source: source.checked_at and source.stale),
-    "unreadable": ("1 if this server cannot read it.", lambda source: bool(source.error) and not source.unpublished),
+    "age_seconds": (
+        "Seconds since the provider was last checked.",
+        lambda source: source.checked_at and source.age.total_seconds(),
+    ),
+    "stale": ("1 if the provider's data is stale.", lambda source: source.checked_at and source.stale),
+    "unreadable": (
+        "1 if this server cannot read the provider.",
+        lambda source: bool(source.error) and not source.unpublished,
+    ),
 }
 _OF_A_HEALTH: Gauges = {
-    "offers": ("Those that are not retired.", lambda health: health.offers),
-    "offers_in_stock": ("Those known to be in stock.", lambda health: health.in_stock),
+    "offers": ("Offers that are not retired.", lambda health: health.offers),
+    "offers_in_stock": ("Offers that are known to be in stock.", lambda health: health.in_stock),
     "poll_failed": (
-        "1 if its last poll failed, or a part of it.",
+        "1 if the last poll failed, wholly or in part.",
         lambda health: bool(health.error) and not health.held,
     ),
     "polls_held": ("How many polls in a row a guard has held.", lambda health: health.held),
@@ -62,7 +69,7 @@ class Monitor:
         """Read the store again, and remember any error."""
         catalog = self._answers.catalog
         try:
-            if not catalog.sources():  # A refresh is only of what has been loaded.
+            if not catalog.sources():  # A refresh reads only the providers that have been loaded.
                 self._load()
             catalog.refresh(history=True)
             self._load()

@@ -15,7 +15,7 @@ from ..model.errors import UsageError, did_you_mean
 from ..query.filters import OPTIONS, Option
 from ..query.values import PublicModelId
 
-LONGEST_VALUE = 500  # Characters of one parameter, however often it is repeated.
+LONGEST_VALUE = 500  # One parameter may have this many characters, however often it is repeated.
 LONGEST_TOKEN = 8000
 MOST_NAMES = 20
 
@@ -34,9 +34,9 @@ class Parameter:
     """This describes one parameter of a route or a tool."""
 
     help: str
-    kind: str = "string"  # As JSON Schema names it. An array is of strings.
+    kind: str = "string"  # This is the type's name in JSON Schema. An array holds strings.
     required: bool = False
-    most: int = LONGEST_VALUE  # Of an integer, its value. Otherwise its characters.
+    most: int = LONGEST_VALUE  # This limits an integer's value, or else the number of characters.
 
     @cached_property
     def adapter(self) -> TypeAdapter[Any]:

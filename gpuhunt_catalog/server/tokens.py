@@ -1,6 +1,4 @@
-"""This module encodes a client's position in a list of pages or in a feed, so that any replica can continue from
-there.
-"""
+"""This module encodes a client's position in a list of pages or in a feed, so that any replica can continue there."""
 
 import base64
 import json
@@ -11,7 +9,7 @@ from ..model.errors import UsageError
 from ..model.times import from_ms, to_ms
 from ..model.versions import VERSION_NAME
 
-_MARK = "c1."  # No time begins so.
+_MARK = "c1."  # No time begins with this mark, so a token cannot be taken for a time.
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class Token:
     at: datetime
     versions: dict[str, str]
     offset: int = 0
-    question: int = 0  # A checksum of what a walk asked.
+    question: int = 0  # This is a checksum of the first page's parameters.
 
     def __str__(self) -> str:
         text = json.dumps([to_ms(self.at), self.versions, self.offset, self.question], separators=(",", ":"))
@@ -41,4 +39,4 @@ def read_token(text: str, name: str) -> Token:
             return Token(from_ms(at), versions, offset, question)
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         pass
-    raise UsageError(f'"{name}" is nothing that this server gave. Pass it on unchanged, or start again without it.')
+    raise UsageError(f'"{name}" is not a value that this server gave. Pass it on unchanged, or start again without it.')

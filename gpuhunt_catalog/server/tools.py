@@ -62,15 +62,18 @@ class Tool:
     def declared(self, name: str) -> types.Tool:
         """Return the tool as MCP describes it."""
 
-        def shape(each: Parameter) -> dict[str, Any]:
+        def shape(parameter: Parameter) -> dict[str, Any]:
             # Models write 72 as often as "72", and one name as often as a list.
-            others = {"string": ["number"], "array": ["string"]}.get(each.kind)
-            return each.schema | {"description": each.help, "type": [each.kind, *others] if others else each.kind}
+            others = {"string": ["number"], "array": ["string"]}.get(parameter.kind)
+            return parameter.schema | {
+                "description": parameter.help,
+                "type": [parameter.kind, *others] if others else parameter.kind,
+            }
 
         schema = {
             "type": "object",
             "properties": {key: shape(parameter) for key, parameter in self.parameters.items()},
-            "required": [key for key, each in self.parameters.items() if each.required],
+            "required": [key for key, parameter in self.parameters.items() if parameter.required],
             "additionalProperties": False,
         }
         hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)

@@ -32,7 +32,7 @@ _BATCH = 4096  # Offers that are in memory at once.
 
 
 @dataclass
-class Column:
+class CodedColumn:
     """This is a dictionary-coded column to which rows are added."""
 
     codes: defaultdict[Any, int] = field(default_factory=defaultdict)
@@ -41,7 +41,7 @@ class Column:
     def __post_init__(self) -> None:
         self.codes.default_factory = self.codes.__len__  # A value that is new gets the next code.
 
-    def extend(self, values: Iterable[Any]) -> "Column":
+    def extend(self, values: Iterable[Any]) -> "CodedColumn":
         """Add rows, and return the column."""
         self.rows += map(self.codes.__getitem__, values)
         return self
@@ -54,7 +54,7 @@ class Column:
 
 def offer_columns(offers: Offers) -> dict[str, dict[str, list[Any]]]:
     """Return the encoded columns of these offers."""
-    columns: dict[str, Column] = defaultdict(Column)
+    columns: dict[str, CodedColumn] = defaultdict(CodedColumn)
     for start in range(0, max(len(offers), 1), _BATCH):
         batch = list(offers[start : start + _BATCH])
         for name in _PLAIN:

@@ -16,7 +16,7 @@ from ..model.listing import Continent
 from ..model.places import GROUPS, PLACES
 from ..model.providers import ALIASES
 from ..model.times import to_ms
-from .columns import Column, offer_columns
+from .columns import CodedColumn, offer_columns
 from .past import LONGEST_SPAN, MOST_PRICES, SPANS, charts, offer_prices
 
 Public = Callable[[str], str]  # This removes from a message what the page's readers should not see.
@@ -37,7 +37,7 @@ def list_data(catalog: Catalog, offers: Offers, healths: Iterable[Health], publi
     current = catalog.query(gpu=ANY_ACCELERATOR, sort="price-per-gpu").ids()
     ranks = {offer_id: rank for rank, offer_id in enumerate(current)}
     columns = offer_columns(offers)
-    columns["rank_per_gpu"] = Column().extend(map(ranks.get, offers.ids())).encoded()
+    columns["rank_per_gpu"] = CodedColumn().extend(map(ranks.get, offers.ids())).encoded()
     health_of = {health.provider: health for health in healths}
     return {
         "written_at": to_ms(offers.as_of),
@@ -66,7 +66,7 @@ def past_data(catalog: Catalog, offers: Offers, public: Public) -> dict[str, Any
         return {"past_error": public(str(error))}
     row_of = {offer_id: row for row, offer_id in enumerate(offers.ids())}
     prices = prices.groupby("id").tail(MOST_PRICES).assign(id=lambda table: table["id"].map(row_of)).dropna()
-    columns = {name: Column().extend(prices[name].tolist()).encoded() for name in prices}
+    columns = {name: CodedColumn().extend(prices[name].tolist()).encoded() for name in prices}
     return {"charts": by_market, "prices": {"rows": len(prices), "most": MOST_PRICES, "columns": columns}}
 
 

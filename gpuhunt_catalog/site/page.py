@@ -26,7 +26,7 @@ _SCRIPTS = (
     *("elements", "words", "offers", "state", "filters", "commands", "server", "charts"),
     *("find", "offer", "where", "when", "market", "plan", "health", "form", "page"),
 )
-_OUR_TITLE = re.compile(rb"<title>GPU catalog( \(sample data\))?</title>")  # Every release's.
+_OUR_TITLE = re.compile(rb"<title>GPU catalog( \(sample data\))?</title>")  # Every release has written this title.
 
 
 def write_site(

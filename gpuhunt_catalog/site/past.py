@@ -1,4 +1,4 @@
-"""This module gives the page's charts their figures, which are those of `prices`, `availability` and the spans."""
+"""This module gives the page the figures for its charts, from the library's prices, availability and spans."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta

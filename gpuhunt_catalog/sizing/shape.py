@@ -32,7 +32,7 @@ class Shape:
     window: int
     head_values: int  # What one KV head caches for a token in one layer.
     latent: bool  # With multi-head latent attention, every GPU holds the whole cache.
-    state_bytes: int  # Of one linear layer, for one request.
+    state_bytes: int  # This is the state of one linear layer for one request.
     needs_bfloat16: bool
 
     @property

@@ -22,7 +22,7 @@ _BLOCK = 128  # Quantized weights are scaled in blocks, which a split should not
 
 @dataclass(frozen=True, kw_only=True)
 class Workload:
-    """This is one model and what is to be done with it."""
+    """A workload is one model with its task, its number format, its context and its batch."""
 
     shape: Shape
     stored: Format
@@ -97,7 +97,7 @@ class Workload:
         return math.ceil((1.05 * self.download + checkpoint) / _GIB + _IMAGE_GB)
 
     def _serving(self, card: Card, split: int, nodes: int) -> Fit | None:
-        """Several nodes each take a share of the layers."""
+        """Return how serving fits when each node has `split` GPUs and an equal share of the layers, or None."""
         weights, overhead, cache = (
             self.weights(split) / nodes,
             self.overhead(card, split),
@@ -111,7 +111,7 @@ class Workload:
         return None
 
     def _training(self, card: Card, gpus: int) -> Fit | None:
-        """The state is sharded over all the GPUs, and each GPU has a batch of its own."""
+        """Return how training fits, or None. The state is sharded over all the GPUs, and each GPU has its own batch."""
         shape = self.shape
         if self.task == "finetune":
             # One GPU trains in pure bfloat16, and several with float32 master weights and Adam.
@@ -132,7 +132,7 @@ class Workload:
 
 
 def _is_large(card: Card) -> bool:
-    """vLLM takes larger batches by default on these cards."""
+    """Return whether vLLM uses its larger default batch sizes on this card."""
     return card.usable >= 70 and card.name != "A100"
 
 

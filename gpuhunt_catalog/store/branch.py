@@ -1,6 +1,4 @@
-"""This module keeps a directory store on a Git branch, as one commit with no parent, so that Git's history does not
-pile up.
-"""
+"""This module keeps a store on a Git branch. The branch is one commit with no parent, so that it does not grow."""
 
 import os
 import re
@@ -73,7 +71,7 @@ class Branch:
 
     def _git(self, *arguments: str, allowed: int = 0) -> str:
         settings = dict(_SETTINGS)
-        if token := github_token():  # In the environment, since any user can see a command's arguments.
+        if token := github_token():  # The token goes in the environment, since any user can see a command's arguments.
             settings["http.https://github.com/.extraHeader"] = f"Authorization: {git_authorization(token)}"
         environment = os.environ | {"GIT_DIR": str(self.folder / ".git"), "GIT_WORK_TREE": str(self.folder)}
         environment["GIT_CONFIG_COUNT"] = str(len(settings))

@@ -30,9 +30,10 @@ _HEADS: dict[tuple[str, ...], str] = {
 
 
 class CachedStore(Store):
-    """This store caches files as it reads them. A head is cached only by `remember`, once its offers have been read.
+    """This store keeps a copy on disk of each file that it reads, so that it can answer offline.
 
-    The cache is a convenience: what cannot be read from it or written to it is fetched again.
+    A head is cached only by `remember`, once its offers have been read. If the cache cannot be read or written, the
+    file is fetched again.
     """
 
     def __init__(self, blobs: Blobs, directory: Path, *, offline: bool, head: Head | None = None) -> None:
@@ -97,8 +98,9 @@ class CachedStore(Store):
         return sorted(heads, key=lambda head: head.manifest.poll.published_at, reverse=True)
 
     def remember(self, head: Head, kinds: Collection[str], *, pinned: bool) -> None:
-        """Cache a head for each kind of offer file that was read, because a later head may come without the other
-        kind.
+        """Cache a head whose files of offers have been read, and delete the cached files that no cached head needs.
+
+        A head is kept for each set of `kinds`, because a later query may read only the GPU offers of a later head.
         """
         provider, name = head.manifest.provider, _HEADS.get(("pinned",) if pinned else tuple(sorted(kinds)))
         if name and self._keep(key_of(provider, name), head.blob):

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ..model.schema import CHANGES, empty
 from ..model.versions import PollRecord
-from ..threads import side_by_side
+from ..threads import in_parallel
 from .documents import Checkpoint, DamagedError, Entry, File, Gap, Manifest, Segment, Withdrawal
 from .history import History, polls_table
 from .store import Store
@@ -24,8 +24,8 @@ Piece = Segment | Entry
 
 
 @dataclass(frozen=True)
-class Past:
-    """This holds the fields of a manifest that lead to its history."""
+class HistoryFiles:
+    """This class holds the fields of a manifest that name the files of its history."""
 
     checkpoints: tuple[Checkpoint, ...] = ()
     segments: tuple[Segment, ...] = ()
@@ -34,7 +34,7 @@ class Past:
     withdrawn: tuple[Withdrawal, ...] = ()
 
     @classmethod
-    def of(cls, manifest: Manifest) -> "Past":
+    def of(cls, manifest: Manifest) -> "HistoryFiles":
         """Return the history fields of a manifest."""
         return cls(manifest.checkpoints, manifest.segments, manifest.recent, manifest.gaps, manifest.withdrawn)
 
@@ -68,7 +68,7 @@ class Writer:
         files = self.polls(polls), changes
         return Segment(span, first.sequence, last.sequence, first.observed_at, last.observed_at, *files)
 
-    def with_checkpoint(self, past: Past, sequence: int, at: datetime, offers: pa.Table) -> Past:
+    def with_checkpoint(self, past: HistoryFiles, sequence: int, at: datetime, offers: pa.Table) -> HistoryFiles:
         """Write a checkpoint, and return the history with that checkpoint added."""
         if any(checkpoint.sequence == sequence for checkpoint in past.checkpoints):
             return past
@@ -86,16 +86,15 @@ def sequences(piece: Piece) -> tuple[int, int]:
     return (piece.first, piece.last) if isinstance(piece, Segment) else (piece.poll.sequence, piece.poll.sequence)
 
 
-def extend(writer: Writer, parent: Manifest, previous: pa.Table, at: datetime) -> tuple[Past, list[str]]:
-    """Return the history of the version after `parent`, and any damage that was found.
+def extend(writer: Writer, parent: Manifest, previous: pa.Table, at: datetime) -> tuple[HistoryFiles, list[str]]:
+    """Return the history that the next version inherits, and a message for each damaged file that was met.
 
-    `previous` is the parent's offers.
-
-    A day's first version compacts the day before, a month's first the month, and any a full list of recent ones.
+    `previous` holds the parent's offers. The first version of a day compacts the day before, and the first of a month
+    compacts the month before. A full list of recent versions is compacted too.
     """
-    past, then = Past.of(parent), parent.observed_at
+    past, then = HistoryFiles.of(parent), parent.observed_at
 
-    def with_checkpoint(past: Past) -> Past:
+    def with_checkpoint(past: HistoryFiles) -> HistoryFiles:
         return writer.with_checkpoint(past, parent.sequence, then, previous)
 
     new_month = (then.year, then.month) != (at.year, at.month)
@@ -115,27 +114,23 @@ def extend(writer: Writer, parent: Manifest, previous: pa.Table, at: datetime) -
 
 
 def _joins(parent: Manifest, at: datetime, new_month: bool) -> Callable[[Segment, int], bool]:
-    """Return whether to merge a segment.
-
-    A segment is merged only when at least as many versions follow it as it holds.
-    """
+    """Return a test of whether a segment is merged now, given how many versions follow the segment."""
     day = parent.observed_at.date()
     if new_month:
         return lambda segment, following: segment.span == "day"
     if at.date() != day:
         return lambda segment, following: segment.start.date() == day
-    # Only with as many as its own, so that a day has few segments, and a version is rewritten few times.
+    # Merge a segment only when at least as many versions follow it as it holds. A day then has few segments, and each
+    # version is rewritten few times.
     return lambda segment, following: segment.start.date() == day and segment.last - segment.first < following
 
 
 def _compact(
     writer: Writer, parent: Manifest, pieces: Sequence[Piece], span: Span
 ) -> tuple[list[Segment], dict[int, str]]:
-    """Merge pieces of history into segments, and return any faults.
+    """Merge pieces of history into as few segments as possible. A piece that cannot be read stays a segment of its own.
 
-    A piece that cannot be read stays a segment of its own.
-
-    Also gives the fault of each such piece, by its last sequence, unless its loss was accepted.
+    Return the segments, and each unreadable piece's error by its last sequence number. An accepted loss has no error.
     """
     history = History(writer.store, parent)
     damage: dict[int, str] = {}
@@ -160,7 +155,7 @@ def _compact(
         polls.clear()
         tables.clear()
 
-    for piece, content in zip(pieces, side_by_side(read, pieces, 4), strict=True):
+    for piece, content in zip(pieces, in_parallel(read, pieces, 4), strict=True):
         if content:
             polls += content[0]
             tables.append(content[1])
@@ -174,9 +169,9 @@ def _compact(
     return segments, damage
 
 
-def cut(writer: Writer, manifest: Manifest, last: int) -> Past:
+def cut(writer: Writer, manifest: Manifest, last: int) -> HistoryFiles:
     """Return the history up to a version, without the later versions."""
-    past, history = Past.of(manifest), History(writer.store, manifest)
+    past, history = HistoryFiles.of(manifest), History(writer.store, manifest)
     segments = [segment for segment in past.segments if segment.last <= last]
     for segment in past.segments:
         if segment.first <= last < segment.last:

@@ -40,7 +40,7 @@ class DamagedError(StoreError):
 class File:
     """This names a Parquet file, with its hash and its size."""
 
-    path: str  # From the provider's folder.
+    path: str  # The path is relative to the provider's folder.
     sha256: str
     size: int
     rows: int
@@ -52,7 +52,7 @@ class File:
 
 @dataclass(frozen=True)
 class Entry:
-    """An entry is one of the latest versions, which are not compacted yet."""
+    """An entry is one recent version in a manifest, with its poll's record and its file of changes."""
 
     poll: PollRecord
     changes: File | None
@@ -60,7 +60,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Segment:
-    """A segment is a run of compacted versions, such as those of a past day or month."""
+    """A segment holds the poll records and the changes of many consecutive versions, such as a day's, in two files."""
 
     span: Literal["day", "month"]
     first: int
@@ -82,7 +82,10 @@ class Checkpoint:
 
 @dataclass(frozen=True)
 class Gap:
-    """A gap is an accepted loss of changes. No catalog can be read from the gap's start to the next checkpoint."""
+    """A gap is a range of versions whose changes were lost, and whose loss the operator has accepted.
+
+    No past catalog can be rebuilt from the gap's start until the next checkpoint.
+    """
 
     first: int
     last: int
@@ -99,12 +102,12 @@ class Gap:
 
 @dataclass(frozen=True)
 class Withdrawal:
-    """A withdrawal names versions that were taken out of the head's ancestry.
+    """A withdrawal names versions that a rollback or a repair took out of the history.
 
     Later versions reuse their sequence numbers.
     """
 
-    after: int  # The last good version.
+    after: int  # This is the sequence number of the last good version.
     last: int
     start: Instant
     end: Instant
@@ -127,17 +130,17 @@ class Manifest:
     observed_at: Instant
     changed_at: Instant
     stale_after: float  # Seconds.
-    polled: bool  # False while it holds imports alone.
+    polled: bool  # This is False while the provider has only had imports.
     sample: bool
     rates: Mapping[str, float]
     parts: Mapping[str, PartCheck]
-    regions: tuple[str, ...]  # With the zones.
+    regions: tuple[str, ...]  # The zones are included.
     gpus: tuple[str, ...]
-    drifts: tuple[str, ...]  # Columns whose changes are not shown.
-    offers: Mapping[str, File]  # "gpu" and "cpu", where there are any.
+    drifts: tuple[str, ...]  # Changes to these columns are not shown.
+    offers: Mapping[str, File]  # The keys are "gpu" and "cpu", for the kinds that have offers.
     checkpoints: tuple[Checkpoint, ...]
     segments: tuple[Segment, ...]
-    recent: tuple[Entry, ...]  # Ends with this version.
+    recent: tuple[Entry, ...]  # The last entry is this version's own.
     # A manifest of release 0.1.0 lacks the keys from here on.
     min_writer: int = 0
     feed_week: FeedWeek = field(default_factory=FeedWeek)
@@ -186,20 +189,21 @@ class Status:
 
     attempted_at: Instant | None = None
     outcome: str | None = None
-    error: str | None = None  # Of the last attempt.
-    last_error: str | None = None  # Of any attempt.
+    error: str | None = None  # This is the error of the last attempt.
+    last_error: str | None = None  # This is the latest error of any attempt.
     last_error_at: Instant | None = None
-    held: int = 0  # Polls held in a row.
-    held_drops: int = 0  # Those of them that repeating can release.
+    held: int = 0  # This many polls in a row were held.
+    held_drops: int = 0  # This many of those polls were held for a fall in stock or in rows.
     skipped: int = 0
-    version: str | None = None  # The last one published, by which a lost head is told from none.
-    state: Mapping[str, Any] = field(default_factory=dict)  # The scraper's own.
-    # Set before a provider's first tables are written. It tells a killed first commit from lost manifests.
+    version: str | None = None  # The last published version tells a lost head from a provider that never had one.
+    state: Mapping[str, Any] = field(default_factory=dict)  # The scraper keeps whatever it likes here.
+    # This is set before a provider's first tables are written, so that a killed first commit is not taken for lost
+    # manifests.
     begun: bool = False
     # For each part of a poll, the offers that were set aside because their price is implausible.
     implausible: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    verified_at: Instant | None = None  # When the schedule last checked the provider's files.
-    damage: str | None = None  # What that check found and could not mend.
+    verified_at: Instant | None = None  # This is when the schedule last checked the provider's files.
+    damage: str | None = None  # That check found this damage and could not mend it.
 
     def __post_init__(self) -> None:
         if self.version and not VERSION_NAME.fullmatch(self.version):
@@ -212,7 +216,7 @@ class Index:
 
     providers: tuple[str, ...]
     sample: bool = False
-    removed: tuple[str, ...] = ()  # Providers that were removed on purpose. Any other that disappears was lost.
+    removed: tuple[str, ...] = ()  # These providers were removed on purpose. Any other that disappears was lost.
 
 
 def encode(document: Manifest | Status | Index) -> bytes:

@@ -13,7 +13,7 @@ from ..model.errors import NotFoundError, StoreError
 from ..model.schema import CHANGES, OFFERS, POLLS, empty
 from ..model.times import from_ms, iso
 from ..model.versions import VERSION_NAME, FeedReport, PartCheck, PollRecord
-from ..threads import side_by_side
+from ..threads import in_parallel
 from .documents import DamagedError, File, Gap, Manifest, Segment
 from .parquet import CodedFile
 from .store import Store
@@ -24,7 +24,7 @@ _TIME_COLUMNS = ("observed_at", "published_at")
 
 
 class GapError(StoreError):
-    """The version lies in a loss that was accepted."""
+    """The version cannot be rebuilt, because the history before it was lost."""
 
 
 def describe_gap(provider: str, gap: Gap) -> str:
@@ -33,18 +33,22 @@ def describe_gap(provider: str, gap: Gap) -> str:
 
 
 class History:
-    """This reads one provider's history. In a gap, changes are skipped and poll records have the source "lost"."""
+    """This class reads one provider's poll records, changes and checkpoints.
+
+    Where history was lost, the changes are skipped and each poll record is a placeholder with the source "lost".
+    """
 
     def __init__(self, store: Store, manifest: Manifest) -> None:
         self._store = store
         self.manifest = manifest
         self._polls: dict[Segment, list[PollRecord]] = {}
-        self._picked: dict[tuple[object, ...], pa.Table] = {}  # The last changes read for some ids.
+        # This caches the changes that were last read for a list of ids.
+        self._picked: dict[tuple[object, ...], pa.Table] = {}
 
     def polls(self, after: int = 0, until: int | None = None) -> list[PollRecord]:
         """Return the poll records in a range of sequence numbers, oldest first."""
         until = self.manifest.sequence if until is None else until
-        segments = side_by_side(self._polls_of, self._segments(after, until), _FILES_AT_ONCE)
+        segments = in_parallel(self._polls_of, self._segments(after, until), _FILES_AT_ONCE)
         past = [poll for segment in segments for poll in segment]
         polls = [*past, *(entry.poll for entry in self.manifest.recent)]
         return [poll for poll in polls if after < poll.sequence <= until]
@@ -62,7 +66,10 @@ class History:
         return next((poll for poll in self.backwards(min(later, default=None)) if poll.observed_at <= time), None)
 
     def find(self, version: str) -> PollRecord:
-        """Find a version by its name or its sequence number. Only the head's ancestors count."""
+        """Return the poll record of a version that is given by its name or its number.
+
+        Raise if the history has no such version.
+        """
         number = version.partition("-")[0]
         if number.isdecimal() and len(number) < 12:
             for poll in self.polls(int(number) - 1, int(number)):
@@ -84,7 +91,10 @@ class History:
         return True
 
     def withdrawn_after(self, version: str) -> int | None:
-        """Return the last good sequence number before a version that was withdrawn."""
+        """If this version was withdrawn, return the sequence number of the last good version before it.
+
+        Otherwise return None.
+        """
         withdrawals = self.manifest.withdrawn
         for number, withdrawal in enumerate(withdrawals):
             if withdrawal.covers(version):
@@ -96,7 +106,7 @@ class History:
         return [gap for gap in self.manifest.gaps if gap.last > after and gap.first <= until]
 
     def stretches(self, after: int, until: int) -> Iterator[tuple[int, int]]:
-        """Split a range of sequence numbers at its gaps. Each stretch can be replayed from the checkpoint before it."""
+        """Yield the parts of a range of versions that lost history does not affect, as pairs of sequence numbers."""
         for gap in self.gaps(0, until):
             if gap.first - 1 > after:
                 yield after, gap.first - 1
@@ -116,7 +126,7 @@ class History:
         if ids and (picked := self._picked.get(asked)) is not None:
             return picked
         files = self._files_of_changes(after, until)
-        tables = side_by_side(lambda file: self._read(file, schema, ids), files, _FILES_AT_ONCE)
+        tables = in_parallel(lambda file: self._read(file, schema, ids), files, _FILES_AT_ONCE)
         table = pa.concat_tables([empty(schema), *tables])
         inside = pc.and_(pc.greater(table["sequence"], after), pc.less_equal(table["sequence"], until))
         table = table if pc.all(inside).as_py() else table.filter(inside)
@@ -124,14 +134,14 @@ class History:
         return table
 
     def states(self, checkpoint: int, until: int) -> list[CodedFile]:
-        """Return a checkpoint's rows, which have no `sequence`, and the later files of changes.
+        """Return the file of a checkpoint and the files of the changes after it, to be read column by column.
 
-        The files may go past the range.
+        The checkpoint's rows have no `sequence`, and the last file may hold versions after `until`.
         """
-        files = [each.offers for each in self.manifest.checkpoints if each.sequence == checkpoint]
+        files = [point.offers for point in self.manifest.checkpoints if point.sequence == checkpoint]
         files += self._files_of_changes(checkpoint, until)
         read = partial(self._store.read_file, self.manifest.provider)
-        return [CodedFile(data, CHANGES) for data in side_by_side(read, files, _FILES_AT_ONCE)]
+        return [CodedFile(data, CHANGES) for data in in_parallel(read, files, _FILES_AT_ONCE)]
 
     def _files_of_changes(self, after: int, until: int) -> list[File]:
         lost = self.manifest.is_lost
@@ -155,9 +165,9 @@ class History:
             raise GapError(f"{describe_gap(self.manifest.provider, gap)}, so its catalog is unknown from then{until}.")
 
     def checkpoint(self, until: int, ids: Sequence[str] | None = None) -> tuple[int, pa.Table]:
-        """Return the latest checkpoint at or before a sequence number, with its own number.
+        """Return the sequence number and the offers of the latest checkpoint at or before a version.
 
-        Before the first, the catalog is empty.
+        If there is no such checkpoint, return 0 and an empty table.
         """
         for checkpoint in reversed(self.manifest.checkpoints):
             if checkpoint.sequence <= until:

@@ -27,7 +27,7 @@ def to_parquet(table: pa.Table, *, history: bool = False, order: pa.Array | None
         if order is None:
             writer.write_table(_compactly_coded(table), size)
         else:
-            table = table.combine_chunks()  # Or each `take` would.
+            table = table.combine_chunks()  # Otherwise each `take` would combine the chunks again.
             for start in range(0, len(order), size):
                 writer.write_table(_compactly_coded(table.take(order[start : start + size])))
     data: bytes = sink.getvalue().to_pybytes()
@@ -67,7 +67,7 @@ def from_parquet(data: bytes, schema: pa.Schema, *, ids: Sequence[str] | None = 
 
     groups = list(filter(may_hold, range(file.num_row_groups)))
     wanted = pc.is_in(file.read_row_groups(groups, ["id"], use_threads=False)["id"], pa.array(ids, pa.string()))
-    if not pc.any(wanted).as_py():  # As in most of the hourly files.
+    if not pc.any(wanted).as_py():  # Most of the hourly files have none of the ids.
         return empty(schema)
     table = file.read_row_groups(groups, schema.names, use_threads=False).filter(wanted)
     return pa.table(_columns(table, schema), schema=schema)

@@ -1,6 +1,4 @@
-"""This module keeps the reports of failed launches in one file, on this machine or in a store that several replicas
-share.
-"""
+"""This module keeps the reports of failed launches in one file, on this machine or in a shared store."""
 
 import json
 import time
@@ -55,10 +53,14 @@ class Reports:
         self._blobs, self._key = blobs, key
         self._last: tuple[Blob | None, tuple[LaunchReport, ...]] = None, ()
         self._next_try = 0.0
-        self.error: str | None = None  # Why the last read failed. The reports that were read before still apply.
+        # This says why the last read failed. The reports that were read before still apply.
+        self.error: str | None = None
 
     def all(self) -> tuple[LaunchReport, ...]:
-        """Return the current reports. A shared store that is down slows one query in 30 seconds, and fails none."""
+        """Return the current reports, or those that were last read if the file is out of reach.
+
+        After a failed read the file is not tried for 30 seconds, so that an outage does not slow every query.
+        """
         known, reports = self._last
         if time.monotonic() < self._next_try:
             return reports

@@ -32,7 +32,7 @@ _PROVIDER_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 
 class NewerWriterError(StoreError):
-    """This release may read the provider, and must write nothing of it."""
+    """A later release wrote the provider's head, so this release may read the provider but must not write to it."""
 
 
 class StoreGoneError(StoreError):
@@ -113,7 +113,10 @@ class Store:
         return self._same_store(index, seen)
 
     def _same_store(self, index: Index | None, seen: frozenset[str]) -> Index | None:
-        """Return the index, unless it knows none of the providers that were seen before it was read."""
+        """Return the index.
+
+        Raise if it has none of the providers that this process saw before, since the store is then gone.
+        """
         if seen and seen.isdisjoint((*index.providers, *index.removed) if index else ()):
             raise StoreGoneError.at(self.url)
         self._seen = frozenset(index.providers if index else ())
@@ -188,7 +191,7 @@ class Store:
         return head
 
     def head_to_write_on(self, provider: str) -> Head | None:
-        """Return the head on which a commit may build, and raise if that is not safe."""
+        """Return the head for a commit to build on. Raise if the head is damaged, or if a later release wrote it."""
         head = self.true_head(provider)
         if head:
             check_writer(head.manifest)
@@ -199,8 +202,9 @@ class Store:
         return {int(match[2]) for match in map(VERSIONED_KEY.search, keys) if match}
 
     def kept_versions(self, provider: str) -> list[str]:
-        """Return the names of the manifests that `prune` has left, oldest first, whether or not they became the
-        head.
+        """Return the names of the versions whose manifests `prune` has left, oldest first.
+
+        The list may include a version that lost a race and never became the head.
         """
         listed = self.blobs.list(key_of(provider, "versions"))
         names = {key.rpartition("/")[2].removesuffix(".json"): written for key, written in listed.items()}
@@ -275,8 +279,8 @@ class Store:
                 self.blobs.delete([copy])
             raise
 
-    def enrol(self, provider: str, *, sample: bool) -> None:
-        """Make sure that the index has the provider, and that sample and real data never share a store."""
+    def register_provider(self, provider: str, *, sample: bool) -> None:
+        """Add a provider to the index. Raise if that would mix the demo's sample data with real data."""
 
         def add(index: Index | None) -> Index:
             index = self._same_store(index or self.index_of_folders(), seen)

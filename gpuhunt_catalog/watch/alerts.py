@@ -25,9 +25,9 @@ _VERBS = {
 
 
 class Alerts:
-    """This class is the `News` for the operator. Each item's key is `event provider`.
+    """This class works out which of the providers' troubles are new to an address, and writes their message.
 
-    An address's state lists, for each provider, the troubles that the address has been told of.
+    It implements `News`, with keys such as `stale runpod`. For each address it stores the troubles that were reported.
     """
 
     def __init__(self, healths: Sequence[Health] | None, store_fault: str | None, now: datetime, options: str) -> None:
@@ -72,7 +72,10 @@ class Alerts:
         return {"alert": "providers", "events": events, "text": first_that_fits(texts, longest)}
 
     def _text(self, events: Sequence[Mapping[str, str]], detailed: int) -> str:
-        """Give the first `detailed` events a line each, and name the other providers. With -1, name two of a kind."""
+        """Return a text that describes the first `detailed` events, and only names the providers of the rest.
+
+        If `detailed` is -1, the text names at most two providers for each kind of event.
+        """
         lines = ["gpuhunt-catalog: news of providers"]
         lines += [f"{e['provider']} {_VERBS[e['event']]}: {e['detail']}" for e in events[: max(detailed, 0)]]
         others: dict[str, list[str]] = {}

@@ -17,9 +17,10 @@ MOST_BYTES = 64_000  # This limits the offers in one POST. Common servers refuse
 
 
 class Arrivals:
-    """This class is the `News` of a watch. Each item's key is an offer's id.
+    """This class works out which of a watch's matching offers are new to an address, and writes their message.
 
-    An address's state holds the ids known to be `matching`, by provider, and the time at which each was last `told`.
+    It implements `News`, with offers' ids as the keys. For each address it stores the ids that are known to be
+    `matching`, by provider, and the time at which each id was last `told`.
     """
 
     def __init__(self, name: str, offers: Offers, quiet: timedelta, command_for: Callable[[Offer], str]) -> None:

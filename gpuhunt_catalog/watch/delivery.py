@@ -17,7 +17,10 @@ _MOST_SECONDS = 30  # This limits the sending in one run of a watch. The remaini
 
 
 class News(Protocol):
-    """News is a set of current facts, each with a key. `seen` records which of them an address has been told."""
+    """This protocol describes things to announce, such as matching offers or failing providers.
+
+    Each thing has a key. The argument `seen` is the stored record of what one address has been told.
+    """
 
     def untold(self, seen: State) -> list[str]:
         """Forget in `seen` what no longer holds, and return the keys of the items to tell, in order."""
@@ -76,12 +79,12 @@ def deliver(news: News, address: Address, memory: WatchMemory) -> str | None:
 
 
 def _id_of(keys: Sequence[str], address: Address, state: State) -> str:
-    """Return a message's id, which stays the same for the same items until the address accepts some message."""
+    """Return an id for a message. A retry of the same message gets the same id, so that a receiver can drop repeats."""
     return hashlib.sha256(repr([address.mark, state.get("last_sent"), sorted(keys)]).encode()).hexdigest()[:32]
 
 
 def first_that_fits(texts: Iterator[str], longest: int) -> str:
-    """Return the first of ever shorter texts that fits, or else the start of the last."""
+    """Return the first text that has at most `longest` characters. If none is that short, cut the last one."""
     text = ""
     for text in texts:
         if len(text) <= longest:

@@ -8,7 +8,10 @@ from .memory import State, WatchMemory, decode
 
 
 def upgrade(blobs: Blobs, name: str, memories: Mapping[Address | None, WatchMemory]) -> None:
-    """Give each address a state of its own, and delete the old file. What was still waiting counts as untold."""
+    """Convert a watch's file of release 0.2.0 into one file for each address, and delete the old file.
+
+    An offer whose message was still waiting counts as not yet announced.
+    """
     key = f"watches/{name}.json.gz" if len(memories) > 1 else f"watches/{name}.printed.json.gz"
     if (blob := blobs.read(key)) is None:
         return

@@ -18,7 +18,7 @@ from ..settings import Settings, data_path, expanded, store_digest
 from ..store.blobs.base import Blobs
 from ..store.blobs.directory import DirectoryBlobs
 from ..store.blobs.open import open_blobs
-from ..threads import side_by_side, start
+from ..threads import in_parallel, start
 from .addresses import Address, SendError, addresses_of, request
 from .alerts import Alerts
 from .arrivals import Arrivals
@@ -71,23 +71,23 @@ class Watcher:
         is_default = catalog.url == str(data_path("store"))
         self._store_option = "" if is_default else f" --store {shlex.quote(address or catalog.url)}"
 
-    def look(self) -> list[WatchResult]:
-        """Run all the watches side by side, so that a dead address holds up no other."""
+    def check(self) -> list[WatchResult]:
+        """Run all the watches in parallel, so that a dead address holds up no other."""
         self._catalog.refresh()
-        return side_by_side(self._look, self._names)
+        return in_parallel(self._check, self._names)
 
-    def begin_looking(self, on_result: Callable[[WatchResult], None]) -> None:
+    def begin_checks(self, on_result: Callable[[WatchResult], None]) -> None:
         """Start all the watches without waiting. A watch that is still sending from its last run is left out."""
         self._catalog.refresh()
         for name in self._names:
             if name not in self._running or self._running[name].done():
                 if ended := self._running.pop(name, None):
                     ended.result()  # This raises the last run's exception, so that a bug is not hidden.
-                self._running[name] = start(partial(lambda name: on_result(self._look(name)), name))
+                self._running[name] = start(partial(lambda name: on_result(self._check(name)), name))
 
     def test(self) -> list[WatchResult]:
         """Send each address a sample, with the watch's best match if it has one. Nothing is remembered."""
-        results = side_by_side(self._test, self._names)
+        results = in_parallel(self._test, self._names)
         if self._settings.heartbeat:
             results.append(_test_heartbeat(self._settings.heartbeat))
         return results
@@ -121,7 +121,7 @@ class Watcher:
         lines = message["text"].splitlines()[1:] or ["No offer passes its filters now."]
         return message | {"text": "\n".join([f"{name}: this is a test", *lines])}
 
-    def _look(self, name: str) -> WatchResult:
+    def _check(self, name: str) -> WatchResult:
         result = WatchResult(_title(name))
         try:
             news: News = self._alerts(result) if name == ALERTS else self._arrivals(name, result)
@@ -150,11 +150,14 @@ class Watcher:
         except StoreError as error:
             result.error = error
         if name == ALERTS or not result.error:
-            side_by_side(tell, list(memories))
+            in_parallel(tell, list(memories))
         return result
 
     def _memory(self, name: str, address: Address | None, *, store_is_there: bool) -> WatchMemory:
-        """Return an address's memory. Its file is named for the filters and the address, so no watch shares it."""
+        """Return the record of what an address has been told.
+
+        Each set of filters and each address has a file of its own.
+        """
         watch = self._settings.watches.get(name)
         printed = f"printed-{store_digest(f'://{watch.filters}' if watch else '://')}"
         key = f"watches/{name}.{address.mark if address else printed}.json.gz"

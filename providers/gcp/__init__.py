@@ -124,7 +124,7 @@ def _offers(part: OpenPart, configuration: Configuration, zone: str, rates: Rate
             part.skip(offer.instance_name, str(error))
             continue
         if price:
-            flags = offer.flags if price.firm else (*offer.flags, ESTIMATED_PRICE)
+            flags = offer.flags if price.essential else (*offer.flags, ESTIMATED_PRICE)
             country = facts.country_of(region)
             priced = replace(offer, region=region, zone=zone, country=country, spot=spot, price=price.usd, flags=flags)
             with_fees = fees.with_egress(fees.with_disk(priced, region), region)

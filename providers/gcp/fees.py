@@ -63,4 +63,4 @@ class Fees:
 
 
 def _doubt(quotes: Sequence[Quote]) -> FeeDetail:
-    return FeeDetail() if all(quote.firm for quote in quotes) else FeeDetail(estimate=_DISAGREE)
+    return FeeDetail() if all(quote.essential for quote in quotes) else FeeDetail(estimate=_DISAGREE)

@@ -74,7 +74,7 @@ class Charge:
 @dataclass(frozen=True)
 class Quote:
     usd: float
-    firm: bool  # False where SKUs of one name disagree, and the dearest was taken.
+    essential: bool  # False where SKUs of one name disagree, and the dearest was taken.
 
 
 class Rates:

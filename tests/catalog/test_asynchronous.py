@@ -14,7 +14,7 @@ from tests.support.programs import MINIO
 
 def test_every_method_of_the_catalog_is_there():
     public = {name for name in vars(Catalog) if not name.startswith("_")}
-    assert public - vars(AsyncCatalog).keys() == {"seconds_between_looks"}
+    assert public - vars(AsyncCatalog).keys() == {"seconds_between_checks"}
 
 
 def test_the_store_is_never_read_on_the_event_loops_thread(place, monkeypatch):

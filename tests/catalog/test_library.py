@@ -27,7 +27,7 @@ def test_the_public_surface_is_deliberate():
     )
     assert all(getattr(gpuhunt_catalog, name) for name in gpuhunt_catalog.__all__)
     assert " ".join(name for name in vars(Catalog) if name[0] != "_") == (
-        "url at_list_prices query seconds_between_looks plan report get matches changes history diff timelines prices "
+        "url at_list_prices query seconds_between_checks plan report get matches changes history diff timelines prices "
         "availability history_tables past versions gpus regions providers "
         "sources status refresh close"
     )
@@ -140,7 +140,7 @@ def test_threads_never_see_a_mix_of_two_versions(place):
     for thread in threads:
         thread.join()
     catalog.close()
-    assert [each for each in seen if each not in [{(2 + n / 1000, f"{n + 1:08}")} for n in range(8)]] == []
+    assert [found for found in seen if found not in [{(2 + n / 1000, f"{n + 1:08}")} for n in range(8)]] == []
 
 
 def test_a_change_feed_resumes_without_gaps_or_repeats(place):
@@ -221,7 +221,7 @@ def test_a_refresh_during_a_filtered_feed_loses_no_new_offer(place):
 
     catalog._present = overtaken
     first = catalog.changes(gpu="H100")
-    assert [each.instance_name for each in (*first, *catalog.changes(first.cursor, gpu="H100"))] == ["a", "b"]
+    assert [found.instance_name for found in (*first, *catalog.changes(first.cursor, gpu="H100"))] == ["a", "b"]
 
 
 def test_a_provider_that_never_published_hides_no_typo_and_shows_in_overviews(place):

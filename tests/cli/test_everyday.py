@@ -84,7 +84,7 @@ def test_what_is_assumed_or_cannot_be_meant_is_said(market, arguments, status, m
 
 def test_a_group_has_its_counts_and_its_first_offer(market):
     groups = catalog_json("query", "--gpu", "H100", "--group-by", "country")
-    assert [(each["group"], each["group_offers"], each["group_in_stock"], each["price"]) for each in groups] == [
+    assert [(group["group"], group["group_offers"], group["group_in_stock"], group["price"]) for group in groups] == [
         ("US", 3, 2, 1.5),
         ("CN", 1, 1, 2),
         ("RO", 2, 2, 2.1),

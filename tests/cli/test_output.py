@@ -106,9 +106,9 @@ def test_completion_knows_gpu_and_region_names(place, words, wanted):
 def test_every_command_and_option_has_help(command):
     assert catalog(command, "--help").stdout.startswith(f"Usage: catalog {command}")
     top = main.get_command(None, command)
-    for each in [top, *getattr(top, "commands", {}).values()]:
-        options = [option for option in each.params if option.param_type_name == "option"]
-        assert [thing.name for thing in (each, *options) if not thing.help] == []
+    for subcommand in [top, *getattr(top, "commands", {}).values()]:
+        options = [option for option in subcommand.params if option.param_type_name == "option"]
+        assert [thing.name for thing in (subcommand, *options) if not thing.help] == []
 
 
 @pytest.mark.parametrize("command", [*LISTINGS, ["plan", "--hours", 1], ["prices"], ["availability"]], ids=str)

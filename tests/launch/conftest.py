@@ -47,7 +47,9 @@ def first_fleet(tmp_path_factory, sealed_environment):
 
     for provider, listings in rows.items():
         place.publish(0, list(listings.values()), provider)
-    ids = {name: offer_id(provider, each) for provider, listings in rows.items() for name, each in listings.items()}
+    ids = {
+        name: offer_id(provider, machine) for provider, listings in rows.items() for name, machine in listings.items()
+    }
     return place.url, ids
 
 

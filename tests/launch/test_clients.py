@@ -86,7 +86,7 @@ def test_dstack_accepts_and_finds_every_offer_that_is_not_refused(place, serve, 
     missed = [
         (offer.provider, offer.instance_name, offer.gpu_count, offer.region, offer.spot, offer.price, found)
         for offer, found in zip(texts, answers, strict=False)
-        if not any(is_it(each, offer) for each in found)
+        if not any(is_it(candidate, offer) for candidate in found)
         and not (offer.stock == "sold_out" and offer.provider in ASKED_LIVE)  # The cloud no longer lists it.
     ]
     missed += [

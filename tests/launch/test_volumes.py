@@ -39,7 +39,7 @@ def test_register_list_and_remove(fleet):
     assert "Warning" not in register("cold", "--region", "EU-RO-1", "--replace")
     assert "Commas separate alternatives" in register("a,b", "--region", "EU-RO-1", status=2)
     catalog("volume", "remove", "cold")
-    assert [each["name"] for each in catalog_json("volume", "list")] == ["disk", "my-volume", "north"]
+    assert [row["name"] for row in catalog_json("volume", "list")] == ["disk", "my-volume", "north"]
     assert "Did you mean my-volume?" in catalog("query", "--volume", "my-volme", status=1).stderr
 
 

@@ -68,7 +68,7 @@ def test_only_force_releases_a_jump_in_prices(place, factor):
 
 def test_one_outlier_or_a_dearer_mix_is_no_jump(place):
     place.publish(0, fleet(3))
-    dear = [replace(each, instance_name=f"dear{each.instance_name}") for each in fleet(30, price=20)]
+    dear = [replace(machine, instance_name=f"dear{machine.instance_name}") for machine in fleet(30, price=20)]
     assert place.publish(1, [*fleet(2), listing("n2", price=200), *dear]).result == "published"
 
 

@@ -56,12 +56,12 @@ def histories(draw, longest):
 @pytest.mark.slow
 def test_replaying_the_history_in_one_go_gives_every_head(polls):
     heads, checks, changes, steps = [empty(OFFERS)], {}, [], []
-    for sequence, each in enumerate(polls, 1):
-        merged = merge(heads[-1], checks, set_aside(each), sequence)
-        checks |= dict.fromkeys(each.parts, PartCheck(each.observed_at))
+    for sequence, one_poll in enumerate(polls, 1):
+        merged = merge(heads[-1], checks, set_aside(one_poll), sequence)
+        checks |= dict.fromkeys(one_poll.parts, PartCheck(one_poll.observed_at))
         heads.append(merged.offers)
         changes.append(merged.changes)
-        steps.append(Step(sequence, each.observed_at, tuple(each.parts)))
+        steps.append(Step(sequence, one_poll.observed_at, tuple(one_poll.parts)))
     log = pa.concat_tables(changes).sort_by("id")
     for sequence in range(1, len(heads)):
         assert apply(empty(OFFERS), log, steps[:sequence]).to_pylist() == heads[sequence].to_pylist()
@@ -73,11 +73,11 @@ def test_at_gives_the_catalog_as_it_was_for_every_poll_even_after_pruning(polls)
     with tempfile.TemporaryDirectory() as folder:
         place, as_it_was = Place(folder), []
         everything = {"gpu": "0..", "include_retired": True}
-        for each in polls:
-            submit(place.store, each, Settings(), Mode(force=True))
-            as_it_was.append(list(place.catalog().query(at=each.observed_at, **everything)))
+        for one_poll in polls:
+            submit(place.store, one_poll, Settings(), Mode(force=True))
+            as_it_was.append(list(place.catalog().query(at=one_poll.observed_at, **everything)))
         place.store.blobs.delete(prunable(place.store, "acme", timedelta(0), now()))
         catalog, head = place.catalog(), place.head()
-        assert [list(catalog.query(at=each.observed_at, **everything)) for each in polls] == as_it_was
+        assert [list(catalog.query(at=one_poll.observed_at, **everything)) for one_poll in polls] == as_it_was
         assert replay(History(place.store, head), head.sequence).to_pylist() == place.store.offers(head).to_pylist()
         assert verify(place.store, "acme") == (head, [])

@@ -129,7 +129,7 @@ def test_vendors_example_has_shared_memory_and_two_persistent_classes(shared):
     example = yaml.load(
         (shared / "providers/akash/provider-storage-attributes.example.yaml").read_text(), yaml.BaseLoader
     )
-    row = poll(hosts=[host(attributes={each["key"]: each["value"] for each in example["attributes"]})]).one()
+    row = poll(hosts=[host(attributes={entry["key"]: entry["value"] for entry in example["attributes"]})]).one()
     assert values(row, "shared_memory", "network_volumes") == (True, True)
     assert data(row)["storage_classes"] == ["beta2", "default"]
 
@@ -195,9 +195,9 @@ def test_akashs_model_names_are_understood(name, ram, gpu):
 
 def test_every_card_in_akashs_list_is_known_with_its_memory(shared):
     cards = [
-        {"vendor": vendor["name"], "model": each["name"], "ram": each["memory_size"], "interface": each["interface"]}
+        {"vendor": vendor["name"], "model": entry["name"], "ram": entry["memory_size"], "interface": entry["interface"]}
         for vendor in json.loads((shared / "providers/akash/gpus.json").read_bytes()).values()
-        for each in vendor["devices"].values()
+        for entry in vendor["devices"].values()
     ]
     assert [values(row, "gpu_vendor", "gpu_memory") for row in poll([model(**card) for card in cards]).rows()] == [
         (card["vendor"], int(card["ram"].removesuffix("Gi"))) for card in cards
@@ -321,8 +321,8 @@ def test_absurd_model_costs_no_other(odd):
 def test_changed_field_in_one_hosts_inventory_gives_no_false_data():
     def without_bids(request):
         body = load_sample("akash").reply(request, AT).json()
-        for each in body["models"] if request.url.path == "/v1/gpu-prices" else ():
-            del each["providersWithBestBid"]
+        for entry in body["models"] if request.url.path == "/v1/gpu-prices" else ():
+            del entry["providersWithBestBid"]
         return reply(body)
 
     sweep = Sweep("akash", without_bids, {}, MAPS)

@@ -208,6 +208,6 @@ def test_variant_not_known_to_fill_a_host_is_in_stock_with_no_count(variants):
     ("cents", "price"), [([10, 3], 0.03), ([0], 0), ([10, "ask"], None), ([-1], None), ([True], None), ([1e12], None)]
 )
 def test_volume_costs_the_cents_of_its_sites_cheapest_type_if_all_can_be_read(cents, price):
-    volumes = {"a": [{"name": "any", "cost_per_gb_per_month": each} for each in cents]}
+    volumes = {"a": [{"name": "any", "cost_per_gb_per_month": cent} for cent in cents]}
     run = poll(kind(variant(nodes_per_dc={"a": 1, "b": 1}, volume_types_per_dc=volumes)))
     assert [values(row, "network_volumes", "volume_price") for row in run.rows()] == [(True, price), (False, None)]

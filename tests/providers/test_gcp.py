@@ -185,7 +185,7 @@ def test_term_needs_a_committed_rate_for_every_part(lacking):
     ]
     skus = [*host("A3"), sku("Nvidia H100 80GB GPU running in Americas", 9.796551), *FEES]
     skus += [sku("SSD backed Local Storage", 0.073, "GiBy.mo")]
-    skus += [each for each in committed if not lacking or lacking not in each["description"]]
+    skus += [entry for entry in committed if not lacking or lacking not in entry["description"]]
     run = poll([machine("a3-highgpu-8g", 208, 1872, "nvidia-h100-80gb", 8, **ssd(16))], skus)
     # 208 x 0.5 + 1872 x 0.0005 + 6000 x 0.0365 / 730 + 8 x 4.299899
     assert (terms(run.one()), run.poll.notes) == ({} if lacking else {"36": 139.635192}, [])
@@ -228,8 +228,8 @@ def test_commitments_that_disagree_give_the_dearest_as_an_estimate():
 
 def test_unreadable_commitment_or_disk_is_one_note_each_and_costs_no_offer():
     regions = {"serviceRegions": ["us-central1", "us-east1"]}
-    broken = [each | {"pricingInfo": None} for each in (DISK, *committed_host("N2", term="3 Years"))]
-    skus = [each | regions for each in [*host("N2"), *committed_host("N2"), *broken, EGRESS]]
+    broken = [entry | {"pricingInfo": None} for entry in (DISK, *committed_host("N2", term="3 Years"))]
+    skus = [entry | regions for entry in [*host("N2"), *committed_host("N2"), *broken, EGRESS]]
     run = poll({ZONE: [N2], "zones/us-east1-b": [N2]}, skus)
     assert [values(row, "native_price", "terms", "disk_price") for row in run.rows()] == [(2.008, None, None)] * 2
     assert [note.partition(":")[0] for note in run.poll.notes] == ["left out some disk prices", "left out some terms"]
@@ -319,8 +319,8 @@ def test_price_is_flagged_where_it_is_no_firm_whole():
 
 def test_offer_needs_a_machine_type_and_every_sku_in_its_region():
     zones = {ZONE: [A2], "zones/us-central1-b": [A2], "zones/europe-central2-a": [A2], "zones/us-east1-b": [N2]}
-    partly = [sku(each["description"], 1, region="europe-central2") for each in REPORTED[::2]]
-    unused = [each | {"serviceRegions": ["us-east1", "africa-south1"]} for each in REPORTED]
+    partly = [sku(entry["description"], 1, region="europe-central2") for entry in REPORTED[::2]]
+    unused = [entry | {"serviceRegions": ["us-east1", "africa-south1"]} for entry in REPORTED]
     run = poll(zones, REPORTED + partly + unused)
     assert [row["zone"] for row in run.rows()] == ["us-central1-a", "us-central1-b"]
     assert (list(run.poll.parts), run.poll.skipped) == (["europe-central2", "us-central1", "us-east1"], [])
@@ -608,7 +608,7 @@ def test_recorded_descriptions_give_one_sku_for_each_charge_of_each_recorded_mac
     skus = [sku(row["sku_name"], 1 + n / 1000, region="europe-west1") for n, row in enumerate(rows)]
     machines = recorded(shared, "machine-types-europe-west1-b-2021.json")["items"]
     run = poll({"zones/europe-west1-b": machines}, skus)
-    names = {each["name"] for each in machines if "deprecated" not in each}
+    names = {machine["name"] for machine in machines if "deprecated" not in machine}
     assert {row["instance_name"] for row in run.rows(spot=False, flags="", country="BE")} == names
     assert {row["instance_name"] for row in run.rows(spot=True, flags="")} == {n for n in names if n[:2] != "m2"}
     assert None not in {row["disk_price"] for row in run.rows()}
@@ -635,10 +635,10 @@ def test_every_reported_gpu_machine_with_a_sku_gives_its_gpus(shared):
     }
     assert (run.poll.skipped, run.poll.notes) == ([], ["left out the series a4x: no SKUs are known to price them"])
     assert {r["instance_name"]: values(r, "fabric", "fabric_gbps") for r in run.rows() if r["fabric"]} == {
-        each["name"]: (fabric["fabric"], float(fabric["gbit_per_node"]))
+        machine["name"]: (fabric["fabric"], float(fabric["gbit_per_node"]))
         for fabric in csv.DictReader((shared / "cost/interconnect.csv").read_text().splitlines())
-        for each in machines
-        if fabric["provider"] == "gcp" and fnmatchcase(each["name"], fabric["instance"])
+        for machine in machines
+        if fabric["provider"] == "gcp" and fnmatchcase(machine["name"], fabric["instance"])
     }
 
 

@@ -23,7 +23,7 @@ def entry(name="gpu_1x_a10", gpu="A10 (24 GB PCIe)", count=1, cents=129, sizes=(
 
 
 def poll(*entries, keys=KEYS, after=None):
-    data = {each["instance_type"]["name"]: each for each in entries}
+    data = {entry["instance_type"]["name"]: entry for entry in entries}
     return scrape(
         "lambdalabs", lambda request: httpx.Response(200, text=json.dumps({"data": data})), keys=keys, after=after
     )

@@ -20,7 +20,7 @@ def product(name="gpu_1x_a6000", text="1x RTX A6000 (48GB)", cents=57, sizes=(6,
 
 
 def poll(*products, after=None):
-    body = {"gpu_inventory": {each["instance_type"]["name"]: each for each in products}}
+    body = {"gpu_inventory": {product["instance_type"]["name"]: product for product in products}}
     return scrape("massedcompute", lambda request: httpx.Response(200, json=body), keys=KEYS, after=after)
 
 

@@ -44,7 +44,7 @@ def poll(*platforms, region="eu-west1", usd=lambda spec: 1, replies=None, **more
     """`replies` maps the last word of a path to items, a response or a function of the request."""
 
     def estimate(request):
-        asked = [each["spec"] for each in json.loads(request.content)["resourceSpecs"]]
+        asked = [load["spec"] for load in json.loads(request.content)["resourceSpecs"]]
         return httpx.Response(200, json={"resourceCosts": [cost(a, usd(a["spec"])) for a in reversed(asked)]})
 
     replies = {
@@ -208,7 +208,9 @@ def state(level, available=0, limit=32, data="FRESH"):
     ],
 )
 def test_our_own_quota_is_never_news_of_the_market(fabrics, stock):
-    items = [advice("eu-west1", "gpu-h200-sxm", EIGHT, f"fabric-{n}", onDemand=each) for n, each in enumerate(fabrics)]
+    items = [
+        advice("eu-west1", "gpu-h200-sxm", EIGHT, f"fabric-{n}", onDemand=level) for n, level in enumerate(fabrics)
+    ]
     items.append(advice("eu-north1", "gpu-h200-sxm", EIGHT, onDemand=state("HIGH", 32)))
     run = poll(H200, replies={"resource-advice": items})
     assert [row["stock"] for row in run.rows(gpu_count=8)] == [stock, "unknown"]
@@ -247,7 +249,9 @@ def test_unreadable_advice_costs_no_price_and_sells_nothing_out(others):
     ],
 )
 def test_stock_is_counted_only_where_our_own_quota_does_not_bound_it(fabrics, count):
-    items = [advice("eu-west1", "gpu-h200-sxm", EIGHT, f"fabric-{n}", onDemand=each) for n, each in enumerate(fabrics)]
+    items = [
+        advice("eu-west1", "gpu-h200-sxm", EIGHT, f"fabric-{n}", onDemand=level) for n, level in enumerate(fabrics)
+    ]
     run = poll(H200, replies={"resource-advice": items})
     assert [row["stock_count"] for row in run.rows(gpu_count=8)] == [count, None]
 

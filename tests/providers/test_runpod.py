@@ -218,18 +218,18 @@ def test_worked_value_of_the_rest_capture():
 def recorded_fleet(records):
     """The recordings name no data center and no ceiling, so those are made up."""
     return {
-        each["id"]: Gpu(
-            each["displayName"],
-            each["memoryInGb"],
-            each["securePrice"],
-            each["communityPrice"],
-            each["secureCloud"],
-            each["communityCloud"],
+        record["id"]: Gpu(
+            record["displayName"],
+            record["memoryInGb"],
+            record["securePrice"],
+            record["communityPrice"],
+            record["secureCloud"],
+            record["communityCloud"],
             most_community=8,
             free={"EU-RO-1": 8},
             specs=None,
         )
-        for each in records
+        for record in records
     }
 
 

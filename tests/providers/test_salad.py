@@ -17,12 +17,14 @@ PRIORITIES = ("high", "medium", "low", "batch")
 
 
 def gpu_class(class_id, name, prices="0.4 0.3 0.2 0.1", **more):
-    priced = [{"priority": each, "price": price} for each, price in zip(PRIORITIES, prices.split(), strict=True)]
+    priced = [
+        {"priority": priority, "price": price} for priority, price in zip(PRIORITIES, prices.split(), strict=True)
+    ]
     return {"id": class_id, "name": name, "prices": priced, "gpu_class_type": "community", **more}
 
 
 def counts(*free):
-    return {f"available_gpu_{each}": count for each, count in zip(PRIORITIES, free, strict=False)}
+    return {f"available_gpu_{priority}": count for priority, count in zip(PRIORITIES, free, strict=False)}
 
 
 RTX4090 = gpu_class("id-4090", "RTX 4090 (24 GB)", "0.440 0.347 0.253 0.16")

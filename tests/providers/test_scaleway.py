@@ -52,7 +52,7 @@ def recording(shared):
 
 @pytest.fixture(scope="module")
 def recorded(shared, recording):
-    pages = {each["url"]: each for each in recording}
+    pages = {exchange["url"]: exchange for exchange in recording}
 
     def answer(request):
         if request.url.host == "www.ecb.europa.eu":
@@ -115,10 +115,10 @@ def test_euros_are_converted_at_the_recorded_ecb_rate(recorded):
 
 
 def test_prices_and_currency_agree_with_the_product_catalog(recorded, recording):
-    answers = [each for each in recording if "/product-catalog/" in each["url"]]
+    answers = [exchange for exchange in recording if "/product-catalog/" in exchange["url"]]
     assert len(answers) == 3
-    for each in answers:
-        query, [product] = httpx.URL(each["url"]).params, each["body"]["products"]
+    for answer in answers:
+        query, [product] = httpx.URL(answer["url"]).params, answer["body"]["products"]
         price = product["price"]["retail_price"]
         hourly = (price["units"] + price["nanos"] / 1e9) * {"minute": 60, "hour": 1}[product["unit_of_measure"]["unit"]]
         row = recorded.one(zone=query["zone"], instance_name=query["api_ids"])
@@ -189,10 +189,14 @@ def test_imported_offer_is_a_virtual_machine_with_the_cpu_that_its_gpu_is_known_
 
 
 def test_billing_step_is_the_unit_of_the_product_catalog(recorded, recording):
-    answers = [each for each in recording if "/product-catalog/" in each["url"]]
-    queries = [httpx.URL(each["url"]).params for each in answers]
+    answers = [exchange for exchange in recording if "/product-catalog/" in exchange["url"]]
+    queries = [httpx.URL(answer["url"]).params for answer in answers]
     steps = [recorded.one(zone=query["zone"], instance_name=query["api_ids"])["billing_step"] for query in queries]
-    assert [each["body"]["products"][0]["unit_of_measure"]["unit"] for each in answers] == ["hour", "minute", "minute"]
+    assert [answer["body"]["products"][0]["unit_of_measure"]["unit"] for answer in answers] == [
+        "hour",
+        "minute",
+        "minute",
+    ]
     assert steps == [3600, 60, 60]
     assert all((row["billing_step"] is None) == (row["gpu_count"] == 0) for row in recorded.rows())
 

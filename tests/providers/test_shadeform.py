@@ -225,7 +225,7 @@ def test_missing_details_cost_only_themselves():
     ("hourly", "price"), [(["0.0002", "0.0001"], 0.073), (["0.0002", "ask"], None), (["-1"], None), (["1e9"], None)]
 )
 def test_volume_costs_730_hours_of_its_places_cheapest_type_if_all_can_be_read(hourly, price):
-    volumes = [{"cloud": "massedcompute", "region": "a", "price_per_gb_per_hour": each} for each in hourly]
+    volumes = [{"cloud": "massedcompute", "region": "a", "price_per_gb_per_hour": rate} for rate in hourly]
     run = poll(kind(places=[place("a"), place("b")]), volumes=volumes, keys=KEYS)
     assert [values(row, "network_volumes", "volume_price") for row in run.rows()] == [(True, price), (False, None)]
 

@@ -66,16 +66,16 @@ def recorded(shared, name="bundles-2026-07-18.json"):
     ],
 )
 def test_recorded_rows_give_their_worked_values(shared, ask, expected, mib, usd, bid):
-    run = Vast([each for each in recorded(shared)["offers"] if each["id"] == ask]).poll()
+    run = Vast([row for row in recorded(shared)["offers"] if row["id"] == ask]).poll()
     offer = run.one(spot=False, gpu_name="H100")
     assert values(offer, "gpu_count", "gpu_variant", "gpu_memory", "cpu", "region", "tier") == expected
     assert offer["memory"] == round(mib / 1024, 3)
-    assert [round(each["native_price"], 4) for each in (offer, run.one(spot=True))] == [usd, bid]
+    assert [round(row["native_price"], 4) for row in (offer, run.one(spot=True))] == [usd, bid]
 
 
 def test_recorded_bid_above_the_on_demand_price_is_kept(shared):
-    run = Vast([each for each in recorded(shared)["offers"] if each["id"] == 33748669]).poll()
-    assert [(each["country"], round(each["native_price"], 4)) for each in run.rows()] == [
+    run = Vast([row for row in recorded(shared)["offers"] if row["id"] == 33748669]).poll()
+    assert [(row["country"], round(row["native_price"], 4)) for row in run.rows()] == [
         ("US", 4.1333),
         ("US", 6.6667),
     ]
@@ -124,7 +124,7 @@ def test_each_market_takes_price_and_sizes_from_its_own_cheapest_row():
 
 def test_one_name_in_two_sizes_is_two_offers():
     run = Vast([row(1, "RTX 4090", 1, 0.3), row(2, "RTX 4090", 1, 0.6, gpu_ram=49140)]).poll()
-    assert [values(each, "native_key", "gpu_memory") for each in run.rows(spot=False)] == [("24GB", 24), ("48GB", 48)]
+    assert [values(row, "native_key", "gpu_memory") for row in run.rows(spot=False)] == [("24GB", 24), ("48GB", 48)]
 
 
 @pytest.mark.parametrize(
@@ -168,7 +168,7 @@ def test_name_that_is_no_longer_listed_is_completed_empty_and_a_new_one_is_found
     vast.rows = machines("B200", 1)
     run = vast.poll(AT + HOUR)
     assert run.poll.parts["L4/1"].stock_feed
-    assert {each["part"] for each in run.rows()} == {"B200/1"}
+    assert {row["part"] for row in run.rows()} == {"B200/1"}
 
 
 @pytest.mark.parametrize(("cap", "says_so"), [(512, False), (64, False), (200, True)])
@@ -192,7 +192,7 @@ def test_cut_answer_that_cannot_be_continued_fails():
 def test_slice_cut_off_by_the_budget_says_nothing_and_is_noted():
     vast = Vast([*machines("RTX 4090", 300), *machines("H200", 3, count=8)])
     run = vast.poll(MIDNIGHT, daily_rows=800)
-    assert {each["part"] for each in run.rows()} == {"H200/5+"}
+    assert {row["part"] for row in run.rows()} == {"H200/5+"}
     assert "RTX 4090/1" not in run.poll.parts
     assert "RTX 4090/1" in run.poll.notes[0]
     assert (vast.served, run.poll.failed) == (100, {})
@@ -207,11 +207,11 @@ def test_hourly_polls_stay_in_budget_all_day_and_reach_every_slice():
     for day in range(2):
         vast.served, read, busy = 0, set(), []
         for hour in range(24):
-            vast.rows = [each for each in rows if draw.random() < 0.9]
+            vast.rows = [row for row in rows if draw.random() < 0.9]
             run = vast.poll(MIDNIGHT + (day * 24 + hour) * HOUR, daily_rows=1200)
             assert run.scraped.state["rows"] == vast.served <= 150 + 1050 * hour / 24
             assert not run.poll.failed
-            read |= {each["part"] for each in run.rows()}
+            read |= {row["part"] for row in run.rows()}
             busy += [hour] * bool(run.rows())
         assert len(read) == 24
         assert busy[-1] >= 20
@@ -228,7 +228,7 @@ def test_slice_too_large_for_the_budget_holds_up_no_other():
     vast.poll()
     for day in (1, 2):
         run = vast.poll(AT + day * 24 * HOUR, daily_rows=100)
-        assert {each["part"] for each in run.rows()} == {"H200/1"}
+        assert {row["part"] for row in run.rows()} == {"H200/1"}
         assert "too large for the option daily_rows, and may never be read: RTX 4090/1" in run.poll.notes
 
 
@@ -273,7 +273,7 @@ def test_404_points_at_the_key():
 def test_option_narrows_the_names_and_one_that_finds_nothing_is_noted(names):
     vast = Vast([*machines("RTX 4090", 1), *machines("L4", 9, first=2)])
     run = vast.poll(gpu_names=names)
-    assert ({each["instance_name"] for each in run.rows()}, vast.served) == ({"RTX 4090"}, 1)
+    assert ({row["instance_name"] for row in run.rows()}, vast.served) == ({"RTX 4090"}, 1)
     assert run.poll.notes[0].startswith("no offers for H10O:")
 
 
@@ -292,7 +292,7 @@ def test_live_query_asks_only_for_the_counts_that_it_wants():
 
 def test_cuda_is_that_of_the_machine_which_has_the_price():
     rows = [row(1, "L4", 1, 0.3, cuda_max_good=12.2), row(2, "L4", 1, 0.4, min_bid=0.1, cuda_max_good=13.1)]
-    assert [each["cuda_version"] for each in Vast(rows).poll().rows()] == ["12.2", "13.1"]
+    assert [row["cuda_version"] for row in Vast(rows).poll().rows()] == ["12.2", "13.1"]
 
 
 @pytest.mark.parametrize(
@@ -306,7 +306,7 @@ def test_cuda_is_that_of_the_machine_which_has_the_price():
 )
 def test_fault_in_a_detail_costs_only_that_value(fault, column):
     clean = row(1, "L4", 1, 0.3)
-    assert Vast([clean | fault]).poll().rows() == [each | {column: None} for each in Vast([clean]).poll().rows()]
+    assert Vast([clean | fault]).poll().rows() == [row | {column: None} for row in Vast([clean]).poll().rows()]
 
 
 @pytest.mark.parametrize(
@@ -315,7 +315,7 @@ def test_fault_in_a_detail_costs_only_that_value(fault, column):
 def test_group_is_not_repriced_or_sold_out_when_its_cheapest_row_is_skipped(fault):
     others = [row(2, "L4", 1, 0.4), row(3, "L4", 2, 0.8), row(4, "L40", 1, 0.9)]
     run = Vast([row(1, "L4", 1, 0.3) | fault, *others]).poll()
-    assert {values(each, "instance_name", "gpu_count") for each in run.rows()} == {("L4", 2), ("L40", 1)}
+    assert {values(row, "instance_name", "gpu_count") for row in run.rows()} == {("L4", 2), ("L40", 1)}
     assert {skip.instance_name for skip in run.poll.skipped} == {"L4"}
 
 
@@ -332,7 +332,7 @@ def test_row_without_a_bid_costs_only_the_spot_offer():
 
 
 def test_answer_in_which_no_row_has_a_place_is_a_failure():
-    run = Vast([each | {"geolocation": None} for each in machines("L4", 20)]).poll()
+    run = Vast([machine | {"geolocation": None} for machine in machines("L4", 20)]).poll()
     assert "geolocation" in run.poll.failed["search/1"]
 
 
@@ -373,8 +373,8 @@ def test_fees_are_those_of_the_machine_which_has_the_price():
     least_bid = row(2, "L4", 1, 0.4, min_bid=0.1, storage_cost=0, inet_up_cost=0, inet_down_cost=0, disk_space=900)
     offers = Vast([cheapest, least_bid]).poll().rows()
     names = ("disk_price", "egress_price", "ingress_price", "volume_price", "stock_count")
-    assert [values(each, *names) for each in offers] == [(0.73, 0.01, 0.02, None, None), (0, 0, 0, None, None)]
-    assert [json.loads(each["fee_details"])["disk"]["most"] for each in offers] == [100, 900]
+    assert [values(offer, *names) for offer in offers] == [(0.73, 0.01, 0.02, None, None), (0, 0, 0, None, None)]
+    assert [json.loads(offer["fee_details"])["disk"]["most"] for offer in offers] == [100, 900]
 
 
 @pytest.mark.parametrize("odd", [None, True, -1, 1e305, float("inf"), "dear"])
@@ -425,7 +425,7 @@ def test_slice_beyond_that_cap_holds_up_no_other():
     vast = Vast([*machines("A10", 600), *machines("L4", 2, first=700)])
     vast.poll()
     run = vast.poll(AT + HOUR, more={"saves_state": False})
-    assert {each["part"] for each in run.rows()} == {"L4/1"}
+    assert {row["part"] for row in run.rows()} == {"L4/1"}
     assert not [note for note in run.poll.notes if "too large" in note]
 
 

@@ -20,7 +20,7 @@ KEYS = {"VERDA_CLIENT_ID": "made-up-id", "VERDA_CLIENT_SECRET": "made-up-secret"
 H100 = "1H100.80S.30V"
 VOLUMES = [volume_type("HDD", 0.05), volume_type("NVMe", 0.2), volume_type("NVMe_Shared", 0.2)]
 PERIODS = [
-    period(*each) for each in ((1, "month", 2), (3, "month", 3), (6, "month", 4), (1, "year", 8), (2, "year", 25))
+    period(*term) for term in ((1, "month", 2), (3, "month", 3), (6, "month", 4), (1, "year", 8), (2, "year", 25))
 ]
 
 

@@ -32,8 +32,8 @@ def poll(root, *, paths=("/prices",), currency="USD", rates=None, record=None, l
         api = scrape.api("https://cloud.example", headers={"X-Key": scrape.key("CLOUD_KEY")})
         with scrape.part("all") as part:
             for path in paths:
-                for each in part.records(Price, api.get(path).parse(list), name="name"):
-                    part.add(Listing(instance_name=each.name, price=each.price, currency=currency))
+                for record in part.records(Price, api.get(path).parse(list), name="name"):
+                    part.add(Listing(instance_name=record.name, price=record.price, currency=currency))
 
     own = ProviderSettings(timeout=timedelta(seconds=limits.pop("timeout", 30)))
     provider = Provider(title="", scrape=scrape, reports_stock="no", keys=(Key("CLOUD_KEY", required=False),), **limits)

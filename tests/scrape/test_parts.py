@@ -62,8 +62,8 @@ def test_neither_infinity_nor_true_is_a_number_and_a_detail_costs_only_itself():
 
     def scrape(scrape):
         with scrape.part("all") as part:
-            for each in part.records(Machine, json.loads(body), name="name"):
-                part.add(Listing(instance_name=each.name, price=each.price, memory=each.ram))
+            for record in part.records(Machine, json.loads(body), name="name"):
+                part.add(Listing(instance_name=record.name, price=record.price, memory=record.ram))
 
     body = """[{"name": "a", "price": 1, "ram": true}, {"name": "b", "price": 1, "ram": Infinity},
                {"name": "c", "price": true}, {"name": "d", "price": NaN}]"""

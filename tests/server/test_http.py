@@ -53,7 +53,7 @@ def client(place):
 def test_offers_are_the_commands_a_hundred_at_a_time_and_compressed(client):
     reply = client.get("/v1/offers?gpu=H100&region=europe&in_stock=true")
     offers, printed = reply.json()["offers"], catalog_json("query", "--limit", 100)
-    assert [each | {"chance": 0} for each in offers] == [each | {"chance": 0} for each in printed]
+    assert [offer | {"chance": 0} for offer in offers] == [row | {"chance": 0} for row in printed]
     assert (reply.json()["total"], reply.headers["content-encoding"]) == (120, "gzip")
     assert 1790 < reply.json()["sources"]["acme"]["age"] < 1900
     assert (
@@ -65,7 +65,7 @@ def test_offers_are_the_commands_a_hundred_at_a_time_and_compressed(client):
 
 @pytest.mark.parametrize("asked", [{}, {"sort": "chance", "provider": "acme,new"}])
 def test_a_walk_sees_one_set_of_versions_while_others_come_out_and_from_any_replica(client, place, asked):
-    place.store.enrol("new", sample=False)
+    place.store.register_provider("new", sample=False)
     client.refresh()
     whole = client.get("/v1/offers", params={**asked, "limit": 1000}).json()["offers"]
     walked, page, server = [], {}, client
@@ -76,7 +76,7 @@ def test_a_walk_sees_one_set_of_versions_while_others_come_out_and_from_any_repl
         place.publish(now(), [listing()], "new")
         server = replica(place.url)
     assert page == {"page": None}
-    assert [(each["id"], each["price"]) for each in walked] == [(each["id"], each["price"]) for each in whole]
+    assert [(row["id"], row["price"]) for row in walked] == [(row["id"], row["price"]) for row in whole]
 
 
 def test_the_feed_of_changes_misses_and_repeats_nothing(client, place):
@@ -85,7 +85,7 @@ def test_the_feed_of_changes_misses_and_repeats_nothing(client, place):
     place.publish(now(), fleet()[1:])
     place.publish(now() - timedelta(hours=2), [listing("other")], "new")  # It came out after the cursor.
     second = client.get("/v1/changes", params={"since": first["cursor"]}).json()
-    assert [(each["instance_name"], each["change"]) for each in second["changes"]] == [
+    assert [(row["instance_name"], row["change"]) for row in second["changes"]] == [
         ("other", "added"),
         ("m0", "sold_out"),
     ]
@@ -99,7 +99,7 @@ def test_an_old_cursor_goes_on_a_week_at_a_time(place):
     assert 'Give "until"' in client.get("/v1/changes?since=21d").json()["error"]
     for until in ("14d", "7d", "now"):
         reply = client.get("/v1/changes", params={"since": since, "until": until}).json()
-        since, prices = reply["cursor"], prices + [each["price"] for each in reply["changes"]]
+        since, prices = reply["cursor"], prices + [row["price"] for row in reply["changes"]]
     assert prices == [2, 3, 4]
 
 
@@ -111,7 +111,7 @@ def test_a_provider_that_cannot_be_read_does_not_keep_the_cursor_from_moving_on(
     client = replica(place.url)
     first = client.get("/v1/changes?since=13d&until=6.5d").json()
     second = client.get("/v1/changes", params={"since": first["cursor"]}).json()
-    assert [each["price"] for each in second["changes"]] == [3] and list(second["errors"]) == ["broken"]
+    assert [row["price"] for row in second["changes"]] == [3] and list(second["errors"]) == ["broken"]
 
 
 def test_a_poll_with_more_changes_than_the_limit_is_a_gap_and_not_the_end_of_the_feed(client, place, monkeypatch):
@@ -119,7 +119,7 @@ def test_a_poll_with_more_changes_than_the_limit_is_a_gap_and_not_the_end_of_the
     place.publish(now(), [listing()], "small")
     client.refresh()
     reply = client.get("/v1/changes").json()
-    assert [each["provider"] for each in reply["changes"]] == ["small"]
+    assert [row["provider"] for row in reply["changes"]] == ["small"]
     assert "120 changes" in reply["gaps"]["acme"]
 
 
@@ -170,7 +170,7 @@ def test_plan_prices_and_status_are_the_librarys_and_heed_no_report(client, plac
         ("/v1/offers?limit=1001", 400, "from 0 to 1,000"),
         ("/v1/offers?exclude=" + "x" * 501, 400, "at most 500 characters"),
         ("/v1/offers?exclude=" + "x," * 30, 400, "20 names"),
-        ("/v1/offers?page=c1.e30", 400, "nothing that this server gave"),
+        ("/v1/offers?page=c1.e30", 400, "not a value that this server gave"),
         ("/v1/changes?since=2999-01-01", 400, "later than"),
         ("/v1/offers?live=true", 400, "would call a cloud"),
         ("/v1/offers?wait=1h", 400, "would call a cloud or wait"),
@@ -212,7 +212,7 @@ def test_a_token_is_needed_for_all_but_healthz_and_a_browser_can_give_it(client,
 
 def metrics(client):
     families = text_string_to_metric_families(client.get("/metrics").text)
-    return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+    return {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
 
 
 def test_when_the_store_is_gone_it_answers_from_what_it_holds_and_names_no_path(client, place, tmp_path):
@@ -280,7 +280,7 @@ def test_metrics_tell_of_each_provider_and_each_route_and_the_manuals_rule_names
 def test_openapi_has_every_served_filter_and_the_replies_fit_it(samples):
     client = replica(samples.url)
     document = client.get("/openapi.json").json()
-    described = {each["name"]: each["description"] for each in document["paths"]["/v1/offers"]["get"]["parameters"]}
+    described = {row["name"]: row["description"] for row in document["paths"]["/v1/offers"]["get"]["parameters"]}
     assert {name: described[name] for name in OPTIONS.keys() & described} == {
         name: option.help for name, option in OPTIONS.items() if name not in ("volume", "any_of")
     }

@@ -33,9 +33,11 @@ def call(samples):
 
 def test_offers_are_few_and_short_and_carry_age_and_chance(call, samples):
     found = call("find_offers", gpu="H100:8", max_price=100)
-    assert [each["id"] for each in found["offers"]] == [each.id for each in samples.catalog().query(gpu="H100:8")[:5]]
+    assert [offer_row["id"] for offer_row in found["offers"]] == [
+        offer.id for offer in samples.catalog().query(gpu="H100:8")[:5]
+    ]
     assert found["total"] > 5 and len(json.dumps(found)) < 3000
-    assert all({"age", "chance"} <= each.keys() for each in found["offers"])
+    assert all({"age", "chance"} <= offer_row.keys() for offer_row in found["offers"])
     assert call("find_offers", provider=["aws"])["offers"][0]["chance"] is None
     assert "--max-price 0.001 removed the last" in call("find_offers", max_price=0.001)["explanation"]
 

@@ -41,7 +41,7 @@ def test_each_filter_finds_what_the_command_that_it_shows_finds(visit, samples):
         if "sort" in fragment:  # By the values, since ties may swap, and the two work chances out at other instants.
             name = "chance" if "chance" in fragment else "price_per_gpu"
             values = {offer["id"]: -1 if offer[name] is None else offer[name] for offer in offers}
-            assert [values[each] for each in ids(page)] == pytest.approx(list(values.values()), abs=0.002)
+            assert [values[shown_id] for shown_id in ids(page)] == pytest.approx(list(values.values()), abs=0.002)
         else:
             assert ids(page) == expected, fragment
 

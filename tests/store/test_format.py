@@ -24,7 +24,7 @@ def test_a_value_that_is_learnt_or_lost_is_drift_and_only_some_that_move_are_sho
     for at, fields in enumerate([*steps, {"machine_kind": "container"}, {}]):
         place.publish(at, [listing(**fields)])
     changes = place.catalog().changes()
-    assert [(each.change, each.fields) for each in changes] == [("added", None), ("changed", "machine_kind")]
+    assert [(change.change, change.fields) for change in changes] == [("added", None), ("changed", "machine_kind")]
     assert [place.offers(at=hour(at))["a"].cuda_version for at in range(4)] == [None, "12.4", "12.8", None]
 
 

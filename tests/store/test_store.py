@@ -64,8 +64,11 @@ def test_history_is_compacted_by_day_and_month_with_a_checkpoint(anywhere):
     for at in hours:
         anywhere.publish(at, [listing(price=2 + at / 100)])
     head = anywhere.head()
-    assert [(each.span, each.first, each.last) for each in head.segments] == [("month", 1, 4), ("day", 5, 6)]
-    assert ([each.sequence for each in head.checkpoints], len(head.recent)) == ([4], 3)
+    assert [(segment.span, segment.first, segment.last) for segment in head.segments] == [
+        ("month", 1, 4),
+        ("day", 5, 6),
+    ]
+    assert ([checkpoint.sequence for checkpoint in head.checkpoints], len(head.recent)) == ([4], 3)
     catalog("prune", "--keep", "0")
     assert [anywhere.offers(at=hour(at))["a"].price for at in hours] == [round(2 + at / 100, 2) for at in hours]
     assert len(anywhere.catalog().versions()) == len(anywhere.changes()) == 9
@@ -138,7 +141,7 @@ def test_a_damaged_offers_file_is_named_and_a_rollback_mends_it(anywhere, damage
 
 
 def test_sample_and_real_data_never_share_a_store(anywhere):
-    anywhere.store.enrol("acme", sample=True)
+    anywhere.store.register_provider("acme", sample=True)
     assert "holds the demo's sample data" in anywhere.publish(0, [listing()]).cause
     assert "holds the demo's sample data" in one_line(catalog("collect", "runpod", status=1))
     anywhere.store.blobs.delete(["v2/index.json"])

@@ -85,7 +85,7 @@ class RunPod:
             return httpx.Response(400, json={"title": "Bad Request", "status": 400})
         if path == "/catalog/gpus":
             secure, count = query.get("cloud", "SECURE") == "SECURE", int(query.get("count", 1))
-            return httpx.Response(200, json={"gpus": [self._gpu(*each, secure, count) for each in self.gpus.items()]})
+            return httpx.Response(200, json={"gpus": [self._gpu(*item, secure, count) for item in self.gpus.items()]})
         if path == "/catalog/cpus":
             return httpx.Response(200, json={"cpus": [self._cpu()]})
         return httpx.Response(404, json={"title": "Not Found", "status": 404})

@@ -110,7 +110,7 @@ def test_a_failed_delivery_is_tried_again_under_its_id_and_only_where_it_failed(
 
 def test_a_waiting_message_follows_its_address_when_the_list_is_edited(receivers, configure, poll):
     first, second = receivers
-    good, mended = (each.url.replace("http://", "json://") for each in receivers)
+    good, mended = (receiver.url.replace("http://", "json://") for receiver in receivers)
     poll(listing())
     configure(f'[watches.w]\nnotify = ["{good}", "json://127.0.0.1:9"]')
     look(status=3)
@@ -138,12 +138,12 @@ def test_a_configuration_is_the_same_by_any_path(receivers, poll, tmp_path):
 
 def test_of_two_urls_in_one_variable_the_healthy_one_gets_no_repeats(receivers, configure, poll, monkeypatch):
     receivers[1].status = 500
-    monkeypatch.setenv("BOTH", ", ".join(each.url.replace("http://", "json://") for each in receivers))
+    monkeypatch.setenv("BOTH", ", ".join(receiver.url.replace("http://", "json://") for receiver in receivers))
     configure('[watches.w]\nnotify = "$BOTH"')
     poll()
     for _ in range(2):
         assert "notify 2 failed" in look(status=3).stderr
-    assert [len(each.bodies) for each in receivers] == [1, 2]
+    assert [len(receiver.bodies) for receiver in receivers] == [1, 2]
 
 
 def test_a_look_with_no_address_takes_nothing_from_a_look_with_one(receivers, configure, poll):
@@ -397,7 +397,7 @@ def test_the_operator_is_told_once_of_each_provider_that_goes_stale_is_held_or_r
             place.publish(now(), listings)
         look()
         look()
-    events = [[(each["provider"], each["event"]) for each in body["events"]] for body in receivers[0].bodies]
+    events = [[(event["provider"], event["event"]) for event in body["events"]] for body in receivers[0].bodies]
     assert events == [[("acme", "stale")], [("acme", "held")], [("acme", "recovered")]]
     held = receivers[0].bodies[1]["text"]
     assert held.count("catalog ") == 1 and held.endswith(f"catalog doctor acme --store {place.url}")
@@ -414,7 +414,7 @@ def test_the_operator_is_told_of_parts_that_go_stale_and_of_a_provider_that_neve
     look()
     place.publish(now(), both)
     look()
-    events = [[(each["provider"], each["event"]) for each in body["events"]] for body in receivers[0].bodies]
+    events = [[(event["provider"], event["event"]) for event in body["events"]] for body in receivers[0].bodies]
     assert events == [[("acme", "failing"), ("never", "failing")], [("acme", "recovered")]]
     assert "Set NEVER_API_KEY" in receivers[0].bodies[0]["text"]
 

@@ -32,9 +32,9 @@ class Changes(Sequence[Change]):
         table = pa.concat_tables([shown(empty(CHANGES), {}), *tables])
         self._table = table.sort_by([(name, "ascending") for name in ("observed_at", "provider", "id")])
         self.cursor = dict(cursor)  # Pass it as `since` to go on from here.
-        self.errors = dict(errors)  # The providers that could not be read. Their place in the cursor stands.
-        self.gaps = dict(gaps or {})  # The providers of which some changes are lost or withdrawn, and which.
-        self.removed = tuple(removed)  # The providers that have left the store since the cursor, with their offers.
+        self.errors = dict(errors)  # These providers could not be read, so the cursor has not moved for them.
+        self.gaps = dict(gaps or {})  # This maps a provider to a sentence on its lost or withdrawn changes.
+        self.removed = tuple(removed)  # These providers have left the store since the cursor, with all their offers.
 
     def __len__(self) -> int:
         return len(self._table)
@@ -62,9 +62,9 @@ class Changes(Sequence[Change]):
 
 
 def shown(changes: pa.Table, versions: Mapping[int, tuple[str, Mapping[str, float]]]) -> pa.Table:
-    """Return change rows without drift, and with prices in USD.
+    """Return the change rows that users are shown, with their prices in USD.
 
-    `versions` has each sequence's name and exchange rates.
+    `versions` maps each sequence number to the version's name and its exchange rates.
     """
     changes = changes.filter(among(changes["change"], SHOWN_CHANGES))
     version = np.asarray(pc.index_in(changes["sequence"], pa.array(list(versions), pa.int64())), np.int64)

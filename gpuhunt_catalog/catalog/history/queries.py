@@ -27,7 +27,7 @@ from ..reader.points import Point, resolve, sequence_at
 from ..reader.snapshot import Published
 from .changes import Changes, shown
 
-Ids = Sequence[str] | None  # Sorted. None stands for all offers.
+Ids = Sequence[str] | None  # The ids are sorted. None stands for all offers.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Selection:
     """A selection names the offers whose history is asked for."""
 
     loader: Loader
-    # As they were when the ids were picked. A later load must not move a cursor past offers that were not picked.
+    # These are the providers as they were when the ids were picked. A later load must not move a cursor past offers
+    # that were not picked.
     providers: list[Loaded]
     ids: Mapping[str, Ids]  # A provider that is not here has all its offers in scope.
     named: bool  # Whether the caller named these providers.
@@ -43,7 +44,10 @@ class Selection:
     price_rules: Sequence[PriceRule] = ()
 
     def narrowed(self, changes: pa.Table) -> pa.Table:
-        """Return the changes at the team's prices, if the offer passed the moving filters before or after each."""
+        """Return the changes at the team's own prices, and apply the filters on price and stock.
+
+        A change is kept if its offer passed those filters either before or after the change.
+        """
         if not (self.price_rules or self.moving.in_stock or self.moving.limits_price):
             return changes
         columns, kept = Columns([changes]), np.full(len(changes), not self.moving.limits_price)
@@ -164,7 +168,10 @@ def _unlisted_sightings(
 
 
 def _span(scope: Selection, first: Point | None, last: Point | None) -> Callable[[Published], tuple[int, int]]:
-    """Return two points as each provider's sequence numbers. The points default to the last two versions."""
+    """Return a function that turns the two points into a provider's sequence numbers.
+
+    The points default to the provider's last two versions.
+    """
     start = None if first is None else resolve(first, scope.loader, scope.providers, resuming=True)
     end = None if last is None else resolve(last, scope.loader, scope.providers)
     heads = {loaded.provider: loaded.published.snapshot.sequence for loaded in scope.providers if loaded.published}
@@ -194,7 +201,8 @@ def _changes(
     def of(published: Published) -> pa.Table:
         provider = published.snapshot.provider
         if provider in errors and cursor.get(provider, "") > published.head.manifest.version:
-            return shown(empty(CHANGES), {})  # An old copy from the cache, which the cursor is ahead of.
+            # This is an old copy from the cache, and the cursor is already ahead of it.
+            return shown(empty(CHANGES), {})
         after, until = span(published)
         table = read(published.history, after, until, scope.ids.get(provider))
         if until > after or (until and not (provider in cursor and published.history.has(str(cursor[provider])))):

@@ -18,12 +18,12 @@ class Version:
     sequence: int
     observed_at: datetime
     source: str  # "poll", "import", "rollback" or "repair".
-    offers: int  # Not retired.
+    offers: int  # Retired offers are not counted.
     in_stock: int
     changes: Mapping[str, int]
-    failed: Mapping[str, str]  # Part -> cause.
-    parts: Sequence[str] = ()  # Those that were complete.
-    rates: Mapping[str, float] = field(default_factory=dict)  # Currency -> USD for one unit.
+    failed: Mapping[str, str]  # This maps each failed part to the cause.
+    parts: Sequence[str] = ()  # These parts were complete.
+    rates: Mapping[str, float] = field(default_factory=dict)  # This maps each currency to USD for one unit.
 
 
 def list_versions(loader: Loader, providers: list[Loaded], limit: int | None) -> list[Version]:

@@ -1,6 +1,4 @@
-"""This module works out for how much of the time some offer was in stock, at what price, and how long its sell-outs
-lasted.
-"""
+"""This module works out for how much of the time some offer was in stock, and how long the sell-outs lasted."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -109,9 +107,9 @@ def _low_and_median(cell: Times, price: Numbers, length: Times, cells: int) -> t
 
 
 def _sell_outs(seen: _Intervals, in_stock: _Intervals, groups: int) -> pd.DataFrame:
-    """Return a row for each group.
+    """Return the number and the lengths of each group's sell-outs.
 
-    A sell-out whose start or end was not seen lasted at least as long as it was seen.
+    If a sell-out's start or end was not observed, it counts as lasting at least as long as it was observed.
     """
     seen_from, seen_to, there_from, there_to = (
         times + intervals.group * _APART for intervals in (seen, in_stock) for times in intervals[1:]

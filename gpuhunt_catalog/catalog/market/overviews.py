@@ -54,7 +54,10 @@ def regions(offers: Offers) -> pd.DataFrame:
 
 
 def _frame(offers: Offers, columns: Sequence[str], groups: Iterable[tuple[Group, dict[str, Any]]]) -> pd.DataFrame:
-    """Each column comes from the details, or else from the group's counts, or else from its first offer."""
+    """Return a DataFrame with a row for each group.
+
+    A value comes from the group's details if they have it, or else from its counts, or else from its first offer.
+    """
     rows = [
         [own[name] if name in own else getattr(group.first, name) for name in columns]
         for own, group in ((vars(group) | details, group) for group, details in groups)

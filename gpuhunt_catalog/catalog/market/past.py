@@ -14,9 +14,10 @@ from .spans import Spans, tidy_spans
 
 
 class Past:
-    """This is the history of some offers from `since` to `until`. The store is read when a summary first needs it.
+    """This class holds the history of some offers from `since` to `until`, and sums it up as prices or availability.
 
-    A summary may begin later than `since`. Its `attrs` has `notes`, and `errors` for each provider that is left out.
+    The store is read once, when the first summary needs it. A summary may begin later than `since`. Each summary's
+    `attrs` has `notes`, and `errors` for the providers that could not be read.
     """
 
     def __init__(self, read: Callable[[], Spans], since: datetime, until: datetime) -> None:
@@ -29,7 +30,7 @@ class Past:
     def prices(
         self, *, since: datetime | None = None, every: str | float | timedelta = "1d", by: str | None = None
     ) -> pd.DataFrame:
-        """Return what `Catalog.prices` does."""
+        """Return the prices for each period and GPU model, with the columns of `Catalog.prices`."""
         group, bounds = parse_by(by), period_bounds(since or self.since, self.until, parse_duration(every))
         frame = self._with_notes(market(self._from(since).of_the_market(), bounds, group))
         frame.attrs["as_of"] = iso(bounds[-1])
@@ -43,7 +44,7 @@ class Past:
         timezone: str = "UTC",
         by: str | Sequence[str] | None = None,
     ) -> pd.DataFrame:
-        """Return what `Catalog.availability` does."""
+        """Return the share of time in stock for each period and group, with the columns of `Catalog.availability`."""
         keys, periods = parse_groups(by), periods_in_zone(since or self.since, self.until, every, timezone)
         return self._with_notes(availability(self._from(since), periods, keys))
 

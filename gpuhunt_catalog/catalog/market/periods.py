@@ -24,10 +24,9 @@ _FOLDS = {
 
 
 def period_bounds(since: datetime, until: datetime, every: timedelta) -> list[datetime]:
-    """Return `since`, and then the end of each period.
+    """Return the boundaries of the periods from `since` to `until`.
 
-    Days end at midnight UTC and hours on the hour, so that two answers share their rows. The last period ends at
-    `until`.
+    Days end at midnight UTC and hours end on the hour, so that two answers for different spans share their rows.
     """
     if every < SHORTEST_PERIOD:
         raise UsageError("--every must be at least 1m.")
@@ -77,7 +76,7 @@ def periods_in_zone(since: datetime, until: datetime, every: str | float | timed
 
 
 def fresh_runs(polls: Sequence[int], fresh_for: int) -> tuple[Times, Times]:
-    """Return the starts and the ends of the stretches in which the last of these polls was fresh."""
+    """Return the starts and the ends of the stretches of time that were within `fresh_for` after some poll."""
     times = np.array(polls, np.int64)
     breaks = np.diff(times) > fresh_for
     return times[np.append(True, breaks)[: len(times)]], times[np.append(breaks, True)[: len(times)]] + fresh_for

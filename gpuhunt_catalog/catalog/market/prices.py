@@ -1,6 +1,4 @@
-"""This module works out the market over time: what the clouds ask for one GPU, and an index that moves only when prices
-do.
-"""
+"""This module works out what the clouds have asked for one GPU over time, and an index of like-for-like prices."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -67,7 +65,10 @@ def _asks(observed: pd.DataFrame, times: Times, seller: str) -> pd.DataFrame:
 
 
 def _medians(asks: pd.DataFrame, periods: int) -> pd.DataFrame:
-    """A period without a price has an empty row, except before the first price of any model."""
+    """Return the lowest, the median and the highest of the clouds' prices for each period and model.
+
+    A period without a price has an empty row, unless it comes before the first price of any model.
+    """
     figures = asks.groupby(["period", "gpu_name"])["price"].agg(low="min", median="median", high="max", clouds="size")
     kept = range(int(asks["period"].min()) if len(asks) else periods, periods)
     grid = pd.MultiIndex.from_product([kept, sorted(set(asks["gpu_name"]))], names=["period", "gpu_name"])

@@ -27,10 +27,14 @@ _TYPES = dict.fromkeys(TEXTS, "category") | dict.fromkeys(NUMBERS, float) | {"st
 
 @dataclass
 class Spans:
-    """This holds tables of spans. Each row has an offer's columns, a `start` and an exclusive `end` in milliseconds."""
+    """This class holds two tables of spans. A span is a stretch of time in which one offer did not change.
 
-    listed: pd.DataFrame  # While each offer was in the catalog, whether or not it was being polled.
-    observed: pd.DataFrame  # While its data was fresh. It adds `price` in USD, and whether the offer `passes`.
+    Each row has the offer's columns, a `start` and an exclusive `end` in milliseconds.
+    """
+
+    listed: pd.DataFrame  # These spans cover the time for which each offer was in the catalog.
+    # These cover only the time for which the data was fresh. They add `price` in USD, and `passes`.
+    observed: pd.DataFrame
     notes: list[str] = field(default_factory=list)  # Sentences on history that is missing, and on the filters.
     errors: dict[str, str] = field(default_factory=dict)  # Why each provider that is left out could not be read.
     own_lists: frozenset[str] = frozenset()  # The providers that are a team's own lists.
@@ -123,7 +127,10 @@ def _observed(states: States, listed: pd.DataFrame, fresh_for: int, moving: Movi
 
 
 def _while_fresh(states: States, fresh_for: int) -> tuple[Rows, Times, Times]:
-    """Apply the rule of `Frame.fresh_until`. A row with a time of its own is not confirmed by its part's polls."""
+    """Cut each state to the times at which it was fresh, and return each piece's row, start and end.
+
+    A state is confirmed by each poll of its part, unless it has a `last_checked` of its own.
+    """
     starts, ends, part = states.starts, states.ends, states.columns.text("part")
     has_no_stock = states.columns.text("stock").among({"unknown"})
     limits = np.where(has_no_stock, max(fresh_for, PRICES_STALE_AFTER // _MILLISECOND), fresh_for)
@@ -192,7 +199,7 @@ def _joined(tables: Sequence[pd.DataFrame], observed: bool = False) -> pd.DataFr
 
 
 def tidy_spans(spans: Spans) -> pd.DataFrame:
-    """Return the observed spans with their times as timestamps, and with those joined between which nothing changed."""
+    """Return the observed spans for users, with timestamps, and with equal neighbouring spans joined."""
     table = spans.observed[spans.observed["passes"] | spans.observed["price"].isna()].sort_values(["id", "start"])
     same = table[["id", "stock", "price"]].fillna({"price": -1})
     begins = (same != same.shift()).any(axis=1) | (table["start"] != table["end"].shift())

@@ -1,7 +1,7 @@
-"""This module finds the states that offers have had, each with the time for which it held.
+"""This module finds each state that a matching offer has had, with the times at which the state began and ended.
 
-Replaying a catalog for each poll would take minutes for a year. So the filters are tested once on every state that an
-offer has had, and each state lasts until the offer's next. Versions that a rollback took back are passed over.
+Rebuilding the catalog for every poll of a year would take minutes. The filters are instead tested once on each stored
+change, and a state lasts until the offer's next change. Versions that a rollback took back are skipped.
 """
 
 import math
@@ -22,7 +22,7 @@ from ...query.engine import passing, unrentable
 from ...query.filters import Question
 from ...query.gpu_spec import ANY_COUNT
 from ...store.history import History
-from ...threads import side_by_side
+from ...threads import in_parallel
 from .periods import Times
 
 TEXTS = ("id", "provider", "cloud", "region", "gpu_name", "currency", "stock")
@@ -37,7 +37,7 @@ class States:
     columns: Columns  # It has `TEXTS`, `NUMBERS`, `part` and `last_checked`.
     starts: Times
     ends: Times
-    polls: Sequence[PollRecord]  # These are the polls that stand, oldest first.
+    polls: Sequence[PollRecord]  # These are the polls that no rollback took back, oldest first.
     checks: dict[str, list[int]]  # These are the times at which each part was complete, in order.
 
 
@@ -47,7 +47,7 @@ class _Stretch:
 
     checkpoint: int
     last: int
-    polls: Sequence[PollRecord]  # These are the polls that stand, with the checkpoint's own.
+    polls: Sequence[PollRecord]  # These polls include the checkpoint's own, and none that a rollback took back.
     start: int  # Both times are milliseconds.
     end: int
 
@@ -75,7 +75,7 @@ def read_states(
 ) -> States:
     """Return the states from `since` to `until`, which lie between the versions `after` and `last`."""
     stretches = list(_stretches(history, after, last, undone, since, until))
-    found = side_by_side(partial(_states, history, question, undone), stretches, _STRETCHES_AT_ONCE)
+    found = in_parallel(partial(_states, history, question, undone), stretches, _STRETCHES_AT_ONCE)
     polls = list({poll.sequence: poll for stretch in stretches for poll in stretch.polls}.values())
     checks: dict[str, list[int]] = defaultdict(list)
     for stretch, (columns, _, _) in zip(stretches, found, strict=True):

@@ -24,7 +24,10 @@ def unlisted_spans(
     fresh_for: int,
     window: tuple[int, int],
 ) -> Iterator[tuple[Rows, Times, Times]]:
-    """Yield some of these rows with the starts and ends of their unlisted spans. `listed` has their other spans."""
+    """Yield the spans in which these offers were sold out while their stock feed did not list them.
+
+    Each item holds rows, starts and ends. `listed` has the spans in which the offers were listed.
+    """
     feeds = [(to_ms(poll.observed_at), poll.feeds) for poll in polls if poll.feeds and poll.feeds.parts]
     if not feeds or not len(rows):
         return

@@ -1,4 +1,4 @@
-"""This module gives the fees of a frame's offers as the arrays that a job is priced with."""
+"""This module reads the offers' fees from their columns, as the arrays that `formulas.py` needs."""
 
 import json
 
@@ -27,7 +27,7 @@ class Fees:
         )
 
     def codes(self, rows: Rows) -> Rows:
-        """Return which of the rules each of these offers has."""
+        """Return each offer's index into the lists that `rules` returns."""
         return self._columns.text("fee_details").codes[rows]
 
     def of(self, fee: str, rows: Rows) -> Fee:
@@ -40,7 +40,10 @@ class Fees:
         return self.rules(fee).estimated[self.codes(rows)]
 
     def highest_ordinary(self, fee: str) -> float:
-        """Return the median rate of the dearest provider, in USD. One odd host or remote region does not set it."""
+        """Return the rate in USD at which an unknown fee is estimated, which is the dearest provider's median rate.
+
+        The median keeps one odd host or remote region from setting the rate.
+        """
 
         def look_up() -> float:
             prices = self._columns.number(FEE_COLUMNS[fee]) * self._columns.number("rate")

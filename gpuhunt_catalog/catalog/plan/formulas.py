@@ -16,8 +16,8 @@ class PricedJob:
     """This describes the job to price. Sizes are GB."""
 
     hours: float
-    nodes: int = 1  # Machines that work together.
-    replicas: int = 1  # Independent copies of those.
+    nodes: int = 1  # This many machines work together as a cluster.
+    replicas: int = 1  # The job runs this many independent copies of that cluster.
     volume: float = 0  # GB, as are the two below. All three are for the whole job.
     egress: float = 0
     ingress: float = 0
@@ -39,13 +39,13 @@ class Billing:
     minimum: Floats
     month_hours: Floats
     setup: Floats  # USD, once for each machine.
-    sustained: Floats  # A row for each quarter of a month, with the share of the price that is then paid.
+    sustained: Floats  # Each row is a quarter of a month, with the share of the price that is paid in it.
 
 
 def compute_cost(job: PricedJob, hours: Floats, billing: Billing) -> Floats:
     """Return the cost of the machines. A term is paid for whole, and the hours beyond the term are on demand."""
     seconds = np.maximum(hours - job.term * MONTH_HOURS, 0) * _SECONDS
-    # 1.1 hours are not 3,960.0000000000005 seconds, and so one step more.
+    # Without the rounding, 1.1 hours would be 3,960.0000000000005 seconds and be billed one step more.
     stepped = np.ceil((seconds / billing.step).round(9)) * billing.step
     seconds = np.where(np.isnan(billing.step), seconds, stepped)
     if not job.term:

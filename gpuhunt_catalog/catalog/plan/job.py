@@ -24,7 +24,7 @@ class Timing:
     """This describes the machine on which a job's hours were measured."""
 
     label: str
-    speed: float  # Of all those GPUs.
+    speed: float  # This is the speed of all the machine's GPUs together.
     work: str
     memory: float  # GB of one of those GPUs, or 0 if that is not known.
     count: float
@@ -100,7 +100,7 @@ def read_timing(measured_on: str | None, work: str | None) -> Timing | None:
         raise UsageError(
             f'The speed of "{measured_on}" is not known, so its hours cannot be scaled. Leave out --measured-on.'
         )
-    # The fastest that it may have been, so that the job is not promised to end sooner than it will.
+    # The fastest possible card is assumed, so that the job is not promised to end sooner than it will.
     card, count = max(cards, key=lambda speed: speed.at(work) or 0), gpu.count.low if gpu.count else 1
     words = [f"{count:g}x", card.name, card.variant, card.memory and f"{card.memory:g}GB"]
     memory = (

@@ -1,4 +1,4 @@
-"""A plan is the quotes for one job, in the order in which a careful engineer would try them."""
+"""This module ranks the quotes for one job, in the order in which a careful engineer would try them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields
@@ -40,7 +40,10 @@ class Plan(Offers):
         launchable: Callable[[Offer], bool] | None,
         requests: Numbers | None,
     ) -> None:
-        """With `requests`, which is how many each offer holds, the quotes rank by the cost of one request."""
+        """Rank the matching offers for the job.
+
+        If `requests` gives how many requests each offer can serve at once, the quotes rank by the cost of one request.
+        """
         self._requests = requests
         view = pricing.view
         rows = np.flatnonzero(passing(view, question.conditions))
@@ -104,7 +107,7 @@ class Plan(Offers):
         return self._build(first)[0] if len(first) and ranks(self._view.columns)[first[0]] == 0 else None
 
     def notes(self) -> list[str]:
-        """Return what one must know before renting the first quote. `explain` has the assumptions."""
+        """Return the notes that a user should read before renting the first quote. `explain` has the assumptions."""
         notes, job = super().notes(), self._pricing.job
         if job.nodes > 1 and len(self._ranked) and _fabric_ranks(self._view.columns)[self._ranked[0]] == 2:
             notes.append(f"The first quote has no fast fabric, so it is {job.nodes} single machines and not a cluster.")
@@ -174,7 +177,10 @@ def _fabric_ranks(columns: Columns) -> Numbers:
 
 
 def _tested_by_kind(view: View, rows: Rows, test: Callable[[Offer], bool]) -> Mask:
-    """Test one offer of each kind. Whether a launcher takes a machine does not depend on which region it is in."""
+    """Return which rows pass a slow test, by testing one offer of each type of machine.
+
+    Whether a launcher takes a machine does not depend on the machine's region.
+    """
     text, number = view.columns.text, view.columns.number
     keys: list[Any] = [text(name).codes for name in ("provider", "instance_name", "native_key", "tier", "flags")]
     keys += [number("gpu_count"), number("spot"), text("region").is_null(), text("country").is_null()]

@@ -1,4 +1,4 @@
-"""This module prices one job on the offers of one view."""
+"""This module adds up the costs of a job on each offer, and bounds the costs that are unknown."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,20 +23,21 @@ if TYPE_CHECKING:
     from .data_home import DataHome
 
 _MOST_NAMED = 5
-# What a machine is taken to need, where a provider bills these on top of the GPU at a price that is not known.
+# Where a provider bills the disk or the vCPUs at an unknown price, a machine is taken to need this much.
 _BOOT_DISK_GB, _VCPUS_PER_GPU = 100, 4
 
 
 @dataclass(frozen=True)
 class Pricing:
-    """This prices one job on the offers of one view."""
+    """This class works out the costs of one job on each of a set of offers."""
 
     view: View
     job: PricedJob
     disk: Numbers  # GB on each machine, for every row: a file's alternatives may ask for different sizes.
     timing: Timing | None
     home: "DataHome | None"
-    whole_catalog: Callable[[], Columns]  # For the rate of an unknown fee, which no filter may lower.
+    # The rate of an unknown fee comes from all offers, so that no filter lowers it.
+    whole_catalog: Callable[[], Columns]
 
     @property
     def fees(self) -> Fees:
@@ -44,7 +45,7 @@ class Pricing:
         return Fees(self.view.columns)
 
     def conditions(self, *, keeps_memory: bool, max_hours: float) -> list[Condition]:
-        """Return what an offer needs for this job, beyond the filters."""
+        """Return the conditions that the job adds to the filters, such as having enough free machines."""
         job, columns, fees, needed = self.job, self.view.columns, self.fees, []
         if job.machines > 1:
             too_few = self.view.frame.in_stock & (columns.number("stock_count") < job.machines)
@@ -155,7 +156,7 @@ class Pricing:
         )
 
     def _on_a_doubtful_step(self, rows: Rows) -> Mask:
-        """Return where the hours were rounded up to a billing step that is itself an estimate."""
+        """Return the offers whose hours were rounded up to a billing step that is itself an estimate."""
         billing = self._billing(rows, hours := self.hours(rows))
         unrounded = compute_cost(self.job, hours, replace(billing, step=np.full(len(rows), np.nan)))
         rounded_up = ~np.isclose(compute_cost(self.job, hours, billing), unrounded)

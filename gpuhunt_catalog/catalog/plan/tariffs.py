@@ -1,4 +1,4 @@
-"""This module holds one fee of many offers as arrays, with its tiers and allowances."""
+"""This module prices a number of GB under a fee's tiers, for many offers at once."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Rules:
         self.sustained = np.array(
             [[own[quarter * len(own) // 4] for own in shares] for quarter in range(4)], np.float64
         )
-        # One row for each later tier. A tier that a detail lacks is never reached.
+        # The arrays have a row for each later tier. A tier that an offer lacks starts at infinity.
         deepest = max((len(detail.get("tiers", ())) for detail in details), default=0)
         self.starts, self.prices = np.full((deepest, len(details)), np.inf), np.zeros((deepest, len(details)))
         for column, detail in enumerate(details):
@@ -37,12 +37,12 @@ class Rules:
 
 @dataclass(frozen=True)
 class Fee:
-    """This is one fee of many offers."""
+    """This class holds the price and the tiers of one fee, such as egress, for many offers."""
 
-    price: Floats  # A GB in the first paid tier, in the offer's currency. NaN is unknown.
+    price: Floats  # This is the price of a GB in the first paid tier, in the offer's currency. NaN means unknown.
     rate: Floats  # USD for one unit of that currency.
     rules: Rules
-    codes: Indices  # Which of the rules each offer has.
+    codes: Indices  # This is each offer's index into the rules.
 
     def rule(self, name: str) -> Floats:
         """Return one figure of the fee's rules, for each offer."""

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class ProviderResult:
-    """This is one provider's part of an answer."""
+    """This class holds one provider's offers for an answer, or the error that kept them from being read."""
 
     provider: str
     snapshot: Snapshot | None
@@ -78,7 +78,8 @@ def load(loader: Loader, named: Sequence[str] | None, kinds: Sequence[str], *, n
             if named and isinstance(loaded.error, NotPublishedError):
                 check_provider(loader, loaded.provider)
         except CatalogError as error:
-            loader.forget(loaded.provider)  # Or a typo would be among the sources, and be refreshed, for ever.
+            # Otherwise a misspelt name would stay among the sources, and be refreshed for ever.
+            loader.forget(loaded.provider)
             refusals.append(error)
     if refusals:
         raise refusals[0]
@@ -95,7 +96,7 @@ def load(loader: Loader, named: Sequence[str] | None, kinds: Sequence[str], *, n
 
 def check_provider(loader: Loader, name: str) -> None:
     """Raise if a provider is neither installed nor in the store."""
-    from importlib.metadata import entry_points  # Not through `scrape`, which imports httpx and pydantic.
+    from importlib.metadata import entry_points  # The package `scrape` would import httpx and pydantic.
 
     if name in (installed := entry_points(group=ENTRY_POINTS).names):
         return
@@ -115,7 +116,7 @@ def consult(
         except (UsageError, NotFoundError):
             raise
         except NotPublishedError:
-            continue  # It has no history to lack.
+            continue  # A provider that has never published has no history.
         except CatalogError as error:
             errors[loaded.provider] = error
     if errors and not found:

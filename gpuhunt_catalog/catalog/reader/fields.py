@@ -29,7 +29,7 @@ FEES = tuple(column.name for column in ADDED if column.money)
 PRICES = ("price", "price_per_gpu", "native_price", "list_price")
 BOOLEANS = ("spot", "network_volumes", "shared_memory", "retired")
 TIMES = ("first_seen", "last_in_stock", "checked_at")
-SETTLED = tuple(
+STATIC_FIELDS = tuple(
     name
     for name in FIELDS
     if name not in ("chance", "week", "hours_in_stock", "hours_observed", "stale", "reported", "fit")
@@ -38,7 +38,7 @@ SETTLED = tuple(
 _NO_DATA = FrozenDict()
 
 
-def settled_values(columns: Columns, versions: Sequence[str | None], rows: Rows) -> dict[str, Sequence[Any]]:
+def static_values(columns: Columns, versions: Sequence[str | None], rows: Rows) -> dict[str, Sequence[Any]]:
     """Return, for these rows, the fields that do not depend on the time of the question."""
     texts = partial(columns.texts_at, rows=rows)
 
@@ -73,7 +73,7 @@ def settled_values(columns: Columns, versions: Sequence[str | None], rows: Rows)
 
 def build_offers(kind: type[AnyOffer], values: Mapping[str, Sequence[Any]]) -> list[AnyOffer]:
     """Build one offer or quote for each row of these columns."""
-    # Filled a field at a time, since a frozen class's own __init__ takes as long as the query.
+    # The offers are filled one field at a time, since a frozen class's `__init__` would take as long as the query.
     offers = [object.__new__(kind) for _ in values["id"]]
     for name, column in values.items():
         list(map(getattr(kind, name).__set__, offers, column))

@@ -18,22 +18,25 @@ from ...query.engine import order_by, ranks
 from ...query.own_prices import own_price, own_terms
 from ...settings import PriceRule
 from ...threads import lazy
-from .fields import SETTLED, build_offers, settled_values
+from .fields import STATIC_FIELDS, build_offers, static_values
 from .snapshot import Snapshot
 
 _PRICES_STALE_AFTER_MS = PRICES_STALE_AFTER / timedelta(milliseconds=1)
 _CLOCK_SKEW_MS = CLOCK_SKEW / timedelta(milliseconds=1)
 _MOST_FRAMES, _MOST_ROWS = 256, 1_000_000
-_MOST_KEPT = 2048  # Rows of a frame.
+_MOST_KEPT = 2048  # A frame caches the static fields of this many rows.
 
 
 class Frame:
-    """A frame holds what does not depend on the time of a question, so many queries can share the frame."""
+    """A frame joins the offers of several providers into one set of columns, and adds their prices in USD.
+
+    Nothing in a frame depends on the time of a question, so many queries can share one.
+    """
 
     def __init__(
         self, snapshots: Sequence[Snapshot], kinds: Sequence[str], price_rules: Sequence[PriceRule] = ()
     ) -> None:
-        self.snapshots = [snapshot for snapshot in snapshots for _ in kinds]  # One for each table.
+        self.snapshots = [snapshot for snapshot in snapshots for _ in kinds]  # The list has one entry for each table.
         self.columns = columns = Columns([snapshot.tables[kind] for snapshot in snapshots for kind in kinds])
         self.gpus = {name for snapshot in snapshots for name in snapshot.gpus}
         self.regions = {name for snapshot in snapshots for name in snapshot.regions}
@@ -60,9 +63,11 @@ class Frame:
         live = [dict.fromkeys(snapshot.live_parts, 1.0) for snapshot in self.snapshots]
         asked_live = self._by_value("part", live) == 1 if any(live) else False
         columns.derive("live", (np.isnan(own) & asked_live).astype(np.float64))
-        self.in_stock = columns.text("stock").among({"in_stock"})  # As polled, whatever was reported since.
-        self.reported: dict[int, str] = {}  # The rows that a report counts as sold out, each with the report's scope.
-        self.last_reported: tuple[object, Frame | None] | None = None  # Their last reports, and the frame with them.
+        # This is the stock as it was polled, before any report.
+        self.in_stock = columns.text("stock").among({"in_stock"})
+        self.reported: dict[int, str] = {}  # This maps each row that a report counts as sold out to the report's scope.
+        # This caches the last reports that were applied, and their result.
+        self.last_reported: tuple[object, Frame | None] | None = None
 
     def with_sold_out(self, rows: Rows, scopes: Sequence[str]) -> "Frame":
         """Return a copy in which these rows are sold out by a report. What the polls saw of them stays."""
@@ -75,25 +80,25 @@ class Frame:
         frame._orders, frame._kept = {}, {}  # noqa: SLF001
         return frame
 
-    def settled(self, rows: Rows) -> dict[str, Sequence[Any]]:
-        """Return the fields that do not depend on the time.
+    def static_fields(self, rows: Rows) -> dict[str, Sequence[Any]]:
+        """Return those fields of these offers that do not depend on the time.
 
-        They are cached, since a scheduler reads the same offers often.
+        The fields of a small answer are cached, since a scheduler reads the same offers again and again.
         """
         if not 0 < len(rows) <= _MOST_KEPT // 8:
-            return settled_values(self.columns, self._versions, rows)
+            return static_values(self.columns, self._versions, rows)
         kept, numbers = self._kept, rows.tolist()
         if new := [row for row in numbers if row not in kept]:
             # Replaced and never changed, so that threads share it without a lock.
             older = kept if len(kept) < _MOST_KEPT else {row: kept[row] for row in numbers if row in kept}
-            values = settled_values(self.columns, self._versions, np.array(new))
+            values = static_values(self.columns, self._versions, np.array(new))
             kept = self._kept = older | dict(
-                zip(new, zip(*(values[name] for name in SETTLED), strict=True), strict=True)
+                zip(new, zip(*(values[name] for name in STATIC_FIELDS), strict=True), strict=True)
             )
-        return dict(zip(SETTLED, zip(*map(kept.__getitem__, numbers), strict=True), strict=True))
+        return dict(zip(STATIC_FIELDS, zip(*map(kept.__getitem__, numbers), strict=True), strict=True))
 
     def order(self, column: str) -> Rows:
-        """Return all the rows, sorted by rank and then by this column."""
+        """Return all the rows sorted by a column, with the sold-out offers and then the retired ones at the end."""
         if column not in self._orders:
             self._orders[column] = order_by(self.columns, column)
         return self._orders[column]
@@ -145,7 +150,7 @@ class Frames:
 
 
 class View:
-    """A view is a frame as seen at one time."""
+    """A view gives a frame's offers as of one time, which decides their chances and whether they are stale."""
 
     def __init__(self, frame: Frame, now: datetime) -> None:
         self.frame = frame
@@ -168,7 +173,10 @@ class View:
         return fresh
 
     def for_advice(self) -> Numbers:
-        """Return each offer's rank in advice: those that may be there first, and among them the fresh ones."""
+        """Return a number by which advice sorts offers before their price.
+
+        Offers that may be in stock come before sold-out ones, and within each of those groups fresh offers come first.
+        """
         rank: Numbers = 2 * ranks(self.columns) + self._stale(slice(None))
         return rank
 
@@ -194,7 +202,7 @@ class View:
 
     def values(self, rows: Rows) -> dict[str, Sequence[Any]]:
         """Return every field of an offer, for these rows."""
-        values = self.frame.settled(rows)
+        values = self.frame.static_fields(rows)
         snapshots = [self.frame.snapshots[table] for table in self.columns.table_of_row[rows].tolist()]
         weeks = self._weeks(rows, snapshots, values)
         return values | {
@@ -208,7 +216,10 @@ class View:
         }
 
     def _weeks(self, rows: Rows, snapshots: list[Snapshot], values: dict[str, Sequence[Any]]) -> list[str | None]:
-        """Return each row's last 168 hours. The stored week covers only the time from its first poll to its last."""
+        """Return each offer's stock in each of the last 168 hours, as a text of 168 letters.
+
+        The stored week ends at the offer's last poll, and lacks the hours before the offer was first listed.
+        """
         weeks, parts = (self.columns.text(name).take(rows) for name in ("week", "part"))
         ends, firsts = (
             (self.columns.number(name)[rows] // HOUR_MS).tolist() for name in ("stock_checked_at", "first_seen")

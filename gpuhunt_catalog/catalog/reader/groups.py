@@ -28,7 +28,7 @@ def _model(columns: Columns) -> list[Any]:
     return [*_texts("gpu_name", "gpu_variant")(columns), *sizes]
 
 
-# For each key: the columns that tell its groups apart, and a group's name.
+# Each key has a function for the columns that tell its groups apart, and a function for a group's name.
 _KEYS: dict[str, tuple[Callable[[Columns], list[Any]], Callable[[Offer], str]]] = {
     "gpu": (_model, _model_name),
     "family": (_texts("gpu_name"), lambda offer: offer.gpu_name or "no GPU"),

@@ -11,7 +11,7 @@ from ...model.staleness import future_dated, in_the_future, is_stale
 from ...model.times import now
 from ...store.documents import Manifest
 from ...store.store import Store
-from ...threads import side_by_side
+from ...threads import in_parallel
 from .snapshot import head_or_loss
 
 
@@ -23,21 +23,21 @@ class Health:
     version: str | None = None
     checked_at: datetime | None = None
     changed_at: datetime | None = None
-    failing_since: datetime | None = None  # When the oldest of the parts that now fail was last complete.
+    failing_since: datetime | None = None  # Of the parts that now fail, the oldest was last complete at this time.
     stale: bool = False
     offers: int | None = None
-    imported: bool = False  # It holds imports alone.
+    imported: bool = False  # True if the provider has only had imports.
     attempted_at: datetime | None = None
     outcome: str | None = None
-    error: str | None = None  # Of the last attempt.
-    last_error: str | None = None  # Of any attempt.
+    error: str | None = None  # This is the error of the last attempt.
+    last_error: str | None = None  # This is the latest error of any attempt.
     last_error_at: datetime | None = None
     held: int = 0
     unknown_gpus: tuple[str, ...] = ()
     unreadable: str | None = None
-    warning: str | None = None  # Why it is stale, if not for its age.
+    warning: str | None = None  # If the data is stale for another reason than its age, this gives the reason.
     sample: bool = False
-    in_stock: int | None = None  # None if it tells no stock.
+    in_stock: int | None = None  # This is None if the provider reports no stock.
     parts_stale: bool = False  # Some part has failed for so long that its offers are stale.
     implausible: tuple[str, ...] = ()  # The offers that are set aside for their price.
     damage: str | None = None  # What the schedule found in the provider's files and could not mend.
@@ -77,7 +77,7 @@ def read_health(store: Store, providers: Sequence[str]) -> list[Health]:
             **attempt,
         )
 
-    return side_by_side(read, providers, 8)
+    return in_parallel(read, providers, 8)
 
 
 def _failing_since(manifest: Manifest) -> datetime | None:

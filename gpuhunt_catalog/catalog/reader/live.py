@@ -21,7 +21,7 @@ from ...scrape.registry import load_provider, provider_names
 from ...scrape.run import run_scraper
 from ...scrape.session import Want
 from ...settings import Settings
-from ...threads import side_by_side
+from ...threads import in_parallel
 from .snapshot import Snapshot, by_kind, whole
 
 DEADLINE = timedelta(seconds=30)  # Someone is waiting.
@@ -30,9 +30,9 @@ DEADLINE = timedelta(seconds=30)  # Someone is waiting.
 def ask_live(
     settings: Settings, question: Question, held: Mapping[str, Snapshot | None]
 ) -> dict[str, tuple[Snapshot | None, str | None]]:
-    """Return each provider's catalog with its reply merged in, and any failure.
+    """Poll the providers now, and return for each its offers with the reply merged in, and any error.
 
-    The catalog is None if no reply came.
+    The offers are None if the provider gave no reply.
     """
     names = list(held) if question.providers is not None else _worth_asking(question, held)
     tiers = words(question.given.get("tier", []), "tier")
@@ -46,11 +46,11 @@ def ask_live(
         except CatalogError as error:
             return None, str(error)
 
-    return dict(zip(names, side_by_side(ask, names), strict=True))
+    return dict(zip(names, in_parallel(ask, names), strict=True))
 
 
 def _worth_asking(question: Question, held: Mapping[str, Snapshot | None]) -> list[str]:
-    """Return the providers that report stock and have had the GPU. A price list is slow, and would not have changed."""
+    """Return the providers to ask live, which are those that report stock and have ever listed the GPU."""
     providers = {name: load_provider(name) for name in held if name in provider_names()}
     names = [name for name, provider in providers.items() if provider.reports_stock != "no" and not provider.opt_in]
     wanted = {choice.name for choice in question.gpus}
@@ -71,7 +71,7 @@ def _ask(settings: Settings, name: str, snapshot: Snapshot, want: Want) -> tuple
     own = settings.provider(name)
     hurried = replace(settings, providers={name: replace(own, deadline=min(own.deadline or DEADLINE, DEADLINE))})
     offers = whole(snapshot)
-    # Without the parts' times and stamps, so that the scraper takes nothing as recent enough.
+    # The scraper is not told when each part was last polled, so that it skips none as recent.
     scraped = run_scraper(
         name,
         provider,
@@ -87,8 +87,9 @@ def _ask(settings: Settings, name: str, snapshot: Snapshot, want: Want) -> tuple
     if not poll.parts:
         return None, error or "; ".join(poll.notes) or None
     merged = merge(offers, snapshot.parts, poll, snapshot.sequence + 1).offers
-    # A fall in stock is the very news that was asked for, but a price in the wrong unit is none.
-    if (held := hold(offers, merged, poll, settings.guards, snapshot.rates)) and not held.believable:
+    # A fall in stock is accepted at once, since stock is what was asked for. Prices in the wrong unit are still
+    # refused.
+    if (held := hold(offers, merged, poll, settings.guards, snapshot.rates)) and not held.ends_if_repeated:
         raise CatalogError(f"{held.reason}. Run `catalog doctor {name}`")
     poll, implausible = without_outliers(poll, offers, settings.guards, snapshot.rates)
     if implausible:

@@ -1,6 +1,6 @@
-"""This module keeps each provider loaded and fresh.
+"""This module loads each provider's offers, and keeps them up to date in the background.
 
-One provider's trouble reaches no other, and a refresh blocks no reader.
+A provider that cannot be read does not affect the others, and a refresh blocks no reader.
 """
 
 import logging
@@ -27,20 +27,20 @@ from .snapshot import Published, read_published
 
 T = TypeVar("T")
 
-_PATIENCE = 20  # A load that nobody waits for any more has this many timeouts to end by itself.
+_PATIENCE = 20  # A load that its caller has given up on may go on for this many times the timeout.
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Loaded:
-    """This is all that is held of one provider. A load replaces the whole value in one step."""
+    """This class holds what has been loaded of one provider. A later load replaces the whole object in one step."""
 
     provider: str
-    kinds: frozenset[str] = frozenset()  # Of offers, asked for so far.
+    kinds: frozenset[str] = frozenset()  # These kinds of offers have been asked for so far.
     published: Published | None = None
-    error: CatalogError | None = None  # Of the last load. What is published is then an older copy.
-    began: float = 0  # When that load did.
+    error: CatalogError | None = None  # If the last load failed, this is its error, and `published` is an older copy.
+    began: float = 0  # This is when the last load began.
 
     def has(self, kinds: Collection[str]) -> bool:
         """Return whether the offer files of these kinds have been read."""
@@ -67,7 +67,10 @@ class Loader:
         _LOADERS.add(self)
 
     def forget_threads(self) -> None:
-        """Start again after a fork, which leaves no threads and may leave their lock held."""
+        """Reset the lock and the running loads.
+
+        A forked process has no threads, and may inherit the lock while it is held.
+        """
         self._lock = threading.Lock()
         self._loads: dict[str, _Load] = {}
         self._stop_refreshing: threading.Event | None = None
@@ -131,14 +134,17 @@ class Loader:
         return list(self._loaded.copy().values())
 
     def consult(self, loaded: Loaded, read: Callable[[Published], T]) -> T:
-        """Read a provider's history. If its files were compacted and pruned since the load, load again."""
+        """Return what `read` finds in a provider's history.
+
+        If a file has been pruned since the load, load and read again.
+        """
         if loaded.published is None:
             raise loaded.error or StoreError(f"{loaded.provider} is not loaded.")
         try:
             return read(loaded.published)
         except PrunedError:
             again = self._load([loaded.provider], (), share=False)[loaded.provider]
-        if again.error:  # It says better why the file is gone.
+        if again.error:  # The load's error explains better why the file is gone.
             raise again.error
         return read(again.published or loaded.published)
 
@@ -166,7 +172,10 @@ class Loader:
             return load
 
     def _await(self, loads: Mapping[str, _Load]) -> dict[str, Loaded]:
-        """Wait for a load. A load that outlasts the call's deadline is reported, and is left to finish by itself."""
+        """Wait for these loads, and return their results.
+
+        A load that outlasts the call's deadline gives an error for now, and is left to finish in the background.
+        """
         if loads:  # A directory is slow only when it is large, and then it is worth the wait.
             wait([load.future for load in loads.values()], time_left() if self.store.blobs.remote else None)
         found = {}
@@ -174,7 +183,7 @@ class Loader:
             if load.future.done():
                 found[name] = load.future.result()
             else:
-                # Dated just before the load, so that what the load brings still replaces it.
+                # The error is dated just before the load, so that the load's result still replaces it.
                 held = replace(self._loaded.get(name) or Loaded(name), kinds=load.kinds, began=load.began - 1e-6)
                 found[name] = self._keep(self._fall_back(held, too_slow(self.store.url, name)))
         return found
@@ -207,7 +216,10 @@ class Loader:
         return read_published(store, held.provider, held.kinds, pin or None, held.published)
 
     def _fall_back(self, held: Loaded, error: CatalogError) -> Loaded:
-        """Fall back on what is held, or else on the cache. A provider that was removed is dropped from both."""
+        """Return the provider's data after a failed load, which is the copy in memory or else the copy in the cache.
+
+        A provider that was removed from the store gets neither.
+        """
         if isinstance(error, NotPublishedError) and self._was_removed(held.provider):
             return replace(held, published=None, error=error)
         if isinstance(error, NotPublishedError) and held.published:
@@ -246,7 +258,7 @@ def _refresh_every(reference: "weakref.ref[Loader]", stop: threading.Event, ever
     while not stop.wait(first) and (loader := reference()):
         loader.refresh()
         first = every
-        del loader  # Or an abandoned catalog would never be collected.
+        del loader  # Otherwise an abandoned catalog would never be collected.
 
 
 def _after_fork() -> None:

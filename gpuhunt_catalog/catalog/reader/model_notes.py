@@ -1,6 +1,4 @@
-"""This module tells what else a question with `--model` could have had: tight machines, a smaller format, or several
-nodes.
-"""
+"""This module writes the notes for `--model`, which suggest tight machines, a smaller format or several nodes."""
 
 from collections.abc import Iterator
 

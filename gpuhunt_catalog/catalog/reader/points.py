@@ -1,6 +1,4 @@
-"""This module resolves a point in the history, which callers give as a time, a version, or a version for each
-provider.
-"""
+"""This module reads a point in the history, which is a time, one version, or a version for each provider."""
 
 import re
 from collections.abc import Mapping
@@ -25,9 +23,9 @@ def is_version(text: str) -> bool:
 
 
 def resolve(point: Point, loader: Loader, providers: list[Loaded], *, resuming: bool = False) -> Resolved:
-    """Return a point as a time or as versions.
+    """Return a point as a time, or as a version for each provider.
 
-    One version stands for the time of its poll, so it applies to all providers.
+    A single version becomes the time of its poll, so that it applies to the other providers too.
     """
     if isinstance(point, Mapping):
         return point
@@ -50,9 +48,9 @@ def resolve(point: Point, loader: Loader, providers: list[Loaded], *, resuming: 
 
 
 def sequence_at(point: Resolved, published: Published, *, resuming: bool = False) -> int:
-    """Return a provider's sequence number at a point.
+    """Return the sequence number of the version that a provider had at a point.
 
-    That is 0 before the first version, and at most the loaded version's.
+    The number is 0 before the provider's first version, and is never past the version that is loaded.
     """
     if isinstance(point, datetime):
         poll = published.history.at(point)
@@ -65,14 +63,17 @@ def sequence_at(point: Resolved, published: Published, *, resuming: bool = False
 
 
 def _find_lone(history: History, version: str, resuming: bool) -> PollRecord | None:
-    """Find a version whose provider is not named. A name that this provider never had may be another provider's."""
+    """Find a version that was given without its provider.
+
+    An unknown name raises, since it may be another provider's.
+    """
     return _find(history, version, resuming and history.withdrawn_after(version) is not None)
 
 
 def _find(history: History, version: str, resuming: bool) -> PollRecord | None:
-    """Find a version's sequence number.
+    """Return a version's poll record.
 
-    A feed at a withdrawn version resumes from the last good one, or from the start.
+    With `resuming`, a version that was withdrawn gives the last good version before it, or None if there is none.
     """
     try:
         return history.find(version)

@@ -1,4 +1,4 @@
-"""This module takes a question from its filters to a view of the offers, under the policy and the reports."""
+"""This module parses a question, loads the providers that it needs, and applies the policy and the reports."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -27,7 +27,7 @@ PRICED = Condition(
     "leaving out offers with no price",
     lambda view: ~view.columns.is_null("native_price"),
     note="They come from a history of stock alone, which `catalog availability` reads.",
-    firm=True,
+    essential=True,
 )
 
 
@@ -79,7 +79,7 @@ class Reader:
                 raise UsageError(f"The configuration has a discount or a price for {name}. {error}") from None
         self._has_unchecked_names = False
 
-    def _seen(
+    def _view_and_sources(
         self, question: Question, at: Point | None, live: bool, as_of: datetime | None = None
     ) -> tuple[View, dict[str, Source]]:
         with deadline(self._loader.timeout):
@@ -107,14 +107,14 @@ class Reader:
         once: bool = False,
         past: bool = False,
     ) -> View:
-        """Return the results as one view. With `once` or `past`, no other query needs the frame, so it is not kept."""
+        """Join the providers' offers into one view. With `once` or `past`, the joined columns are not cached."""
         snapshots = tuple(result.snapshot for result in results if result.snapshot)
         frame = (
             Frame(snapshots, question.kinds, self._price_rules)
             if once or past
             else self._frames.of(snapshots, question.kinds)
         )
-        # A name that none of them knows may be that of a provider that could not be read.
+        # A name is checked only if every provider was read, because an unread provider might know it.
         if snapshots and all(result.snapshot or result.unpublished for result in results):
             question.check_names(frame.gpus, frame.regions)
         reports = self._reports.all() if self._heeds_reports else ()

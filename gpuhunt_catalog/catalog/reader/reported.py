@@ -19,7 +19,10 @@ _LONGEST = timedelta(days=366)
 
 
 def new_report(offer: Offer, at: datetime, scope: Scope, duration: str | float | timedelta | None) -> LaunchReport:
-    """Return the report of a failed launch. No poll can tell that a quota is back, so a wider scope lasts an hour."""
+    """Return the report of a failed launch.
+
+    A report on a region or a cloud lasts an hour by default, because no poll can tell when a quota is back.
+    """
     if scope not in get_args(Scope):
         raise UsageError(f'The scope of a report must be offer, region or cloud, not "{scope}".')
     if duration is None and scope != "offer":
@@ -32,7 +35,10 @@ def new_report(offer: Offer, at: datetime, scope: Scope, duration: str | float |
 
 
 def with_reports(frame: Frame, reports: Sequence[LaunchReport], now: datetime, *, past: bool) -> Frame:
-    """Return the frame as it is under the reports that had been made by `now`, and had not ended."""
+    """Return the frame with the reported offers marked as sold out.
+
+    Only the reports that are in force at `now` count.
+    """
     moment = to_ms(now)
     latest = moment if past else to_ms(now + CLOCK_SKEW)  # Another replica's clock may be ahead.
     current = tuple(

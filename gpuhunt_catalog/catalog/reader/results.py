@@ -38,22 +38,22 @@ _TYPES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """A source says how one provider took part in an answer."""
+    """A source describes the data that one provider gave to an answer: its version, its age and any error."""
 
     provider: str
     version: str | None = None
     checked_at: datetime | None = None
     age: timedelta | None = None
     stale: bool = False
-    error: str | None = None  # Why it could not be read, or asked live.
+    error: str | None = None  # This says why the provider could not be read, or could not be asked live.
     missing: bool = False  # Its offers are not in the answer.
     cached: bool = False  # The store could not be read, and an earlier copy answered.
     live: bool = False
     sample: bool = False
-    failed_parts: tuple[str, ...] = ()  # Of its last poll. Their offers are older than the rest.
-    stale_at: datetime | None = None  # When it turns stale, unless a poll comes first.
+    failed_parts: tuple[str, ...] = ()  # These parts failed in the last poll, so their offers are older than the rest.
+    stale_at: datetime | None = None  # The data turns stale at this time, unless a poll comes first.
     unpublished: bool = False  # It is missing because no poll of it has succeeded yet.
-    warning: str | None = None  # Why it is stale, if not for its age.
+    warning: str | None = None  # If the data is stale for another reason than its age, this gives the reason.
 
 
 class Offers(Sequence[Offer]):
@@ -66,7 +66,7 @@ class Offers(Sequence[Offer]):
         self._rows = rows
         self._question = question
         self._matches = matches
-        self.total = len(matches)  # Before any limit.
+        self.total = len(matches)  # This counts the matches before any limit.
         self.sources = sources
 
     def __len__(self) -> int:
@@ -126,8 +126,8 @@ class Offers(Sequence[Offer]):
     def to_arrow(self, *, forecast: bool = False) -> pa.Table:
         """Return the offers as an Arrow table. `provider_data`, `terms` and `fee_details` are JSON text.
 
-        `forecast` adds what it takes to work out `stale` and `chance` for a later time: `stale_at`,
-        `stock_checked_at` and the four counters. It also adds the `part` of a poll that reports the offer.
+        `forecast=True` adds the columns from which `stale` and `chance` can be worked out for a later time. Those are
+        `stale_at`, `stock_checked_at` and the four counters of stock. It also adds each offer's `part`.
         """
         values = self._values(self._rows)
         for name in ("provider_data", "terms", "fee_details", "fit"):
@@ -179,7 +179,7 @@ class Offers(Sequence[Offer]):
         return notes
 
     def _reported(self) -> int:
-        """Return a note on the offers that would match if they had not been reported."""
+        """Return the number of offers that would match if they had not been reported."""
         frame = self._view.frame
         if not len(frame.reported):
             return 0
@@ -191,8 +191,9 @@ class Offers(Sequence[Offer]):
         return int(passing(self._view, conditions)[list(frame.reported)].sum())
 
     def groups(self, keys: Sequence[str]) -> "list[Group]":
-        """Return the matches grouped by some of `gpu`, `provider`, `region` and `country`, in the order of each
-        first offer.
+        """Return the matches in groups, in the order of each group's first offer.
+
+        The keys may be `gpu`, `provider`, `region` and `country`.
         """
         from .groups import grouped
 

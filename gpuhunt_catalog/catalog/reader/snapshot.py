@@ -28,13 +28,13 @@ class Snapshot:
     hour: int = 0  # The clock hour of its poll, counted from 1970.
     parts: Mapping[str, PartCheck] = field(default_factory=dict)
     rates: Mapping[str, float] = field(default_factory=dict)
-    tables: Mapping[str, pa.Table]  # By kind, for the kinds that were asked for.
-    regions: Collection[str] = ()  # All that the provider has ever had, as are the GPUs.
+    tables: Mapping[str, pa.Table]  # The keys are "gpu" and "cpu", as far as they were asked for.
+    regions: Collection[str] = ()  # This and `gpus` have every name that the provider has ever listed.
     gpus: Collection[str] = ()
     stale_after: timedelta
-    feed_week: FeedWeek = field(default_factory=FeedWeek)  # Up to `hour`.
+    feed_week: FeedWeek = field(default_factory=FeedWeek)  # The week ends at `hour`.
     sample: bool = False
-    imported: bool = False  # It holds imports alone.
+    imported: bool = False  # True if the provider has only had imports.
     failed: Mapping[str, str] = field(default_factory=dict)  # The parts that its poll failed.
     live_parts: Collection[str] = ()
 
@@ -61,7 +61,10 @@ def read_head(store: Store, provider: str, held: Head | None) -> Head:
 
 
 def head_or_loss(store: Store, provider: str, status: Status) -> Head | None:
-    """Look again for a head that was just found missing. Raise if both the head and the status are lost."""
+    """Return the head of a provider whose head was just found missing, or None if it has never published.
+
+    Raise if the provider has files but no head, because the head was then lost.
+    """
     if not status.begun:
         try:
             return store.true_head(provider)
@@ -91,7 +94,7 @@ def past_snapshot(history: History, poll: PollRecord) -> Snapshot:
     offers = replay(history, poll.sequence)
     checks = history.checks(poll.sequence, offers["part"].unique().to_pylist())
     week = FeedWeek()
-    with suppress(DamagedError):  # It reaches back past the checkpoint, to files that the catalog does not need.
+    with suppress(DamagedError):  # The week may reach back to damaged files that the offers themselves do not need.
         week = week_of(history.backwards(poll.sequence), history.manifest.feed_week.parts)
     return _snapshot(history, poll, checks, week, by_kind(offers))
 
@@ -136,9 +139,9 @@ def before_its_first(snapshot: Snapshot) -> Snapshot:
 
 
 class Published(Struct, frozen=True):
-    """This is a snapshot with the head that leads to its history.
+    """This class holds a provider's offers together with its head and its history.
 
-    Under a pin, the snapshot may be older than the head.
+    In a pinned catalog, the offers may be of an older version than the head.
     """
 
     snapshot: Snapshot
@@ -153,7 +156,7 @@ class Published(Struct, frozen=True):
 def read_published(
     store: Store, provider: str, kinds: Collection[str], pin: str | None, held: Published | None
 ) -> Published:
-    """Read the files that `held` lacks. If a file is pruned meanwhile, start again from the head."""
+    """Read a provider's head and its offers, reusing the tables in `held` that are still current."""
 
     def read(head: Head) -> Published:
         history = History(store, head.manifest)

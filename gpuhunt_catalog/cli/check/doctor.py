@@ -20,7 +20,7 @@ from ...scrape.recording import load_recording
 from ...scrape.registry import entry_point
 from ...settings import Settings, load_settings
 from ...store.store import Store
-from ...threads import side_by_side
+from ...threads import in_parallel
 from ...watch.names import check_watched_names
 from ..display.output import PARTIAL, print_records, say, tell
 from ..options import format_option, store_options
@@ -59,7 +59,7 @@ def command(providers: tuple[str, ...], bundle: Path | None, form: str, store: s
     target = Store.open(settings)
     of_store = examine_store(target, settings)
     usable = None if of_store.verdict == "unreachable" else target
-    examined = side_by_side(lambda name: examine_provider(usable, settings, name, bundled=bool(bundle)), names)
+    examined = in_parallel(lambda name: examine_provider(usable, settings, name, bundled=bool(bundle)), names)
     findings = [of_store, *_with_disagreements(examined, usable)]
 
     if form == "table":

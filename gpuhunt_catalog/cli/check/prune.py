@@ -14,7 +14,7 @@ from ..options import store_options, stored_providers
 
 @click.command("prune")
 @click.argument("providers", nargs=-1, metavar="[PROVIDER]...")
-@click.option("--keep", metavar="DURATION", help="How long a version's files outlive it. Default: 7d.")
+@click.option("--keep", metavar="DURATION", help="How long to keep a replaced version's files. Default: 7d.")
 @click.option("--dry-run", is_flag=True, help="List the files, and remove none. Do this first.")
 @store_options
 def command(providers: tuple[str, ...], keep: str | None, dry_run: bool, store: str | None, config: str | None) -> None:

@@ -107,7 +107,7 @@ def _last_poll(health: Health) -> Cell:
 _COLUMNS: list[Column[Health]] = [
     Column("PROVIDER", lambda health: health.provider),
     Column("CHECKED", _checked),
-    Column("CHANGED", lambda health: ago(health.changed_at, now()), spare=1),
+    Column("CHANGED", lambda health: ago(health.changed_at, now()), drop_order=1),
     Column("OFFERS", lambda health: None if health.offers is None else f"{health.offers:,}", right=True),
     Column("LAST POLL", _last_poll),
     Column("HELD", lambda health: str(health.held or ""), right=True),

@@ -48,7 +48,7 @@ def print_changes(changes: Changes, form: str, limit: int | None, *, timed: bool
 
 _COLUMNS: list[Column[Change]] = [
     Column("TIME (UTC)", lambda change: minute(change.observed_at)),
-    Column("ID", lambda change: (change.id, "dim"), spare=1),
+    Column("ID", lambda change: (change.id, "dim"), drop_order=1),
     Column("GPU", gpu_label),
     Column("PROVIDER", lambda change: seller(change.provider, None, change.tier, change.spot)),
     Column("REGION", lambda change: change.zone or change.region),

@@ -28,7 +28,7 @@ def naming_columns() -> list[Column[Offer]]:
         Column("ID", lambda offer: (offer.id, "dim")),
         Column("GPU", lambda offer: (gpu_label(offer), "bold")),
         Column("PROVIDER", lambda offer: seller(offer.provider, offer.cloud, offer.tier, offer.spot)),
-        Column("REGION", lambda offer: offer.zone or offer.region or offer.country, spare=1),
+        Column("REGION", lambda offer: offer.zone or offer.region or offer.country, drop_order=1),
     ]
 
 
@@ -45,10 +45,12 @@ def fit_columns(offers: Sequence[Offer]) -> list[Column[Offer]]:
         return (f"tight, {text}", "yellow") if fit["tight"] else text
 
     columns = [
-        Column[Offer]("USES", lambda offer: count((offer.fit or first)["gpus"], "GPU"), right=True, spare=3),
+        Column[Offer]("USES", lambda offer: count((offer.fit or first)["gpus"], "GPU"), right=True, drop_order=3),
         Column[Offer]("MEMORY", memory, right=True),
     ]
-    requests = Column[Offer]("REQUESTS", lambda offer: f"{(offer.fit or first)['requests']:,}", right=True, spare=2)
+    requests = Column[Offer](
+        "REQUESTS", lambda offer: f"{(offer.fit or first)['requests']:,}", right=True, drop_order=2
+    )
     return [*columns, requests] if first["requests"] else columns
 
 
@@ -56,8 +58,8 @@ def stock_columns(now: datetime) -> list[Column[Offer]]:
     """Return the columns on an offer's stock, chance and age."""
     return [
         Column("STOCK", stock_cell),
-        Column("CHANCE", _chance, right=True, spare=4),
-        Column("CHECKED", lambda offer: _age(offer, now), spare=5),
+        Column("CHANCE", _chance, right=True, drop_order=4),
+        Column("CHECKED", lambda offer: _age(offer, now), drop_order=5),
     ]
 
 
@@ -93,7 +95,9 @@ def offer_columns(
         *naming_columns(),
         *fit_columns(offers),
         Column("PRICE/H", price, right=True),
-        Column("PER GPU", per_gpu, right=True, spare=0 if sorted_by_it else 6, wide=same_count and not sorted_by_it),
+        Column(
+            "PER GPU", per_gpu, right=True, drop_order=0 if sorted_by_it else 6, wide=same_count and not sorted_by_it
+        ),
         *([Column("PER H100", _per_yardstick, right=True)] if sort == "price-performance" else []),
         *stock_columns(now),
         *detail_columns(),

@@ -15,7 +15,7 @@ from .job_summary import add_to_summary
 from .output import PARTIAL, one_line, print_records, say
 from .table import Cell, Column, print_table
 
-_UPKEEP = {"history", "status"}  # Failures of the store, which name their own way out.
+_UPKEEP = {"history", "status"}  # These failures are the store's, and their messages already say what to do.
 _SKIPS_SHOWN = 3
 _JOB_SUMMARY_CHANGES = 100
 
@@ -111,9 +111,12 @@ _COLUMNS: list[Column[Outcome]] = [
     Column("RESULT", _result),
     Column("OFFERS", lambda outcome: None if outcome.offers is None else f"{outcome.offers:,}", right=True),
     Column(
-        "IN STOCK", lambda outcome: None if outcome.in_stock is None else f"{outcome.in_stock:,}", right=True, spare=1
+        "IN STOCK",
+        lambda outcome: None if outcome.in_stock is None else f"{outcome.in_stock:,}",
+        right=True,
+        drop_order=1,
     ),
-    Column("SKIPPED", lambda outcome: f"{len(outcome.skipped) or ''}", right=True, spare=2),
+    Column("SKIPPED", lambda outcome: f"{len(outcome.skipped) or ''}", right=True, drop_order=2),
     Column("CHANGES", lambda outcome: None if outcome.offers is None else tally(outcome.changes)),
 ]
 

@@ -1,4 +1,4 @@
-"""Price and stock over time, drawn in text."""
+"""This module draws prices and stock over time as text."""
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
@@ -20,7 +20,7 @@ def plot(timelines: Mapping[str, Sequence[Sighting]], width: int) -> list[str]:
     if not times:
         return []
     start, end = min(times), max(times)
-    # No more columns than hours, or steady polling would look full of gaps.
+    # The chart has no more columns than hours, or steady polling would look full of gaps.
     columns = max(min(width - _MARGIN - 1, round((end - start).total_seconds() / 3600) + 1), 1)
 
     def column_of(sighting: Sighting) -> int:

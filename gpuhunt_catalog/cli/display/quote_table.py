@@ -23,7 +23,7 @@ def quote_columns(quotes: Sequence[Quote], now: datetime, *, nodes: int, term: i
         return money(quote.terms[term] if term and quote.terms else quote.price)
 
     hours = Column[Quote](
-        "HOURS", lambda quote: f"{quote.hours:,.{0 if quote.hours >= 10 else 1}f}", right=True, spare=2
+        "HOURS", lambda quote: f"{quote.hours:,.{0 if quote.hours >= 10 else 1}f}", right=True, drop_order=2
     )
     return [
         *naming_columns(),
@@ -34,7 +34,7 @@ def quote_columns(quotes: Sequence[Quote], now: datetime, *, nodes: int, term: i
             else []
         ),
         *([hours] if "hours" in quotes[0].estimated else []),
-        Column("PRICE/H", price, right=True, spare=6),
+        Column("PRICE/H", price, right=True, drop_order=6),
         *(Column(name.upper(), partial(_part, name), right=True, wide=True) for name in costs),
         Column[Quote]("TOTAL", lambda quote: (total_label(quote), "bold"), right=True),
         *stock_columns(now),

@@ -54,5 +54,8 @@ def report_frame(catalog: "Catalog", frame: "pd.DataFrame", *, named: bool) -> i
 
 
 def report_loaded(catalog: "Catalog", *, named: bool = False) -> int:
-    """Do what `report_sources` does, for the providers that a command other than a query has read."""
+    """Warn of sample, missing, cached and stale data among the providers that a catalog has read.
+
+    Return the exit status.
+    """
     return report_sources(catalog.sources().values(), named=named)

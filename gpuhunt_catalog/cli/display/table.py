@@ -26,7 +26,9 @@ class Column(Generic[T]):
     header: str
     cell: Callable[[T], Cell]
     right: bool = False  # Figures are aligned to the right.
-    spare: int = 0  # In a narrow terminal, the column with the highest number is dropped first. 0 is never dropped.
+    drop_order: int = (
+        0  # In a narrow terminal, the column with the highest number is dropped first. 0 is never dropped.
+    )
     wide: bool = False  # It is shown only with --wide.
 
 
@@ -44,8 +46,8 @@ def print_table(columns: Sequence[Column[T]], rows: Iterable[T], *, wide: bool =
         return sum(widths.values()) + len(_GAP) * (len(widths) - 1) - width()
 
     if not wide and (is_terminal() or "COLUMNS" in os.environ):
-        spare = {column: widths.pop(column) for column in shown if column.spare}
-        for column in sorted(spare, key=lambda column: column.spare):
+        spare = {column: widths.pop(column) for column in shown if column.drop_order}
+        for column in sorted(spare, key=lambda column: column.drop_order):
             if excess() + len(_GAP) + spare[column] <= 0:
                 widths[column] = spare[column]
         widths = {column: widths[column] for column in shown if column in widths}
@@ -60,7 +62,7 @@ def print_table(columns: Sequence[Column[T]], rows: Iterable[T], *, wide: bool =
         *([_padded(*cell, size, column.right) for cell in cells[column]] for column, size in widths.items()),
         strict=True,
     )
-    # Not rich's own tables, which take a fifth of a query's time to import and lay out.
+    # rich's own tables would add a fifth to a query's time.
     click.echo("\n".join(_GAP.join(line).rstrip() for line in lines), color=_wants_colour(), file=sys.stdout)
 
 

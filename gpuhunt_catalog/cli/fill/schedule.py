@@ -24,7 +24,7 @@ from ...query.watches import check_watches
 from ...settings import Addresses, Settings, load_settings
 from ...store.branch import Branch
 from ...store.store import Store
-from ...threads import side_by_side, stop_on_signal
+from ...threads import in_parallel, stop_on_signal
 from ...watch.names import check_watched_names
 from ...watch.watcher import Watcher, WatchResult, beat
 from ..display.change_table import tally
@@ -106,7 +106,7 @@ class _Run:
         if event in ("trouble", "maintenance", "export"):
             add_to_summary(event.capitalize(), [text])
         entry = {"time": iso(now()), "event": event, "message": text, **fields}
-        if self._json_logs:  # Not through `say`, which would put a store's path into the JSON unescaped.
+        if self._json_logs:  # `say` would put a store's path into the JSON unescaped.
             click.echo(safe_message(json.dumps(entry | {"message": with_options(text)})), err=True)
         else:
             say(f"{entry['time']} {one_line(text)}")
@@ -119,12 +119,12 @@ class _Run:
             self._store.check_kind(self._store.index(), sample=False)
         except StoreError as error:
             self._watcher.store_faults["start"] = str(error)
-            self._watcher.look()
+            self._watcher.check()
             raise
 
     def once(self, names: Sequence[str], *, only_if_due: bool, force: bool) -> int:
         """Run everything once, and return the exit status."""
-        outcomes = side_by_side(partial(self._poll, only_if_due=only_if_due, force=force), names)
+        outcomes = in_parallel(partial(self._poll, only_if_due=only_if_due, force=force), names)
         for outcome in outcomes if self._json_logs else ():
             self._log_outcome(outcome)
         status = exit_status(outcomes) if self._json_logs else summarise(outcomes)
@@ -135,12 +135,12 @@ class _Run:
         if any(outcome.version for outcome in outcomes):
             self._beat()
             fine &= self._export()
-        for result in (results := self._watcher.look()):
+        for result in (results := self._watcher.check()):
             self._log_watch(result)
         return status or (0 if fine and not status_of(results) else PARTIAL)
 
     def until_stopped(self, names: Sequence[str], stop: threading.Event) -> bool:
-        """Return whether the jobs under way had ended by the time of returning."""
+        """Run the polls and the other jobs until `stop` is set. Return whether the running jobs then ended in time."""
         intervals = {name: self._settings.interval_of(name) for name in names}
         listed = ", ".join(f"{name} every {spoken(interval)}" for name, interval in intervals.items())
         self.log("started", f"collecting into {self._store.url}: {listed}")
@@ -160,7 +160,7 @@ class _Run:
 
         def watch() -> None:
             if has_polled.is_set():  # Before that, a new store would be reported as missing.
-                self._watcher.begin_looking(self._log_watch)
+                self._watcher.begin_checks(self._log_watch)
 
         overrun = "the last poll is still running, so this one is left out"
         jobs = [RepeatedJob(name, partial(poll, name), interval, overrun) for name, interval in intervals.items()]

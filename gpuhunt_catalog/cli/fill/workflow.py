@@ -129,7 +129,7 @@ def _do(context: click.Context, job: str, event: _Event) -> int:
 
 
 def _alert(error: BranchError) -> None:
-    """Tell the alerts that the branch cannot be fetched or pushed. A runner remembers nothing, so each run tells."""
+    """Send an alert that the branch cannot be fetched or pushed. A runner remembers nothing, so every run sends one."""
     alerts, settings = Alerts(None, str(error), now(), ""), load_settings(config=unattended_config(None))
     for address in addresses_of(settings.alerts):
         try:

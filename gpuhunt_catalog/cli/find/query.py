@@ -135,13 +135,13 @@ def _print_groups(
         country = [Column[Offer]("COUNTRY", lambda first: first.country)] if "country" in ",".join(keys).lower() else []
         columns = [
             *country,
-            *(replace(column, wide=True) if column.spare > 1 else column for column in columns_of(list(shown))),
-            Column[Offer]("OFFERS", lambda first: f"{shown[first].offers:,}", right=True, spare=2),
+            *(replace(column, wide=True) if column.drop_order > 1 else column for column in columns_of(list(shown))),
+            Column[Offer]("OFFERS", lambda first: f"{shown[first].offers:,}", right=True, drop_order=2),
             Column[Offer](
                 "IN STOCK",
                 lambda first: None if in_stock(first) is None else f"{in_stock(first):,}",
                 right=True,
-                spare=3,
+                drop_order=3,
             ),
         ]
         print_table(columns, shown, wide=wide)

@@ -14,12 +14,12 @@ from ..options import filter_options, reader_options, table_options
 _COLUMNS: list[Column[Row]] = [
     Column("PROVIDER", lambda row: seller(row["provider"], None, None, row["spot"])),
     Column("REGION", lambda row: row["region"]),
-    Column("COUNTRY", lambda row: row["country"], spare=2),
+    Column("COUNTRY", lambda row: row["country"], drop_order=2),
     Column("GPU", lambda row: (row["gpu_name"], "bold")),
     Column("PER GPU", lambda row: money(row["price_per_gpu"]), right=True),
     Column("VOLUMES", lambda row: yes_or_no(row["network_volumes"])),
     Column("IN STOCK", lambda row: ("stale", "yellow") if row["stale"] else in_stock(row), right=True),
-    Column("PAST WEEK", lambda row: past_week(row["hours_in_stock"], row["hours_observed"]), right=True, spare=1),
+    Column("PAST WEEK", lambda row: past_week(row["hours_in_stock"], row["hours_observed"]), right=True, drop_order=1),
     Column("ID", lambda row: row["id"], wide=True),
 ]
 

@@ -18,9 +18,9 @@ from ..options import store_options, unattended_config
 
 
 @click.command("watch")
-@click.option("--once", is_flag=True, help="Look once and exit.")
+@click.option("--once", is_flag=True, help="Check once and exit.")
 @click.option("--test", is_flag=True, help="Send a sample to each address and exit.")
-@click.option("--every", default="15s", metavar="DURATION", help="Between two looks. Default: 15s.")
+@click.option("--every", default="15s", metavar="DURATION", help="The time between two checks. Default: 15s.")
 @click.option("--shared", is_flag=True, help="Remember in the store, as `schedule` does, and not on this machine.")
 @store_options
 def command(once: bool, test: bool, every: str, shared: bool, store: str | None, config: str | None) -> None:
@@ -41,33 +41,33 @@ def command(once: bool, test: bool, every: str, shared: bool, store: str | None,
     catalog = Catalog(store, config=config, refresh=None, reports=False)
     watcher = Watcher(catalog, settings, config, shared=shared)
     show = partial(_show, WatchLog(lambda text: say(f"{iso(now())} {text}")))
-    looks = watcher.test() if test else watcher.look()
-    for look in looks:
-        show(look)
+    results = watcher.test() if test else watcher.check()
+    for result in results:
+        show(result)
     of_sources = report_loaded(catalog)
-    status = status_of(looks) or of_sources
+    status = status_of(results) or of_sources
     if once or test or status == 2:
-        if not status and not any(look.text for look in looks):
+        if not status and not any(result.text for result in results):
             say("Nothing new.")
         raise SystemExit(status)
 
-    latest = {look.name: look for look in looks}
+    latest = {result.name: result for result in results}
 
-    def on_look(look: WatchResult) -> None:
-        latest[look.name] = look
-        show(look)
+    def on_result(result: WatchResult) -> None:
+        latest[result.name] = result
+        show(result)
 
     stop = stop_on_signal()
     say(f"Watching {catalog.url} every {every}. Ctrl-C stops.")
     while not wait_for(stop, pause):
-        watcher.begin_looking(on_look)
+        watcher.begin_checks(on_result)
     raise SystemExit(status_of(list(latest.values())))
 
 
-def _show(log: "WatchLog", look: WatchResult) -> None:
-    for line in (look.text or "").splitlines():
+def _show(log: "WatchLog", result: WatchResult) -> None:
+    for line in (result.text or "").splitlines():
         tell(line)
-    log.troubles_of(look)
+    log.troubles_of(result)
 
 
 class WatchLog:
@@ -77,19 +77,19 @@ class WatchLog:
         self._write = write
         self._said: dict[str, list[str]] = {}
 
-    def troubles_of(self, look: WatchResult) -> None:
+    def troubles_of(self, result: WatchResult) -> None:
         """Print the troubles of a watch that were not printed last time."""
-        lines = [f"{look.name}: {text}" for text in (look.error, *look.troubles, *look.notes) if text]
+        lines = [f"{result.name}: {text}" for text in (result.error, *result.troubles, *result.notes) if text]
         for line in lines:
-            if line not in self._said.get(look.name, ()):
+            if line not in self._said.get(result.name, ()):
                 self._write(line)
-        self._said[look.name] = lines
+        self._said[result.name] = lines
 
 
-def status_of(looks: Sequence[WatchResult]) -> int:
+def status_of(results: Sequence[WatchResult]) -> int:
     """Return the exit status for these results of watches."""
-    if any(isinstance(look.error, UsageError) for look in looks):
+    if any(isinstance(result.error, UsageError) for result in results):
         return 2
-    if looks and all(look.error for look in looks):
+    if results and all(result.error for result in results):
         return 1
-    return PARTIAL if any(look.error or look.troubles for look in looks) else 0
+    return PARTIAL if any(result.error or result.troubles for result in results) else 0

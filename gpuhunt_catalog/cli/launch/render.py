@@ -25,7 +25,7 @@ from ..options import declared_options, open_catalog, reader_options
 )
 @declared_options(LAUNCH)
 @click.option("--volume", multiple=True, metavar="NAME:/PATH", help="A volume to mount.")
-@click.option("--volume-size", default="100GB", metavar="SIZE", help="Of an Akash volume. Default: 100GB.")
+@click.option("--volume-size", default="100GB", metavar="SIZE", help="The size of an Akash volume. Default: 100GB.")
 @click.option(
     "-f", "--file", metavar="FILE", help="Take the job from a dstack, SkyPilot or Akash file. Options override it."
 )

@@ -53,16 +53,18 @@ def command(form: str, wide: bool, **options: Any) -> None:
 
 
 def _print_periods(rows: Sequence[Row], keys: Sequence[str], wide: bool) -> None:
-    bar = Column[Row]("IN STOCK", lambda row: ("█" * math.ceil((row["available"] or 0) * _BAR_WIDTH), "green"), spare=1)
+    bar = Column[Row](
+        "IN STOCK", lambda row: ("█" * math.ceil((row["available"] or 0) * _BAR_WIDTH), "green"), drop_order=1
+    )
     columns = [
         Column[Row]("TIME", lambda row: row["time"] if isinstance(row["time"], str) else minute(row["time"])),
         *(Column[Row](_HEADERS[key], itemgetter(key)) for key in keys),
         Column[Row]("AVAILABLE", lambda row: _percent(row["available"]), right=True),
         *([bar] if is_terminal() else []),
         Column[Row]("OBSERVED", lambda row: _percent(row["observed"]), right=True),
-        Column[Row]("OFFERS", lambda row: f"{row['offers']:,}", right=True, spare=3),
+        Column[Row]("OFFERS", lambda row: f"{row['offers']:,}", right=True, drop_order=3),
         Column[Row]("LOW", lambda row: _price(row["low"]), right=True),
-        Column[Row]("MEDIAN", lambda row: _price(row["median"]), right=True, spare=2),
+        Column[Row]("MEDIAN", lambda row: _price(row["median"]), right=True, drop_order=2),
         *(_sell_out_columns() if keys else []),
     ]
     print_table(columns, rows, wide=wide)
@@ -100,10 +102,10 @@ def _chart(periods: Sequence[Row], room: int) -> str:
 
 def _sell_out_columns() -> list[Column[Row]]:
     return [
-        Column("SELL-OUTS", lambda row: f"{row['sell_outs']:,}", right=True, spare=5),
-        Column("ONGOING", lambda row: f"{row['sell_outs_ongoing']:,}", right=True, spare=6),
-        Column("HALF END IN", lambda row: _length(row["sell_out_median_hours"]), right=True, spare=4),
-        Column("90% END IN", lambda row: _length(row["sell_out_p90_hours"]), right=True, spare=7),
+        Column("SELL-OUTS", lambda row: f"{row['sell_outs']:,}", right=True, drop_order=5),
+        Column("ONGOING", lambda row: f"{row['sell_outs_ongoing']:,}", right=True, drop_order=6),
+        Column("HALF END IN", lambda row: _length(row["sell_out_median_hours"]), right=True, drop_order=4),
+        Column("90% END IN", lambda row: _length(row["sell_out_p90_hours"]), right=True, drop_order=7),
     ]
 
 

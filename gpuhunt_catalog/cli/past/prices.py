@@ -100,7 +100,7 @@ def _print(rows: Sequence[Row], by: str, wide: bool) -> None:
         Column[_Series]("GPU", lambda series: (series.last["gpu_name"], "bold")),
         *figures,
         Column[_Series]("CHANGE", lambda series: series.change, right=True),
-        Column[_Series]("SINCE", lambda series: minute(series.first["time"]), spare=1),
+        Column[_Series]("SINCE", lambda series: minute(series.first["time"]), drop_order=1),
         Column[_Series]("AS OF", lambda series: minute(series.last["time"]), wide=all_current),
         Column[_Series]("COMPARED", lambda series: f"{series.periods[-1]['compared_offers']:,} offers", wide=True),
     ]

@@ -48,6 +48,6 @@ def _changes(version: Version) -> str:
 _COLUMNS: list[Column[Version]] = [
     Column("PROVIDER", lambda version: version.provider),
     Column("VERSION", lambda version: version.version),
-    Column("OFFERS", lambda version: f"{version.offers:,}", right=True, spare=1),
+    Column("OFFERS", lambda version: f"{version.offers:,}", right=True, drop_order=1),
     Column("CHANGES", _changes),
 ]

@@ -23,8 +23,9 @@ from ..options import declared_options, open_catalog, past_filter_options, reade
 
 @click.group("export")
 def command() -> None:
-    """Write a feed for gpuhunt, dstack or SkyPilot, or the history as tables, to a directory or a bucket. A feed has
-    list prices.
+    """Write a feed for gpuhunt, dstack or SkyPilot, or the history as tables, to a directory or a bucket.
+
+    Every export has list prices, and not your own.
 
     \b
       catalog export gpuhunt feed

@@ -30,7 +30,7 @@ _TURN_SECONDS = 0.0005
 @click.command("serve")
 @click.option("--host", default="127.0.0.1", metavar="H", help="The address to listen on. Default: 127.0.0.1.")
 @click.option("--port", default=8000, type=click.IntRange(0, 65535), metavar="N", help="Default: 8000.")
-@click.option("--refresh", default="15s", metavar="DURATION", help="Between two reads of the store. Default: 15s.")
+@click.option("--refresh", default="15s", metavar="DURATION", help="How often to read the store. Default: 15s.")
 @click.option("--public", is_flag=True, help="Serve without a token to other machines, or behind a proxy.")
 @store_options
 def command(host: str, port: int, refresh: str, public: bool, store: str | None, config: str | None) -> None:

@@ -1,6 +1,4 @@
-"""This module writes the feed that gpuhunt 0.1.30 and later read, in layout v3. dstack reads the feed through
-gpuhunt.
-"""
+"""This module writes the feed that gpuhunt 0.1.30 and later read, and that dstack reads through gpuhunt."""
 
 import io
 import json

@@ -20,7 +20,7 @@ class ExportReport:
     rows: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     warning: str | None = None
-    instead: str = "nothing new"  # What was written, where there is a warning.
+    instead: str = "nothing new"  # If there is a warning, this says what was written instead.
     unreadable: bool = False
 
 

@@ -13,8 +13,8 @@ from typing import IO, Any
 from ...model.errors import UsageError
 from ...model.release import require
 
-MAX_BYTES = 100 << 20  # Of a file, and of what it unpacks to.
-MAX_CELLS = 2_000_000  # Of a workbook's sheet, with the empty ones.
+MAX_BYTES = 100 << 20  # This limits a file, and also what the file unpacks to.
+MAX_CELLS = 2_000_000  # This limits a workbook's sheet, and counts the empty cells too.
 # The text that a number's format shows: `[$CHF-807]`, `"/month"` or a currency's bare sign.
 _SHOWN = re.compile(r'\[\$([^\]-]*)[^\]]*\]|"([^"]*)"|_.|([$€£₹¥])')
 
@@ -32,7 +32,7 @@ def read_csv(path: Path, member_names: Collection[str]) -> bytes:
             data = _unzipped(zipfile.ZipFile(io.BytesIO(data)), path, member_names)
         elif data.startswith(b"PAR1"):
             data = _parquet_as_csv(data, path)
-        data.decode()  # Here, where the line of a fault can be told.
+        data.decode()  # The text is decoded here, where an error can name its line.
         return data
     except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, RuntimeError) as error:
         raise UsageError(f"{path} is a damaged or locked archive: {error}") from None

@@ -26,8 +26,8 @@ class Notation:
     """This says how a file writes its numbers."""
 
     delimiter: str
-    decimal_marks: Mapping[str, str]  # For each column that shows its own beyond doubt.
-    titles: Mapping[str, str]  # What the file itself calls each column.
+    decimal_marks: Mapping[str, str]  # This gives the decimal mark of each column whose numbers leave no doubt.
+    titles: Mapping[str, str]  # This gives the file's own title for each column.
 
 
 @dataclass(eq=False, slots=True)
@@ -37,7 +37,8 @@ class Row:
     notation: Notation
     cells: Mapping[str, str]
     fields: Mapping[str, Any]
-    remarks: list[str] = field(default_factory=list)  # What was assumed or dropped. Each follows a count of rows.
+    # These say what was assumed or dropped. Each is printed after a count of rows.
+    remarks: list[str] = field(default_factory=list)
 
     def error(self, column: str, cause: str) -> CellError:
         """Return an error that names a cell's column and value."""
@@ -77,7 +78,8 @@ class Row:
         if not amount or (unit and unit not in units):
             raise self.error(column, "is not a plain number.")
         text, mark = amount["number"], self.notation.decimal_marks.get(column)
-        # Another column's word is taken, except where it would make a price, or terabytes, a thousand times more.
+        # Use the decimal mark found in another column, unless that would make a price or a size in terabytes a thousand
+        # times larger.
         elsewhere = next(iter(self.notation.decimal_marks.values()), None)
         is_small = "price" in column or units.get(unit, 1) > 1
         mark = mark or (elsewhere if elsewhere and (elsewhere in text or not is_small) else None)

@@ -1,6 +1,4 @@
-"""This module lists, for each cloud, how gpuhunt's and SkyPilot's rows differ from the offers that our scraper
-gives.
-"""
+"""This module corrects each cloud's rows from gpuhunt's and SkyPilot's files to match our scraper's offers."""
 
 import re
 from collections.abc import Callable
@@ -27,13 +25,14 @@ class ImportedCloud:
 
     from_gpuhunt: Step = _nothing
     from_skypilot: Step = _nothing
-    # After either: the scraper's identity. It sets the field `folds` where our offer stands for several of a peer's
-    # rows, and so takes the cheapest of them.
+    # This step runs after either peer's layout, and gives a row the identity that our scraper would. Where one offer of
+    # ours stands for several rows, the step sets the field `folds`, and the cheapest row is taken.
     as_scraped: Step = _nothing
-    as_today: Step = _nothing  # After any layout: what has changed at the cloud since old files were written.
+    # This step runs after any layout, and applies what has changed at the cloud since old files were written.
+    as_today: Step = _nothing
     currency: str = "USD"  # Both peers publish the cloud's own figures as if they were dollars.
     skypilot_sums_gpu_memory: bool = False  # GpuInfo's size is that of all the cards.
-    other_names: tuple[str, ...] = ()  # Of its file in a zip.
+    other_names: tuple[str, ...] = ()  # The cloud's file in a zip may have one of these names.
 
     def currency_of(self, row: Row) -> Fields:
         """Return the currency of a row's prices, and remark on a currency other than USD."""
@@ -65,7 +64,7 @@ def _gcp_as_scraped(rows: Rows) -> None:
 
 def _lambda_from_gpuhunt(rows: Rows) -> None:
     def in_gib(row: Row) -> Fields:
-        """gpuhunt turns Lambda's GiB into decimal GB."""
+        """Convert a size back to GiB, because gpuhunt turns Lambda's GiB into decimal GB."""
         return {name: round(size / 1.074) for name, size in row.fields.items() if size and size % 1}
 
     rows.apply(in_gib, fields=["memory", "disk_size"])
@@ -83,13 +82,13 @@ def _nebius_as_scraped(rows: Rows) -> None:
 
 def _primeintellect_from_skypilot(rows: Rows) -> None:
     def machine(row: Row) -> Fields:
-        """`CLOUD__1xA100_80GB__20__110`."""
+        """Read a machine from a name such as `CLOUD__1xA100_80GB__20__110`."""
         cloud, separator, _ = row.fields["instance_name"].partition("__")
         name = row.text("upstreamcloudid") or row.fields["instance_name"]
         return {"instance_name": name, "cloud": cloud, "native_key": cloud} if separator else {}
 
     def place(row: Row) -> Fields:
-        """`FI - HEL-1`."""
+        """Read a place from a text such as `FI - HEL-1`."""
         country, separator, data_center = (row.fields["region"] or "").partition(" - ")
         return {"country": country_code(country), "region": data_center if separator else country}
 
@@ -124,7 +123,7 @@ def _runpod_from_skypilot(rows: Rows) -> None:
 
 def _runpod_today(rows: Rows) -> None:
     def unrentable(row: Row) -> Fields:
-        """RunPod no longer has spot pods."""
+        """Leave out the spot pods, which RunPod no longer has."""
         flags = " ".join(sorted({*(row.fields["flags"] or "").split(), NOT_OFFERED}))
         return {"spot_flags": flags} | ({"flags": flags} if row.fields["spot"] else {})
 
@@ -138,7 +137,10 @@ def _runpod_as_scraped(rows: Rows) -> None:
 
 def _vast_from_skypilot(rows: Rows) -> None:
     def machine(row: Row) -> Fields:
-        """`1x-RTX_3090-48-65536`. Older files have no RAM at its end, and give the cards' memory as MemoryGiB."""
+        """Read a machine from a name such as `1x-RTX_3090-48-65536`.
+
+        In older files the name lacks the RAM at its end, and MemoryGiB is the cards' memory.
+        """
         if not (named := re.fullmatch(r"\d+x-(.+?)-\d+(-\d+)?", row.fields["instance_name"])):
             return {}
         memory, hosting = row.fields["gpu"] and row.fields["gpu"].memory, row.number("hostingtype")

@@ -35,10 +35,10 @@ from .listings import Listings, add_facts, to_listings
 from .rows import Account, Indices, Rows
 from .sheets import TOTAL, Header, Sheet, column_name
 
-# gpuhunt's before our own, whose columns it includes.
+# gpuhunt's layout is tried before our own, because it includes our required columns.
 _LAYOUTS = {"gpuhunt": from_gpuhunt.REQUIRED, "skypilot": from_skypilot.REQUIRED, "own": from_own.REQUIRED}
 _A_TOTAL = "holding a total"
-# What becomes of a listing, by number.
+# These are the possible outcomes for a listing, which `_fates` gives by number.
 _FATES = (
     "imported",
     "repeating another row's offer",
@@ -53,7 +53,7 @@ _IMPORTED, _REPEATED, _CLASHING, _UNPRICED, _UNCOUNTED, _NO_PRICE = range(len(_F
 @dataclass(frozen=True)
 class _File:
     account: Account
-    lines: NDArray[np.int32]  # Of its rows.
+    lines: NDArray[np.int32]  # These are the line numbers of the file's rows.
     listings: Listings
 
 
@@ -69,7 +69,10 @@ class Import:
 def read_files(
     paths: Sequence[Path], provider: str, at: datetime, settings: Settings, stored: pa.Table, *, own: bool = False
 ) -> Import:
-    """Read files as a price list, since a file cannot vouch for what it lacks. `stored` has the provider's offers."""
+    """Read the files of one import, and return them as one poll. `stored` holds the provider's present offers.
+
+    The poll is a price list, so an offer that the files lack is not taken to be sold out.
+    """
     rate_of = cache(partial(_rate, provider, at, settings))
     files, faults = [], []
     for path in paths:
@@ -120,7 +123,8 @@ def _read(path: Path, provider: str, part: str, rate_of: Callable[[str], float |
         account.leave_out(_A_TOTAL, 1, line)
     gpu_column = "acceleratorname" if layout == "skypilot" else "gpu_name"
     names_a_gpu = rows.having(gpu_column, lambda cell: read_spelling(split_count(cell[:200])[1]).family)
-    for column in {next(iter(sheet.columns)), _LAYOUTS[layout][0]}:  # The first, and the instance's name.
+    # A total may be labelled in the first column, or in the column of instance names.
+    for column in {next(iter(sheet.columns)), _LAYOUTS[layout][0]}:
         rows.leave_out(rows.having(column, TOTAL.fullmatch) & ~names_a_gpu, _A_TOTAL)
     if layout == "own":
         from_own.read_own(rows, provider)
@@ -157,7 +161,7 @@ def _cloud(provider: str, path: Path) -> str:
 def _fates(
     table: pa.Table, times: NDArray[np.int64], folds: Mask, *, may_be_free: bool, may_lack_prices: bool
 ) -> NDArray[np.int8]:
-    """Decide what becomes of each listing.
+    """Return whether each listing is imported, or why not, as an index into `_FATES`.
 
     One listing is imported for each id, unless any listing with that id is in doubt.
     """
@@ -167,13 +171,13 @@ def _fates(
         _, firsts, same = np.unique(moments * len(table) + offer, return_index=True, return_inverse=True)
         offer = firsts[same].astype(np.int32)
     price, count = numbers(table["native_price"]), numbers(table["gpu_count"])
-    doubts = np.zeros(len(table), np.int8)  # By offer.
+    doubts = np.zeros(len(table), np.int8)  # The array has an entry for each offer.
 
     repeats = np.flatnonzero((offer != np.arange(len(table))) & ~folds)
     for field in REPORTED:
         column = table[field.name]
         doubts[offer[repeats[differs(column.take(repeats), column.take(offer[repeats]))]]] = _CLASHING
-    # The guards' own rules, applied here so that each row's line can be named.
+    # The guards' rules are applied here too, so that a message can name each row's line.
     unknown = mask(table["native_price"].is_null())
     doubts[offer[~((price >= 0 if may_be_free else price > 0) & np.isfinite(price)) & ~unknown]] = _UNPRICED
     doubts[offer[unknown & (not may_lack_prices)]] = _NO_PRICE

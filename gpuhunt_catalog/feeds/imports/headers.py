@@ -42,7 +42,8 @@ _OTHER_PRICES = re.compile(
 def own_header(titles: Sequence[str], known: Collection[str]) -> Header:
     """Return our name for each column. A column that means nothing here keeps its own title."""
     names = list(map(column_name, titles))
-    claims: dict[str, list[tuple[int, int]]] = {}  # For each of our columns: how far off a title is, and its place.
+    # For each of our columns, this lists how closely each title matches, and the title's position.
+    claims: dict[str, list[tuple[int, int]]] = {}
     for place, title in enumerate(titles):
         if claim := _claim(title, names[place], known):
             claims.setdefault(claim[0], []).append((claim[1], place))
@@ -81,7 +82,7 @@ def _claim(title: str, name: str, known: Collection[str]) -> tuple[str, int] | N
         _PRICE_WORDS & {*words} or (units.currency and units.hours) or (_SPOT_WORDS & {*words} and units.currency)
     )
     if is_price and len(words) < 9 and not _OTHER_PRICES.search(plain):
-        # Of several prices, the machine's by the hour is preferred.
+        # If there are several prices, the hourly price of the whole machine is preferred.
         distance = 1 + units.per_gpu + 2 * (units.hours not in (None, 1)) + 4 * bool(units.unknown_unit)
         return "spot_price" if _SPOT_WORDS & {*words} else "price", distance
     return None

@@ -42,7 +42,7 @@ def with_known_prices(table: pa.Table, times: np.ndarray, stored: pa.Table) -> p
 
 
 def polls_by_time(whole: Poll, times: np.ndarray) -> Iterator[Poll]:
-    """Yield one poll for each time, oldest first. A poll says nothing of the parts that it has no row of."""
+    """Yield one poll for each time, oldest first. A part that has no row at a time is left out of that poll."""
     for at in np.unique(times).tolist():
         rows = pc.take(whole.listings, np.flatnonzero(times == at))
         parts = dict.fromkeys(distinct(rows["part"]), Part(stock_feed=False))

@@ -49,7 +49,7 @@ class Listings:
 
     table: pa.Table
     rows: Indices  # The row of the file that each comes from.
-    folds: Mask  # Whether the cheapest of those with its id stands for them all.
+    folds: Mask  # If true, the cheapest listing with this id stands for all of them.
     times: NDArray[np.int64]  # When each was observed, or 0 if the file does not say.
 
 

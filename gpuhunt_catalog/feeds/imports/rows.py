@@ -53,7 +53,8 @@ class Account:
     dated: bool = False  # The file has an observed_at column, and so holds a history.
     left_out: Counter[str] = field(default_factory=Counter)
     remarks: Counter[str] = field(default_factory=Counter)
-    first_line: dict[str, int] = field(default_factory=dict)  # For each reason and remark.
+    # This gives the first line for each reason and each remark.
+    first_line: dict[str, int] = field(default_factory=dict)
 
     def leave_out(self, reason: str, rows: int, line: int) -> None:
         """Count rows that were left out for a reason."""
@@ -73,8 +74,8 @@ class Rows:
         self.sheet = sheet
         self.account = account
         self.lines = np.asarray(sheet.lines, np.int32)
-        self.kept = np.ones(len(self.lines), np.bool_)  # Not left out.
-        self._sound = np.ones(len(self.lines), np.bool_)  # No fault was found so far.
+        self.kept = np.ones(len(self.lines), np.bool_)  # These rows have not been left out.
+        self._sound = np.ones(len(self.lines), np.bool_)  # No fault has been found in these rows so far.
         self._fields: dict[str, SheetColumn] = {}
         marks = {name: decimal_mark(sheet.columns[name].values) for name in _NUMERIC if name in sheet.columns}
         self._notation = Notation(sheet.delimiter, {name: mark for name, mark in marks.items() if mark}, sheet.titles)
@@ -108,9 +109,9 @@ class Rows:
         fields: Sequence[str] = (),
         among: Mask | None = None,
     ) -> None:
-        """Set the fields that the rule gives. It may raise `LeftOutError` or `CellError`.
+        """Run a rule on the rows, and set the fields that it returns. The rule may raise `LeftOutError` or `CellError`.
 
-        A row that has a fault is still given to the rules that read cells alone, so that its other faults are found.
+        A row that already has a fault is still given to a rule that reads only cells, so that all its faults are found.
         """
         cells = [name for name in cells if name in self.sheet.columns]
         kept = self.kept if among is None else self.kept & among

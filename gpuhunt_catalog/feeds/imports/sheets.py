@@ -18,10 +18,11 @@ from ...model.errors import UsageError
 
 Codes = NDArray[np.int32]
 
-TOTAL = re.compile(r"(((grand|sub)[ -]?)?totals?|sum|average)([ :/(].*)?", re.I)  # What a total row is called.
-_HEADER_WITHIN = 30  # Lines.
+# A total row has a label such as these.
+TOTAL = re.compile(r"(((grand|sub)[ -]?)?totals?|sum|average)([ :/(].*)?", re.I)
+_HEADER_WITHIN = 30  # The header must be within this many lines.
 _ROWS_AT_ONCE = 4096
-MOST_FAULTS = 20  # That are told in full.
+MOST_FAULTS = 20  # This many faults are described in full.
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,10 @@ class Header:
     """This says what a line would mean if it were the file's header."""
 
     layout: str
-    names: Sequence[str]  # Ours, for each column.
-    fault: str | None = None  # Why it cannot serve.
-    recognised: int = 0  # How many of its columns are known, by which the likeliest faulty header is chosen.
+    names: Sequence[str]  # These are our names for the columns.
+    fault: str | None = None  # This says why the line cannot be the header.
+    # This many columns are known. If no line is a valid header, the line with the most is reported.
+    recognised: int = 0
 
 
 class Sheet:
@@ -89,7 +91,7 @@ class Sheet:
             if named.count(name) > 1:
                 raise UsageError(f"{path}, line {header_line}: there are two columns called {name}.")
         self._width = self._header.index(named[-1]) + 1
-        self.lines = array("i")  # Of each row.
+        self.lines = array("i")  # This holds each row's line number.
         self.columns = self._columns(self._records(text, header_line))
 
     def _find_header(

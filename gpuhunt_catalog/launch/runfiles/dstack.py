@@ -27,7 +27,7 @@ _SPOT = {"spot": {"spot": True}, "on-demand": {"spot": False}, "auto": {"spot": 
 _RESOURCES = ("cpu", "memory", "shm_size", "gpu", "disk")
 _GPU = ("vendor", "name", "count", "memory", "total_memory", "compute_capability")
 _TEXTS = ("name", "image", "template_id", "data_center_id", "network_volume_id", "spot_policy", "max_price")
-# What `render` writes anew, for the offer.
+# `render` replaces these keys with values for the chosen offer.
 _PLACEMENT = (*_TEXTS, "resources", "backends", "regions", "volumes", "instance_types", "availability_zones")
 _WORK = ("type", "commands", "entrypoint", "shell", "env", "ports", "port", "groups")
 _NOT_APPLIED = ("availability_zones", "reservation", "fleets", "instances", "backend_options", "placement", "blocks")
@@ -83,10 +83,7 @@ def read(reading: Reading, document: Document, typed: Document) -> RunFile:
 
 
 def _flattened(document: Document, key: str, group: Any) -> Document:
-    """Return the file as if it had only this group.
-
-    In the older list under `replicas`, a group's size is its `count`.
-    """
+    """Return the configuration with one group's keys moved to the top, and without the other groups."""
     own = {"replicas" if name == "count" else name: value for name, value in (group or {}).items() if name != "name"}
     return {name: value for name, value in document.items() if name != key} | own
 

@@ -10,9 +10,9 @@ from ...model.providers import provider_name
 from .run_file import Reading
 from .yaml_file import texts
 
-# dstack's backends that no catalog covers.
+# No catalog covers these backends of dstack.
 _OWN_HARDWARE = ("kubernetes", "remote", "slurm", "dstack", "amddevcloud", "crusoe", "cudo", "tensordock")
-# Where dstack names a place as `jp-japan` or `us-ca`, and our offers have the country.
+# For these backends, dstack names a place such as `jp-japan`, and our offers have only the country.
 _BY_COUNTRY = ("vastai", "lium")
 
 
@@ -44,9 +44,7 @@ def read_place(
 
 
 def _places(reading: Reading, regions: Sequence[str], backends: Sequence[str]) -> list[dict[str, Any]]:
-    """Return sets of filters of which one must pass, because some of dstack's regions are not the regions of our
-    offers.
-    """
+    """Return alternative sets of filters for dstack's regions, some of which our offers know only as countries."""
 
     def allowed(*providers: str) -> list[str]:
         return [name for name in backends or providers if name in providers]

@@ -10,9 +10,9 @@ from ...model.volumes import Volume
 class Mount:
     """A mount puts a volume or a folder of the host at a path in the container."""
 
-    sources: tuple[str | Volume, ...]  # Any one of these volumes, or one path on the host.
+    sources: tuple[str | Volume, ...]  # The source is any one of these volumes, or one path on the host.
     path: str | None
-    optional: bool = False  # To dstack, a host's path that a machine need not have.
+    optional: bool = False  # In dstack, an optional path on the host may be missing.
 
     @property
     def on_host(self) -> bool:

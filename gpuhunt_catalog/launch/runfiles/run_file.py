@@ -17,9 +17,9 @@ from .work import Work
 
 @dataclass(frozen=True)
 class MachineImage:
-    """This is a SkyPilot `image_id` that is not a container.
+    """This is a SkyPilot `image_id` that names a machine's image, and not a container's.
 
-    Such an image exists only in one cloud, and often in one region.
+    Such an image exists in only one cloud, and often in only one region.
     """
 
     provider: str | None
@@ -32,22 +32,24 @@ class RunFile:
     """This holds what a dstack, SkyPilot or Akash file says of a job."""
 
     path: Path | None = None
-    filters: Filters  # For `Catalog.query(**filters)`.
+    filters: Filters  # Pass these to `Catalog.query`.
     name: str | None = None
     image: str | None = None
     template_id: str | None = None
     mounts: tuple[Mount, ...] = ()
-    job: Mapping[str, Any] = field(default_factory=dict)  # Its other keys, such as `commands`, as YAML has them.
-    notes: tuple[str, ...] = ()  # What concerns placement and was not applied.
+    # These are the file's other keys, such as `commands`, with YAML's own types.
+    job: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # These warn of keys that affect where the job runs, and that were not applied.
     nodes: int = 1  # The machines of one cluster.
     replicas: int = 1  # The copies of a service that it starts with.
     most_replicas: int | None = None  # The copies that it may scale to.
-    max_hours: float | None = None  # When its own tool stops the run.
+    max_hours: float | None = None  # The file's own tool stops the run after this many hours.
     machine_images: tuple[MachineImage, ...] = ()
     kind: str = "dstack"  # Or "skypilot", or "akash".
     work: Work = field(default_factory=Work)
-    native_keys: tuple[str, ...] = ()  # Those of `job` that are not in `work`, and that only its own tool can read.
-    unlike_groups: tuple[str, ...] = ()  # Its groups, if they fit the same machines and do different work.
+    # These keys of `job` are not in `work`, so only the file's own tool can use them.
+    native_keys: tuple[str, ...] = ()
+    unlike_groups: tuple[str, ...] = ()  # These groups fit the same machines, but do different work.
 
 
 class Reading:
@@ -56,7 +58,7 @@ class Reading:
     def __init__(self, path: Path, registry: Registry, group: str | None) -> None:
         self.path = path
         self.registry = registry
-        self.group = group  # The one that was asked for.
+        self.group = group  # This is the group that was asked for.
         self._notes: dict[str, None] = {}
 
     @property
@@ -96,7 +98,8 @@ class Reading:
     def put(self, filters: dict[str, Any], name: str, value: Any) -> None:
         """Check a filter's value, and add the filter unless the value is None."""
         if value is not None:
-            Question({name: value}, self.registry.get)  # Parsed here, so that a fault is named with its key.
+            # The filter is parsed here, so that an error can name the file's key.
+            Question({name: value}, self.registry.get)
             filters[name] = value
 
     def chosen(self, names: Sequence[str], what: str) -> list[str]:

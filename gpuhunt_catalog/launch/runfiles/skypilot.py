@@ -121,9 +121,9 @@ def _merged(base: Document, choice: Document) -> Document:
 
 
 def _either(choices: list[dict[str, Any]]) -> dict[str, Any]:
-    """Return filters for alternatives.
+    """Return the filters for a task that has alternative resources.
 
-    Shared filters stand apart, so that options can override them and an empty result can name them.
+    A filter that all the alternatives share is moved outside `any_of`, where an option can override it.
     """
     shared = {name: value for name, value in choices[0].items() if all(choice.get(name) == value for choice in choices)}
     rests = [{name: value for name, value in choice.items() if name not in shared} for choice in choices]
@@ -222,7 +222,8 @@ def _work(reading: Reading, document: Document, choices: list[Document]) -> Work
     for key in ("envs", "secrets"):
         with reading.key(key):
             value = document.get(key)
-            if isinstance(value, list):  # Of secrets that its server keeps, as in `secrets:workspace.TOKEN`.
+            # A list names secrets that SkyPilot's server keeps, as in `secrets:workspace.TOKEN`.
+            if isinstance(value, list):
                 value = [re.split("[:.]", name)[-1] for name in texts(value)]
             env |= read_env(value)
     try:

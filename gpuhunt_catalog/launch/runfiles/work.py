@@ -9,7 +9,7 @@ from typing import Any
 from ...model.errors import UsageError
 from .yaml_file import items, text
 
-_MOST_PORTS = 100  # In a range.
+_MOST_PORTS = 100  # A range may have at most this many ports.
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,10 @@ class Port:
 class Work:
     """This holds a job's command, variables and ports."""
 
-    entrypoint: tuple[str, ...] = ()  # Empty: the image's own.
+    entrypoint: tuple[str, ...] = ()  # If this is empty, the image's own entrypoint runs.
     arguments: tuple[str, ...] = ()
-    env: Mapping[str, str | None] = field(default_factory=dict)  # None: passed by name.
+    # A value of None means that the variable is passed by its name alone.
+    env: Mapping[str, str | None] = field(default_factory=dict)
     ports: tuple[Port, ...] = ()
 
     @property

@@ -33,7 +33,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_jobs(path: Path) -> list[tuple[dict[Any, Any], dict[Any, Any]]]:
-    """Return each document twice: with its scalars as text, and with YAML's own types. A pipeline has several."""
+    """Return each job in a YAML file as a pair: the job with its scalars as text, and the job with YAML's own types."""
     source = read_typed(path)
     try:
         documents = [loaded for loaded in yaml.load_all(source, _Loader) if loaded is not None]

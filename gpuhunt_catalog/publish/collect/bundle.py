@@ -20,7 +20,7 @@ from ...model.release import VERSION
 from ...scrape.recording import IN_BUNDLE, Recording
 from ...settings import Settings, expanded
 
-# Of one provider's replies, before they are compressed. As much again is kept of those on which it failed.
+# These limit one provider's replies before compression. The replies on which the poll failed get as much room again.
 KEPT_BYTES = 8 << 20
 BUNDLED_BYTES = 64 << 20
 

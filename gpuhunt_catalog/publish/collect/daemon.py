@@ -30,7 +30,7 @@ class RepeatedJob:
     name: str
     work: Callable[[], object]
     interval: timedelta
-    overrun: str | None = None  # What to report when a run is left out because the last one is still going.
+    overrun: str | None = None  # This is reported when a run is left out because the last one is still going.
 
 
 class EveryInterval(BaseTrigger):  # type: ignore[misc]

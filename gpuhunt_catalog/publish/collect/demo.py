@@ -13,7 +13,7 @@ from ...store.store import Store
 from ..submit import Mode
 from .run import collect_one
 
-HOURS = 49  # So that `--at 2d` finds a catalog.
+HOURS = 49  # The demo covers just over two days, so that `--at 2d` finds a catalog.
 _LONGEST_INTERVAL = 12  # Hours. A cloud that is polled only once must still turn stale.
 
 

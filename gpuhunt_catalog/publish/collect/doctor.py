@@ -30,7 +30,7 @@ from ...settings import Settings
 from ...store.blobs.deadline import deadline
 from ...store.documents import DamagedError
 from ...store.store import INDEX, Store
-from ...threads import side_by_side
+from ...threads import in_parallel
 from ..commit import Base, read_base
 from ..upkeep.verify import index_fault
 from .bundle import BUNDLED_BYTES
@@ -43,15 +43,15 @@ _WORST_FIRST = ("key refused", "reply changed", "throttled", "unreachable")
 class Finding:
     """A finding is the verdict on the store or on one provider."""
 
-    name: str  # A provider's, or "store".
+    name: str  # This is a provider's name, or "store".
     verdict: str
     detail: str = ""
     advice: str | None = None
     offers: int | None = None
     in_stock: int | None = None
     seconds: float | None = None
-    failed: Mapping[str, str] = field(default_factory=dict)  # Part -> cause.
-    skipped: Mapping[str, int] = field(default_factory=dict)  # Cause -> records.
+    failed: Mapping[str, str] = field(default_factory=dict)  # This maps each failed part to the cause.
+    skipped: Mapping[str, int] = field(default_factory=dict)  # This maps each cause to the number of records.
     unknown_gpus: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -62,7 +62,7 @@ class Examination:
 
     finding: Finding
     poll: Poll | None = None
-    recording: Recording | None = None  # If it is worth bundling, and that was asked for.
+    recording: Recording | None = None  # This is set only if a bundle was asked for and the poll had a fault.
 
 
 def examine_store(store: Store, settings: Settings) -> Finding:
@@ -108,7 +108,7 @@ def _faults(store: Store) -> list[str]:
         index = store.index()
     except StoreError as error:
         return [str(error)]
-    return list(filter(None, side_by_side(fault_of, index.providers if index else (), 4)))
+    return list(filter(None, in_parallel(fault_of, index.providers if index else (), 4)))
 
 
 def examine_provider(store: Store | None, settings: Settings, name: str, *, bundled: bool) -> Examination:
@@ -126,7 +126,7 @@ def examine_provider(store: Store | None, settings: Settings, name: str, *, bund
             base, state = read_base(store, name), dict(store.status(name).state)
     check_options(name, provider, settings)
     began = monotonic()
-    # Without the parts' times and stamps, so that the scraper asks for everything.
+    # The scraper is not told when each part was last polled, so that it asks for everything.
     scraped = run_scraper(
         name,
         provider,
@@ -191,7 +191,7 @@ def _judged(
 
     merged = merge(base.offers, base.parts, poll, base.next_sequence).offers
     held = hold(base.offers, merged, poll, settings.guards, base.rates)
-    reason = held.reason if held and not held.believable else implausible(poll, settings.guards)
+    reason = held.reason if held and not held.ends_if_repeated else implausible(poll, settings.guards)
     outliers = without_outliers(poll, base.offers, settings.guards, base.rates)[1]
     reason = reason or some([offer for offers in outliers.values() for offer in offers], 3, "; ")
     if reason:

@@ -1,4 +1,4 @@
-"""This module chooses the providers, polls them side by side, and submits each poll."""
+"""This module chooses the providers, polls them in parallel, and submits each poll."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ from ...scrape.registry import entry_point, load_provider, provider_names
 from ...scrape.run import Origin, Scraped, check_options, run_scraper
 from ...settings import Settings
 from ...store.store import NewerWriterError, Store
-from ...threads import side_by_side
+from ...threads import in_parallel
 from ..commit import read_base
 from ..outcome import Outcome, report
 from ..submit import Mode, check_time, submit
@@ -30,7 +30,7 @@ class Choice:
     """This holds the providers to poll, and the reasons why others must wait."""
 
     ready: list[str]
-    waiting: dict[str, str]  # Provider -> what it needs.
+    waiting: dict[str, str]  # This maps each provider that cannot be polled to what it needs.
 
 
 def configured(settings: Settings) -> list[str]:
@@ -53,12 +53,13 @@ def _opt_in(name: str) -> bool:
 
 
 def choose(settings: Settings, names: Sequence[str] = (), *, insist: bool = True) -> Choice:
-    """Choose the providers to poll.
+    """Return the providers that can be polled, and those that wait for a key.
 
-    A missing key is an error for a provider in the setting `poll`, and with `insist` for a named one.
+    A missing key is an error if the setting `poll` lists the provider. With `insist`, it is also an error if `names`
+    does.
     """
     _check_names(settings)
-    usual = [] if names else configured(settings)  # Which imports every scraper.
+    usual = [] if names else configured(settings)  # That call imports every scraper.
     choice = Choice([], {})
     for name in dict.fromkeys(map(provider_name, names or usual)):
         entry_point(name)
@@ -97,13 +98,13 @@ def collect(
     run: Run = Run(),
     on_done: Callable[[Outcome], None] = lambda outcome: None,
 ) -> list[Outcome]:
-    """Poll these providers side by side, and return their outcomes."""
-    # Before any provider is troubled: can the store take what it would say?
+    """Poll these providers in parallel, and return their outcomes."""
+    # Check that the store can take the polls before any provider is asked.
     store.check_kind(store.index(), sample=run.mode.sample)
     origins = {name: (Origin(), run.observed_at) for name in names}
     for name in names if run.replay else ():
         recording = load_recording(run.replay or Path(), name)
-        # Old replies are old news, unless the user says otherwise.
+        # A replayed poll has the time of its recording, unless the user gives another.
         origins[name] = Origin.of(recording), run.observed_at or recording.observed_at
     for _, at in origins.values():
         check_time(at or now(), run.mode)
@@ -114,7 +115,7 @@ def collect(
         on_done(outcome)
         return outcome
 
-    return side_by_side(work, names)
+    return in_parallel(work, names)
 
 
 def collect_one(
@@ -131,7 +132,7 @@ def collect_one(
     """Poll one provider, submit the poll, and return the outcome."""
     try:
         if not mode.dry_run:
-            store.enrol(name, sample=mode.sample)
+            store.register_provider(name, sample=mode.sample)
         base = read_base(store, name)
         provider = load_provider(name)
         # A recording holds a whole poll, whatever the store that it is made in or replayed into remembers.

@@ -9,7 +9,7 @@ from ...model.times import CLOCK_SKEW, now
 from ...scrape.registry import entry_point, load_provider
 from ...settings import Settings
 from ...store.store import Store
-from ...threads import side_by_side
+from ...threads import in_parallel
 from ..outcome import Outcome
 from ..submit import Mode
 from ..upkeep.maintain import maintain
@@ -39,12 +39,12 @@ def workflow_jobs(store: Store, settings: Settings, names: Sequence[str], *, onl
 
     for name in names:
         entry_point(name)
-    ranks = zip(side_by_side(rank, names, 8), names, strict=True)
+    ranks = zip(in_parallel(rank, names, 8), names, strict=True)
     return [name for _, name in sorted((rank, name) for rank, name in ranks if rank is not None)]
 
 
 def scheduled_job(store: Store, settings: Settings, name: str, *, only_if_due: bool, force: bool = False) -> Outcome:
-    """Poll one provider. If the store is in the way, mend it or make room in it, and poll again."""
+    """Poll one provider. If a damaged or full store stops the poll, repair or prune the store and poll again."""
 
     def poll() -> Outcome:
         try:

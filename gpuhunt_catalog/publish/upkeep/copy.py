@@ -7,7 +7,7 @@ from ...model.errors import StoreError
 from ...store.documents import File, Manifest
 from ...store.history import History
 from ...store.store import ROOT, VERSIONED_KEY, Head, Store, check_writer, despite_pruning, intact, key_of, no_catalog
-from ...threads import side_by_side
+from ...threads import in_parallel
 
 Progress = Callable[[int], object]  # It is told the size of each file that was copied.
 
@@ -16,7 +16,7 @@ _OTHER_FOLDERS = ("watches", "reports")
 
 
 def providers_to_copy(source: Store, target: Store) -> list[str]:
-    """Return the source's providers. Raises if the target holds anything that did not come from the source."""
+    """Return the source's providers. Raise if the target holds anything that did not come from the source."""
     ours, theirs = source.index(), target.index()
     if ours is None:
         raise StoreError(no_catalog(source.url))
@@ -53,11 +53,11 @@ def copy_provider(source: Store, target: Store, provider: str, progress: Progres
 
     version = despite_pruning(lambda: source.head(provider), copy_version)
     target.update_status(provider, lambda old: replace(status, version=version, verified_at=None, damage=None))
-    target.enrol(provider, sample=bool(index and index.sample))
+    target.register_provider(provider, sample=bool(index and index.sample))
 
 
 def copy_the_rest(source: Store, target: Store, progress: Progress) -> None:
-    """Copy what the watches remember and the shared reports, from a source that can be listed."""
+    """Copy the watches' state and the shared reports, if the source's folders can be listed."""
     for folder in _OTHER_FOLDERS if source.blobs.folders(ROOT) else ():
         for key in source.blobs.list(folder):
             blob, old = (None, None) if "/." in key else (source.blobs.read(key), target.blobs.read(key))
@@ -75,11 +75,11 @@ def _copy_files(source: Store, target: Store, manifest: Manifest, progress: Prog
             target.blobs.write(key, source.read_file(manifest.provider, file))
             progress(file.size)
 
-    side_by_side(copy, [file for file in manifest.files() if not manifest.is_lost(file)], _FILES_AT_ONCE)
+    in_parallel(copy, [file for file in manifest.files() if not manifest.is_lost(file)], _FILES_AT_ONCE)
 
 
 def _check_descent(source: Store, target: Store, provider: str, head: Head | None) -> Head | None:
-    """Return the target's head. Raises unless the target's versions are earlier versions of the source."""
+    """Return the target's head. Raise unless the target's versions are earlier versions of the source."""
     theirs = target.head(provider)
     if theirs:
         versions = {theirs.manifest.version}

@@ -15,13 +15,13 @@ ORPHANS_SPARED = timedelta(days=1)
 
 
 def prunable(store: Store, provider: str, keep: timedelta, now: datetime) -> list[str]:
-    """Return the keys that can be deleted, manifests first. A version is kept for `keep` after it was superseded.
+    """Return the keys of the files that can be deleted, with the manifests first.
 
-    A version inherits files only from its parent. So the kept versions, and any to come, name only files
-    that they wrote themselves or that the oldest of them names.
+    A version's files are kept for `keep` after the next version replaced it. A version inherits files only from its
+    parent, so an old file is needed only if the oldest kept version names it.
 
-    The old files are what a repair would rebuild a damaged file from, so this raises DamagedError unless every
-    file of the head is intact.
+    A repair rebuilds damaged files from the old ones, so this function raises DamagedError unless all the head's files
+    are intact.
     """
     # List the files before reading the head, so that nothing written by a later version can be in the list.
     listed = store.blobs.list(key_of(provider, "").rstrip("/"))

@@ -9,7 +9,7 @@ import pyarrow as pa
 from ...model.schema import OFFERS, empty
 from ...model.times import now
 from ...model.versions import PollRecord
-from ...store.compaction import Past, Piece, Writer, sequences
+from ...store.compaction import HistoryFiles, Piece, Writer, sequences
 from ...store.documents import Entry, Gap, Manifest, Segment, Withdrawal
 from ...store.history import History
 from ...store.store import Store
@@ -39,7 +39,7 @@ class RepairReport:
 
 
 class Rebuild:
-    """A rebuild works on a copy of the head's manifest, which each step repairs a little further."""
+    """A rebuild repairs the damaged files of one head. Each step updates a copy of the head's manifest."""
 
     def __init__(self, store: Store, head: Manifest, *, accept_loss: bool) -> None:
         self.report = RepairReport()
@@ -53,7 +53,10 @@ class Rebuild:
         self._unaccepted: list[Gap] = []
 
     def draft(self, withdrawal: Withdrawal | None = None) -> Draft | None:
-        """Return the repaired version with any `withdrawal` recorded, or None if no repair is needed or possible."""
+        """Return the draft of a repaired version, or None if no repair is needed or possible.
+
+        `withdrawal` names any later versions that were lost, and is recorded in the draft.
+        """
         self._mend_history()
         self._mend_checkpoints()
         parent, offers = self._latest_known()
@@ -137,7 +140,7 @@ class Rebuild:
             )
 
     def _add_checkpoint(self, sequence: int, at: datetime, offers: pa.Table) -> None:
-        past = self._writer.with_checkpoint(Past.of(self._mended), sequence, at, offers)
+        past = self._writer.with_checkpoint(HistoryFiles.of(self._mended), sequence, at, offers)
         self._mended = replace(self._mended, checkpoints=past.checkpoints)
 
     def _latest_known(self) -> tuple[PollRecord | None, pa.Table]:

@@ -27,7 +27,7 @@ from ...model.schema import CHANGES, KINDS, OFFERS, POLLS, STATE, WEEK_HOURS, WR
 from ...model.staleness import in_the_future, stale_after
 from ...model.times import HOUR_MS, from_ms, now, to_ms
 from ...model.versions import MadeBy, PollRecord, sequence_of, time_of
-from ...store.compaction import Past, Writer
+from ...store.compaction import HistoryFiles, Writer
 from ...store.documents import Checkpoint, DamagedError, Entry, File, Manifest, Status
 from ...store.history import GapError, History, poll_records
 from ...store.store import VERSIONED_KEY, Store, key_of
@@ -37,14 +37,17 @@ from ...store.store import VERSIONED_KEY, Store, key_of
 class _Table:
     """This class describes a table that was found in a provider's folder."""
 
-    folder: str  # Such as "offers/gpu" or "history/polls".
+    folder: str  # The folder is one such as "offers/gpu" or "history/polls".
     version: str  # The version that wrote the table.
     file: File
     sequences: frozenset[int]  # The table has changes or poll records for these versions.
 
 
 def table_writers(store: Store, provider: str, status: Status | None) -> list[str]:
-    """Return the names of the versions that wrote a provider's tables, unless those are a killed first commit's."""
+    """Return the names of the versions that wrote a provider's tables.
+
+    The list is empty if the only tables come from a first commit that was killed, since nothing was then lost.
+    """
     keys = [key for key in store.blobs.list(key_of(provider, "").rstrip("/")) if key.endswith(".parquet")]
     versions = sorted({match[1] for match in map(VERSIONED_KEY.search, keys) if match})
     never_published = status and status.begun and not status.version
@@ -54,7 +57,7 @@ def table_writers(store: Store, provider: str, status: Status | None) -> list[st
 def recover(
     store: Store, provider: str, base: Manifest | None, status: Status | None, rates: Mapping[str, float]
 ) -> Manifest | None:
-    """Return a head for the versions after `base` that left tables and no manifest, or None if there are none."""
+    """Rebuild a manifest from the tables that were written after `base`. Return None if there are no such tables."""
     after = base.sequence if base else 0
     published = status.version if status else None
     if published and sequence_of(published) <= after:
@@ -206,7 +209,7 @@ class _Recovery:
     def _inferred(
         self, sequence: int, previous: datetime, last_rates: Mapping[str, float], rates: Mapping[str, float]
     ) -> PollRecord:
-        """Return the record of a version, as far as its tables tell. A version without tables gets a stand-in."""
+        """Work out a lost poll record from the version's tables. A version without tables gets a placeholder."""
         name, rates = self._names.get(sequence), {**rates, **last_rates}
         changes = self._changes(sequence, sequence)
         at = changes["observed_at"][0].as_py() if len(changes) else name and self._time_of(name)
@@ -241,8 +244,8 @@ class _Recovery:
             if ago < WEEK_HOURS and week[-1 - ago] != "."
         }
 
-    def _past(self, polls: Sequence[PollRecord]) -> Past:
-        past = Past.of(self._base) if self._base else Past()
+    def _past(self, polls: Sequence[PollRecord]) -> HistoryFiles:
+        past = HistoryFiles.of(self._base) if self._base else HistoryFiles()
         segments = list(past.segments)
         for month, group in groupby(polls[:-1], lambda poll: f"{poll.observed_at:%Y-%m}"):
             month_polls = list(group)
@@ -265,7 +268,7 @@ class _Recovery:
             gaps=tuple(gap if gap.last < self._first else replace(gap, files=()) for gap in past.gaps),
         )
 
-    def _manifest_of(self, polls: Sequence[PollRecord], past: Past) -> Manifest:
+    def _manifest_of(self, polls: Sequence[PollRecord], past: HistoryFiles) -> Manifest:
         base, index, last = self._base, self._store.index(), polls[-1]
         has_stock = not among(self._offers["stock"], ["unknown"]).all()
         changed = [poll.observed_at for poll in polls if poll.changes]
@@ -291,10 +294,10 @@ class _Recovery:
 
 
 def _winners(tables: Sequence[_Table]) -> dict[int, str]:
-    """Return the name of the version that was published under each sequence, as far as the tables tell.
+    """Return the name of the version that was published under each sequence number, judging by the tables' names.
 
-    A killed commit's sequence is used again later, so the last writer counts. The loser of a race, however,
-    publishes the same poll again under the next sequence.
+    Two versions can share a number. If the first was killed, the later one was published. If one lost a race, it
+    published the same poll again under the next number, and so it is not the winner.
     """
     names = dict.fromkeys(table.version for table in tables)
     polls = {(sequence_of(name), time_of(name)) for name in names}

@@ -22,7 +22,7 @@ def remove(store: Store, provider: str) -> int:
     """
 
     def order(key: str) -> int:
-        """Rank the status and the versions first, then the head, then its files, so readers never see damage."""
+        """Return a file's place in the order of deletion, which never leaves a head whose files are missing."""
         if key.endswith("/status.json") or "/versions/" in key:
             return 0
         return 1 if key.endswith("/latest.json") else 2

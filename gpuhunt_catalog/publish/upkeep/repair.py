@@ -12,7 +12,7 @@ from ...model.staleness import STOCK_STALE_AFTER
 from ...model.times import EPOCH, now
 from ...model.versions import sequence_of, time_of
 from ...model.words import count
-from ...store.compaction import Past, Writer
+from ...store.compaction import HistoryFiles, Writer
 from ...store.documents import DamagedError, Index, Manifest, Status, Withdrawal, encode
 from ...store.history import History
 from ...store.store import INDEX, Store, check_writer, key_of
@@ -117,9 +117,9 @@ def _true_head(store: Store, provider: str, stored: Manifest | None, published: 
 
 
 def _may_be_head(store: Store, manifest: Manifest, published: str | None) -> bool:
-    """Return whether a kept manifest can be the head.
+    """Return whether a stored manifest can replace a lost head.
 
-    A manifest is written before the head is swapped, so the losers of races are among the kept manifests.
+    A manifest is written before the head is swapped, so some stored manifests lost a race and were never published.
     """
     if published is None or manifest.sequence < sequence_of(published):
         return True
@@ -187,7 +187,7 @@ def _start_anew(store: Store, provider: str, lost: Withdrawal) -> None:
         stale_after=STOCK_STALE_AFTER,
         sample=bool(index and index.sample),
         drifts=(),
-        history=Lineage(Writer.of_new_version(store, provider, 1, at), Past(withdrawn=(lost,)), None, nothing),
+        history=Lineage(Writer.of_new_version(store, provider, 1, at), HistoryFiles(withdrawn=(lost,)), None, nothing),
     )
     store.blobs.delete(key_of(provider, f"versions/{name}.json") for name in unreadable)
     commit(store, provider, uuid.uuid4().hex, lambda base: draft, base=Base(None, nothing), published_at=at)

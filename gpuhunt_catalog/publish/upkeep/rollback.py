@@ -25,9 +25,11 @@ from .versions import draft_after, publish_upkeep
 def rollback(
     store: Store, provider: str, to: str | datetime | None, *, dry_run: bool = False
 ) -> tuple[PollRecord | None, Draft, PollRecord | None]:
-    """Publish an earlier catalog as a new version: by default the head's parent, or the last that is not in the future.
+    """Publish an earlier catalog as a new version.
 
-    Return the version restored (None for the empty catalog), the draft, and the new version (None in a dry run).
+    The default is the version before the head. If the head is dated in the future, it is the last version that is not.
+    Return the restored version's record, the draft and the new version's record. The first is None for the empty
+    catalog, and the last is None in a dry run.
     """
     store = Store(DryRunBlobs(store.blobs)) if dry_run else store
     head = read_base(store, provider, lambda manifest: empty(OFFERS)).manifest

@@ -31,7 +31,7 @@ class Mismatch:
 
 
 def verify(store: Store, provider: str) -> tuple[Manifest | None, list[str]]:
-    """Return the head, and a list of the faults in it, its history and the older versions that are still kept."""
+    """Return a provider's manifest, and the faults in its files, its history and its older versions."""
     manifest = None
     try:
         while True:
@@ -56,7 +56,7 @@ def verify(store: Store, provider: str) -> tuple[Manifest | None, list[str]]:
 
 
 def check_files(store: Store, provider: str) -> Head | None:
-    """Return the head to write on. Raise DamagedError unless every file that it names matches its hash."""
+    """Return a provider's head. Raise DamagedError unless every file that the head names matches its hash."""
     while head := store.head_to_write_on(provider):
         manifest = head.manifest
         faults = [fault for file, fault in damaged_files(store, manifest).items() if not manifest.is_lost(file)]
@@ -138,7 +138,10 @@ def older_faults(store: Store, head: Manifest) -> dict[str, str]:
 
 
 def mismatches(store: Store, head: Manifest, offers: pa.Table) -> Iterator[Mismatch]:
-    """Replay from each checkpoint to the next and on to the head's `offers`, and yield each mismatch. Skip gaps."""
+    """Replay the history from each checkpoint to the next, and yield each place where the result is not what is stored.
+
+    The last replay is compared with the head's `offers`. Stretches with lost history are skipped.
+    """
     history = History(store, head)
     start, after = empty(OFFERS), 0
     for sequence in sorted({*(checkpoint.sequence for checkpoint in head.checkpoints), head.sequence}):

@@ -48,7 +48,7 @@ def draft_after(store: Store, head: Manifest, parent: PollRecord | None, offers:
 def publish_upkeep(
     store: Store, provider: str, draft_on: Callable[[Manifest], Draft | None]
 ) -> tuple[Draft, PollRecord] | None:
-    """Commit what `draft_on` makes of the head, and keep the status in step with it."""
+    """Publish a rollback or a repair, and update the provider's status. Return the draft and its record, or None."""
     drafts: list[Draft] = []
     withdrawn: list[str] = []
 

@@ -50,7 +50,7 @@ class Blob(Struct, frozen=True):
 class Blobs(Protocol):
     """This protocol is one kind of storage. Every failure is a StoreError, and a missing bucket is a failure."""
 
-    url: str  # Without any login, for messages.
+    url: str  # This is the address without any login, for messages.
     remote: bool
 
     def read(self, key: str, cached: Blob | None = None) -> Blob | None:
@@ -75,7 +75,7 @@ class Blobs(Protocol):
         """Delete these objects, and ignore any that are missing."""
 
     def check_writes(self) -> str:
-        """Try a write that leaves nothing behind, and say how conditional ones are made."""
+        """Check that writing works, and return words on how writes are made safe, such as "under a lock"."""
 
     def clock(self) -> datetime | None:
         """Return the time by the storage's own clock, if the storage tells it."""

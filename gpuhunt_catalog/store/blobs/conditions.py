@@ -19,11 +19,12 @@ def in_form(etag: str, form: EtagForm) -> str:
 
 
 def probe(blobs: Blobs, put_if: Callable[[str, bytes, str | None], bool]) -> EtagForm:
-    """Try writes that must succeed and writes that must be refused.
+    """Check that a server honours conditional writes, and return the form in which it wants an ETag.
 
-    Unless both work, racing publishers would lose versions.
+    The check makes writes that must succeed and writes that must be refused. If either kind misbehaved, two publishers
+    could overwrite each other's versions.
     """
-    # A key of its own, since R2 takes only one write a second to a key.
+    # Each probe has a key of its own, since R2 takes only one write a second to a key.
     key = f"v2/.conditions-{os.urandom(6).hex()}"
     try:
         put_if(key, b"1", None)

@@ -27,10 +27,11 @@ def github_token() -> str:
 
 
 class GitHubBlobs(WebBlobs):
-    """Files are read by commit and not by branch, since GitHub's cache may hold each file of a branch for minutes.
+    """This class implements `Blobs` for reading a branch on GitHub.
 
-    The commit comes from Git's own protocol, which has no cache, and no limit of 60 requests an hour as the API has.
-    httpx drops the Authorization header when a redirect leads to another host.
+    Files are read by commit, because GitHub's cache may hold a branch's files for minutes. The commit comes from Git's
+    own protocol, which has neither that cache nor the API's limit of 60 requests an hour. httpx drops the token when a
+    redirect leads to another host.
     """
 
     def __init__(self, url: str, timeout: float, api_root: str) -> None:

@@ -147,7 +147,7 @@ class S3Blobs:
         return {item["Key"].removeprefix(self._prefix): item["LastModified"] for item in items}
 
     def delete(self, keys: Iterable[str]) -> None:
-        # One by one: a batch needs a checksum on which servers disagree.
+        # Objects are deleted one by one, because a batch needs a checksum on which servers disagree.
         for key in keys:
             with self._failing("delete", key):
                 self._call(methodcaller("delete_object", Bucket=self._bucket, Key=self._prefix + key))

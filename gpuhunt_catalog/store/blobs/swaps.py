@@ -1,6 +1,4 @@
-"""This module changes an object that other processes may be changing too: read it, change it, swap it, and retry on a
-conflict.
-"""
+"""This module changes an object that other processes may be changing too, and retries after a conflict."""
 
 import random
 import time

@@ -34,7 +34,7 @@ class WebBlobs:
         return in_time(self.url, key, lambda: self._read(key, cached, give_up))
 
     def _read(self, key: str, cached: Blob | None, give_up: float) -> Blob | None:
-        # Not If-Modified-Since, which cannot tell two heads of one second apart.
+        # If-Modified-Since is not used, because it cannot tell apart two heads that were written in one second.
         headers = {"If-None-Match": cached.etag} if cached and cached.etag else {}
         return self._get(key, key, headers, cached, give_up)
 

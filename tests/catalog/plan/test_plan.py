@@ -267,7 +267,7 @@ def test_the_stated_error_of_scaling_is_the_measured_one(shared):
             )
             runs[work, row["work"]].append(speed / float(row["value"]))
     for work, stated in ERRORS.items():
-        pairs = [pair for (kind, _), each in runs.items() if kind == work for pair in combinations(each, 2)]
+        pairs = [pair for (kind, _), speeds in runs.items() if kind == work for pair in combinations(speeds, 2)]
         factors = [max(pair) / min(pair) for pair in pairs]
         assert (statistics.median(factors), max(factors)) == pytest.approx(stated, abs=0.05)
 

@@ -67,4 +67,4 @@ def test_a_wait_that_runs_out_exits_1(runpod):
 def test_old_news_does_not_end_a_wait(runpod, more):
     catalog("collect", "runpod", "--observed-at", "1h" if more else "5d")
     runpod.server.answer = lambda request: httpx.Response(403)
-    assert "old news" in catalog("query", "--gpu", "H100:2", "--wait", "0.1s", *more, status=1).stderr
+    assert "stale offers" in catalog("query", "--gpu", "H100:2", "--wait", "0.1s", *more, status=1).stderr

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from gpuhunt_catalog import Catalog, StoreError
-from gpuhunt_catalog.threads import side_by_side
+from gpuhunt_catalog.threads import in_parallel
 from tests.support.catalogs import hour, listing
 from tests.support.programs import CATALOG, catalog, eventually
 from tests.support.server import drips
@@ -235,7 +235,7 @@ def test_the_first_queries_of_many_threads_share_one_load(web):
         all_asking.wait(30)
         return len(running.query())
 
-    assert side_by_side(ask, range(16)) == [2] * 16
+    assert in_parallel(ask, range(16)) == [2] * 16
     assert [name for name, _ in web.log].count("latest.json") == 2
 
 

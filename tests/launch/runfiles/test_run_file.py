@@ -231,7 +231,9 @@ def test_an_option_overrides_each_alternative(found, task):
 )
 def test_dstacks_own_names_for_places_are_understood(place, task, text, names):
     for provider, regions in (("vastai", ["SE", "US"]), ("oci", [None]), ("aws", ["us-east-1", "us-west-2"])):
-        place.publish(0, [listing(region=each, country=each and each[:2].upper()) for each in regions], provider)
+        place.publish(
+            0, [listing(region=region, country=region and region[:2].upper()) for region in regions], provider
+        )
     assert sorted(f"{o['provider']} {o['region']}" for o in catalog_json("query", "-f", task(text))) == names
 
 

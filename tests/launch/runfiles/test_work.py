@@ -52,7 +52,7 @@ FILES = {
 
 
 def variables(entries):
-    return {name: value if equals else None for name, equals, value in (each.partition("=") for each in entries)}
+    return {name: value if equals else None for name, equals, value in (entry.partition("=") for entry in entries)}
 
 
 def of_runpod(text):
@@ -82,7 +82,7 @@ def of_kubernetes(text):
         return value.replace("$$", "$")
 
     [container] = yaml.safe_load(text)["spec"]["containers"]
-    env = {each["name"]: each for each in container["env"]}
+    env = {entry["name"]: entry for entry in container["env"]}
     assert env.pop("TOKEN")["valueFrom"]["secretKeyRef"]["key"] == "TOKEN"
     command = list(map(expanded, container["command"] + container["args"]))
     return command, {"GREETING": expanded(env["GREETING"]["value"])}, container["ports"] == [{"containerPort": 8000}]
@@ -92,7 +92,7 @@ def of_akash(text):
     service = yaml.safe_load(text)["services"]["app"]
     env = variables(service["env"])
     assert env.pop("TOKEN") == ""
-    return service["command"] + service["args"], env, [each["port"] for each in service["expose"]] == [8000]
+    return service["command"] + service["args"], env, [entry["port"] for entry in service["expose"]] == [8000]
 
 
 def of_dstack(text):

@@ -26,7 +26,7 @@ KEYLESS = (
 @pytest.fixture
 def clouds(runpod, monkeypatch):
     """Every provider's made-up replies on one loopback server, told apart by host."""
-    monkeypatch.setattr("gpuhunt_catalog.scrape.pacing.Pace.wait_turn", lambda self: True)
+    monkeypatch.setattr("gpuhunt_catalog.scrape.pacing.RateLimit.wait_turn", lambda self: True)
     by_host = {}
     for name in OURS:
         sample = load_sample(name)
@@ -39,7 +39,7 @@ def clouds(runpod, monkeypatch):
 
 def test_a_bare_collect_polls_what_can_run_and_lists_the_rest(clouds):
     result = catalog("collect", "--format", "json")
-    assert {each["provider"]: each["result"] for each in json.loads(result.stdout)} == dict.fromkeys(
+    assert {load["provider"]: load["result"] for load in json.loads(result.stdout)} == dict.fromkeys(
         KEYLESS.split(), "published"
     )
     assert "set LAMBDA_API_KEY" in result.stderr
@@ -51,7 +51,7 @@ def test_vast_is_polled_only_when_named(clouds, monkeypatch, tmp_path):
     (config := tmp_path / "c.toml").write_text("[providers.vastai]\n[providers.aws]\nenabled = false")
 
     def polled(*arguments):
-        return {each["provider"] for each in catalog_json("providers", *arguments) if each["ready"]}
+        return {row["provider"] for row in catalog_json("providers", *arguments) if row["ready"]}
 
     assert polled() == set(KEYLESS.split())
     assert polled("--config", config) == polled() - {"aws"} | {"vastai"}
@@ -90,7 +90,7 @@ def test_providers_run_side_by_side_and_one_failure_is_done_in_part(runpod):
         return httpx.Response(404) if request.url.host == "lium.io" else runpod(request)
 
     runpod.server.answer = answer
-    assert [each["result"] for each in catalog_json("collect", "lium", "runpod", status=3)] == ["failed", "published"]
+    assert [row["result"] for row in catalog_json("collect", "lium", "runpod", status=3)] == ["failed", "published"]
 
 
 def test_a_dry_run_prints_the_diff_and_writes_nothing(runpod, place):

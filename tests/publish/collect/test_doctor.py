@@ -54,7 +54,7 @@ def test_a_store_that_cannot_be_reached_or_written_stops_no_scraper_being_tried(
     for url, verdict in (("http://127.0.0.1:9/x", "unreachable"), (f"{runpod.server.url}/x", "read only")):
         runpod.server.answer = lambda request: runpod(request) if "runpod" in request.url.host else httpx.Response(404)
         found = catalog_json("doctor", "runpod", "--store", url, status=1)
-        assert [each["verdict"] for each in found] == [verdict, "fine"]
+        assert [finding["verdict"] for finding in found] == [verdict, "fine"]
 
 
 @pytest.mark.parametrize(

@@ -165,11 +165,11 @@ def test_a_loss_that_cannot_be_rebuilt_is_accepted_only_on_request_as_a_gap(full
     assert (changes.errors, "was lost" in changes.gaps["acme"], changes[0].observed_at) == ({}, True, hour(72))
     assert "was lost" in catalog("history", "--gpu", "H100").stderr
     seen = full.catalog().timelines(full.offers()["a"].id)["acme"]
-    assert [each.price for each in seen] == [2, 2.01, 2.24, 2.25, 2.05]
+    assert [earlier.price for earlier in seen] == [2, 2.01, 2.24, 2.25, 2.05]
 
     full.store.blobs.write(key, backup)
     assert "whose files are back" in catalog("verify", "--repair").stdout
-    assert [each[0].price for each in past(full)] == [each[0].price for each in before]
+    assert [earlier[0].price for earlier in past(full)] == [earlier[0].price for earlier in before]
 
 
 def test_what_can_be_rebuilt_is_even_while_a_loss_waits_to_be_accepted(full):
@@ -223,8 +223,8 @@ def test_polls_go_on_compacting_around_a_lost_file(place):
     outcomes = [place.publish(at, rows(at)) for at in range(3, 100, 4)]
     head = place.head()
     # Once at the day's end, and once at the month's.
-    assert ["catalog verify acme --repair" in each.error for each in outcomes if each.error] == [True, True]
-    assert [(each.first, each.last) for each in head.segments[:3]] == [(1, 1), (2, 2), (3, 15)]
+    assert ["catalog verify acme --repair" in outcome.error for outcome in outcomes if outcome.error] == [True, True]
+    assert [(segment.first, segment.last) for segment in head.segments[:3]] == [(1, 1), (2, 2), (3, 15)]
     assert (len(head.recent), len(head.checkpoints)) == (1, 2)
     assert place.offers(at=hour(27))["a"].price == 2.27
 
@@ -248,9 +248,9 @@ def test_manifests_stay_small_however_often_polls_come(place, monkeypatch):
         place.publish(minute / 60, [listing(price=2 + minute / 1000)])
     sizes = [path.stat().st_size for path in sorted(Path(place.url).glob("v2/acme/versions/*"))]
     assert max(sizes) < 1.6 * sizes[3]
-    assert [(each.first, each.last) for each in place.head().segments] == [(1, 32), (33, 48)]
+    assert [(segment.first, segment.last) for segment in place.head().segments] == [(1, 32), (33, 48)]
     place.publish(24, [listing()])
-    assert [(each.first, each.last) for each in place.head().segments] == [(1, 50)]
+    assert [(segment.first, segment.last) for segment in place.head().segments] == [(1, 50)]
     assert place.offers(at=hour(0.5))["a"].price == 2.03
     catalog("verify")
 

@@ -10,7 +10,7 @@ import pytest
 
 from gpuhunt_catalog.settings import S3, Settings
 from gpuhunt_catalog.store.store import Store
-from gpuhunt_catalog.threads import side_by_side
+from gpuhunt_catalog.threads import in_parallel
 from tests.support.catalogs import Place, listing
 from tests.support.programs import S3_KEYS, catalog
 
@@ -79,7 +79,7 @@ def test_a_server_without_conditions_is_sent_none_once_the_operator_opts_out(s3)
     assert "unconditional_writes = true" in twice(place)[0]
     place.store = Store.open(Settings(store=s3.url, s3=S3(unconditional_writes=True)))
     names = ["a", "b", "c", "d"]
-    assert side_by_side(lambda name: twice(place, name), names) == [[None, None]] * 4
+    assert in_parallel(lambda name: twice(place, name), names) == [[None, None]] * 4
     assert list(place.store.index().providers) == names
 
 
@@ -99,7 +99,7 @@ def test_publishers_sit_out_a_limit_on_the_writes_to_one_key(s3, monkeypatch):
     s3.quirk = quirk
     monkeypatch.setattr("gpuhunt_catalog.store.blobs.swaps.pause", wait)
     places = {name: Place(s3.url) for name in "abcd"}
-    assert side_by_side(lambda name: twice(places[name], name), list(places)) == [[None, None]] * 4
+    assert in_parallel(lambda name: twice(places[name], name), list(places)) == [[None, None]] * 4
     assert len({request.url.path for request in s3.server.requests if ".conditions" in request.url.path}) == 4
     assert waits
 
