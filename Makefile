@@ -33,6 +33,8 @@ lint: .venv/installed-dev
 tools: $(CLIENTS) .tools/conda .tools/python .tools/azurite  ## The programs for test-all, except Chromium. Needs micromamba and npm.
 
 bench: .venv/installed-dev .tools/gpuhunt-0.1.34  ## ONLY=query,commit picks some.
+	$(PYTHON) -m venv --clear .tools/installed
+	$(call install,.tools/installed) --compile --constraint constraints.txt ".[serve]"
 	$(BIN)/python -m benchmarks $(ONLY)
 
 constraints:

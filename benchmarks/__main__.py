@@ -16,7 +16,7 @@ NAMES += ("team", "history", "branch")
 chosen = sys.argv[1].split(",") if sys.argv[1:] else list(NAMES)
 if set(chosen) - set(NAMES):
     sys.exit(f"Choose among {','.join(NAMES)}.")
-# As an installed package is, and as gpuhunt's is.
+# The benchmarks that import the package must not time its compilation.
 for package in ("gpuhunt_catalog", "providers"):
     compileall.compile_dir(ROOT / package, quiet=1)
 print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")

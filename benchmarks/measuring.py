@@ -12,7 +12,7 @@ from statistics import median
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
-CATALOG = Path(sys.executable).with_name("catalog")
+CATALOG = ROOT / ".tools/installed/bin/catalog"  # It is installed as a user would install it, and as gpuhunt is.
 GPUHUNT = ROOT / ".tools/gpuhunt-0.1.34/bin/python"
 
 # A child's peak memory starts from its parent's, so a small process stands between.

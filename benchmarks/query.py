@@ -34,6 +34,8 @@ def run(folder: Path) -> None:
     fill(open_store(folder / "large"), {name: multiplied(table, 10) for name, table in tables.items()})
     large = typical([process([CATALOG, *_OURS, "EU-RO-1", "--store", folder / "large"]) for _ in range(RUNS)])
     print(f"2,000,000 offers, start to exit: {large} ({large.against(small)})")
+    site = typical([process([CATALOG, "site", folder / "site", "--store", folder / "large"]) for _ in range(3)])
+    print(f"2,000,000 offers, catalog site: {site}")
     if (catalogs := SHARED / "data/catalogs").is_dir():
         files = {path.stem: path for path in catalogs.glob("gpuhunt-converted/*.csv")}
         files |= {name: catalogs / f"skypilot/{name}/vms.csv.gz" for name in ("azure", "gcp")}

@@ -137,7 +137,7 @@ class Catalog(Reader):
         while True:
             offers = self._answer(question, order, at, live, as_of)
             if offers or (left := give_up - time.monotonic()) <= 0:
-                return offers[:limit]
+                return offers if limit is None else offers[:limit]
             time.sleep(min(self.seconds_between_checks(live=live), left))
             self._loader.refresh(question.providers)
 

@@ -41,9 +41,8 @@ def _located_in(places: Sequence[str]) -> Callable[[Columns], Mask]:
 
     def test(columns: Columns) -> Mask:
         masks = [columns.text(column).lowered.where(fits) for column in ("region", "zone")]
-        masks.append(columns.text("country").among(countries))
-        if continents:
-            masks.append(columns.text("continent").among(continents))
+        wider = {"country": countries, "continent": continents}
+        masks += [columns.text(column).among(names) for column, names in wider.items() if names]
         return any_of(masks, columns)
 
     return test

@@ -123,7 +123,7 @@ class CodedFile:
 
 def _coded_file(data: bytes, schema: pa.Schema) -> pq.ParquetFile:
     metadata = pq.read_metadata(pa.BufferReader(data))
-    text = [name for name in metadata.schema.names if name in schema.names and schema.field(name).type == pa.string()]
+    text = {field.name for field in schema if field.type == pa.string()}.intersection(metadata.schema.names)
     return pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=text)
 
 

@@ -580,7 +580,7 @@ def test_unusable_credentials_are_named(serve, account, tmp_path):
 
 def test_missing_extra_is_named(serve, account, monkeypatch):
     monkeypatch.setitem(sys.modules, "google.auth", None)
-    assert 'pip install ".[gcp]"' in log_in(serve, json.dumps(account))[0].failed["poll"]
+    assert "pip install google-auth" in log_in(serve, json.dumps(account))[0].failed["poll"]
 
 
 def table(shared, name, delimiter=","):

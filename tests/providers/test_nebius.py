@@ -382,7 +382,7 @@ def test_unusable_private_key_is_named_before_any_request(serve, key, tmp_path):
 
 def test_missing_extra_is_named(serve, key, monkeypatch):
     monkeypatch.setitem(sys.modules, "jwt", None)
-    assert 'pip install ".[nebius]"' in log_in(serve, pem(key))[0].failed["poll"]
+    assert 'pip install "pyjwt[crypto]"' in log_in(serve, pem(key))[0].failed["poll"]
 
 
 def test_sample_and_requests_fit_the_vendors_messages(shared):

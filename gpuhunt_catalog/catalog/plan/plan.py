@@ -1,6 +1,6 @@
 """This module ranks the quotes for one job, in the order in which a careful engineer would try them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from typing import Any, Self, overload
 
@@ -19,7 +19,7 @@ from ...query.engine import passing, ranks
 from ...query.filters import Question, flag
 from ..reader.fields import build_offers
 from ..reader.frame import View
-from ..reader.results import Offers, Source
+from ..reader.results import Offers, Sources
 from .pricing import Pricing
 
 QUOTE_FIELDS = tuple(field.name for field in fields(Quote))
@@ -35,7 +35,7 @@ class Plan(Offers):
         pricing: Pricing,
         question: Question,
         needs: Sequence[Condition],
-        sources: Mapping[str, Source],
+        sources: Sources,
         fallbacks: int | None,
         launchable: Callable[[Offer], bool] | None,
         requests: Numbers | None,

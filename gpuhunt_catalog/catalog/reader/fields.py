@@ -29,11 +29,7 @@ FEES = tuple(column.name for column in ADDED if column.money)
 PRICES = ("price", "price_per_gpu", "native_price", "list_price")
 BOOLEANS = ("spot", "network_volumes", "shared_memory", "retired")
 TIMES = ("first_seen", "last_in_stock", "checked_at")
-STATIC_FIELDS = tuple(
-    name
-    for name in FIELDS
-    if name not in ("chance", "week", "hours_in_stock", "hours_observed", "stale", "reported", "fit")
-)
+HOURLY_FIELDS = tuple(name for name in FIELDS if name not in ("chance", "stale", "reported", "fit"))
 
 _NO_DATA = FrozenDict()
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from datetime import datetime, timedelta
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,13 @@ from ...query.engine import order_by, ranks
 from ...query.own_prices import own_price, own_terms
 from ...settings import PriceRule
 from ...threads import lazy
-from .fields import STATIC_FIELDS, build_offers, static_values
+from .fields import HOURLY_FIELDS, build_offers, static_values
 from .snapshot import Snapshot
 
 _PRICES_STALE_AFTER_MS = PRICES_STALE_AFTER / timedelta(milliseconds=1)
 _CLOCK_SKEW_MS = CLOCK_SKEW / timedelta(milliseconds=1)
 _MOST_FRAMES, _MOST_ROWS = 256, 1_000_000
-_MOST_KEPT = 2048  # A frame caches the static fields of this many rows.
+_MOST_KEPT = 2048  # A frame caches the fields of this many rows.
 
 
 class Frame:
@@ -42,7 +43,7 @@ class Frame:
         self.regions = {name for snapshot in snapshots for name in snapshot.regions}
         self._versions = [snapshot.version for snapshot in self.snapshots]
         self._orders: dict[str, Rows] = {}
-        self._kept: dict[int, tuple[Any, ...]] = {}
+        self._kept: tuple[int, dict[int, tuple[Any, ...]]] = 0, {}  # This is an hour, and some rows' fields in it.
 
         rates = self._by_value("currency", [{"USD": 1.0, **snapshot.rates} for snapshot in self.snapshots])
         columns.derive("rate", rates)
@@ -77,25 +78,56 @@ class Frame:
             rows, numbers={"stock_count": counts}, texts={"stock": ["sold_out"] * len(rows)}
         )
         frame.reported, frame.last_reported = dict(zip(rows.tolist(), scopes, strict=True)), None
-        frame._orders, frame._kept = {}, {}  # noqa: SLF001
+        frame._orders, frame._kept = {}, (0, {})  # noqa: SLF001
         return frame
 
-    def static_fields(self, rows: Rows) -> dict[str, Sequence[Any]]:
-        """Return those fields of these offers that do not depend on the time.
+    def hourly_fields(self, rows: Rows, hour: int) -> dict[str, Sequence[Any]]:
+        """Return those fields of these offers that stay the same throughout a clock hour, counted from 1970.
 
         The fields of a small answer are cached, since a scheduler reads the same offers again and again.
         """
         if not 0 < len(rows) <= _MOST_KEPT // 8:
-            return static_values(self.columns, self._versions, rows)
-        kept, numbers = self._kept, rows.tolist()
+            return self._fields(rows, hour)
+        (kept_hour, kept), numbers = self._kept, rows.tolist()
+        kept = kept if kept_hour == hour else {}
         if new := [row for row in numbers if row not in kept]:
-            # Replaced and never changed, so that threads share it without a lock.
+            # The cache is replaced and never changed, so that threads share it without a lock.
             older = kept if len(kept) < _MOST_KEPT else {row: kept[row] for row in numbers if row in kept}
-            values = static_values(self.columns, self._versions, np.array(new))
-            kept = self._kept = older | dict(
-                zip(new, zip(*(values[name] for name in STATIC_FIELDS), strict=True), strict=True)
-            )
-        return dict(zip(STATIC_FIELDS, zip(*map(kept.__getitem__, numbers), strict=True), strict=True))
+            records = zip(*itemgetter(*HOURLY_FIELDS)(self._fields(np.array(new), hour)), strict=True)
+            self._kept = hour, (kept := older | dict(zip(new, records, strict=True)))
+        return dict(zip(HOURLY_FIELDS, zip(*map(kept.__getitem__, numbers), strict=True), strict=True))
+
+    def _fields(self, rows: Rows, hour: int) -> dict[str, Sequence[Any]]:
+        values = static_values(self.columns, self._versions, rows)
+        weeks = self._weeks(rows, hour, values)
+        return values | {
+            "week": weeks,
+            "hours_in_stock": [week and week.count("y") for week in weeks],
+            "hours_observed": [week and WEEK_HOURS - week.count(".") for week in weeks],
+        }
+
+    def _weeks(self, rows: Rows, now: int, values: dict[str, Sequence[Any]]) -> list[str | None]:
+        """Return each offer's stock in each of the last 168 hours, as a text of 168 letters.
+
+        The stored week ends at the offer's last poll, and lacks the hours before the offer was first listed.
+        """
+        weeks, parts = (self.columns.text(name).take(rows) for name in ("week", "part"))
+        ends, firsts = (
+            (self.columns.number(name)[rows] // HOUR_MS).tolist() for name in ("stock_checked_at", "first_seen")
+        )
+        known = (self.columns.number("stock_known")[rows] == 1).tolist()
+        for row, snapshot in enumerate(self.snapshots[table] for table in self.columns.table_of_row[rows].tolist()):
+            if weeks[row] is None or not known[row]:
+                weeks[row] = None
+                continue
+            weeks[row] = _moved(weeks[row], now - int(ends[row]))
+            if weeks[row][0] == "." or snapshot.feed_week.returned:
+                offer = parts[row], values["instance_name"][row], values["id"][row]
+                hours = unlisted_hours(snapshot.feed_week, *offer, snapshot.hour - int(firsts[row]))
+                since = min(now - snapshot.hour, WEEK_HOURS)
+                if hours:
+                    weeks[row] = with_sold_out(weeks[row], hours << since if since >= 0 else hours >> -since)
+        return weeks
 
     def order(self, column: str) -> Rows:
         """Return all the rows sorted by a column, with the sold-out offers and then the retired ones at the end."""
@@ -202,41 +234,12 @@ class View:
 
     def values(self, rows: Rows) -> dict[str, Sequence[Any]]:
         """Return every field of an offer, for these rows."""
-        values = self.frame.static_fields(rows)
-        snapshots = [self.frame.snapshots[table] for table in self.columns.table_of_row[rows].tolist()]
-        weeks = self._weeks(rows, snapshots, values)
-        return values | {
+        return self.frame.hourly_fields(rows, self._now_ms // HOUR_MS) | {
             "chance": [v if v == v else None for v in self._chances_of(rows).tolist()],
-            "week": weeks,
-            "hours_in_stock": [week and week.count("y") for week in weeks],
-            "hours_observed": [week and WEEK_HOURS - week.count(".") for week in weeks],
             "stale": self._stale(rows).tolist(),
             "fit": [None] * len(rows),
             "reported": list(map(self.frame.reported.get, rows.tolist())),
         }
-
-    def _weeks(self, rows: Rows, snapshots: list[Snapshot], values: dict[str, Sequence[Any]]) -> list[str | None]:
-        """Return each offer's stock in each of the last 168 hours, as a text of 168 letters.
-
-        The stored week ends at the offer's last poll, and lacks the hours before the offer was first listed.
-        """
-        weeks, parts = (self.columns.text(name).take(rows) for name in ("week", "part"))
-        ends, firsts = (
-            (self.columns.number(name)[rows] // HOUR_MS).tolist() for name in ("stock_checked_at", "first_seen")
-        )
-        now, known = self._now_ms // HOUR_MS, (self.columns.number("stock_known")[rows] == 1).tolist()
-        for row, snapshot in enumerate(snapshots):
-            if weeks[row] is None or not known[row]:
-                weeks[row] = None
-                continue
-            weeks[row] = _moved(weeks[row], now - int(ends[row]))
-            if weeks[row][0] == "." or snapshot.feed_week.returned:
-                offer = parts[row], values["instance_name"][row], values["id"][row]
-                hours = unlisted_hours(snapshot.feed_week, *offer, snapshot.hour - int(firsts[row]))
-                since = min(now - snapshot.hour, WEEK_HOURS)
-                if hours:
-                    weeks[row] = with_sold_out(weeks[row], hours << since if since >= 0 else hours >> -since)
-        return weeks
 
 
 def _moved(week: str, hours: int) -> str:

@@ -18,7 +18,7 @@ from .frame import Frame, Frames, View
 from .loader import Loaded, Loader
 from .points import Point, resolve
 from .reported import with_reports
-from .results import Source
+from .results import Sources
 
 if TYPE_CHECKING:
     from ...model.volumes import Volume
@@ -81,7 +81,7 @@ class Reader:
 
     def _view_and_sources(
         self, question: Question, at: Point | None, live: bool, as_of: datetime | None = None
-    ) -> tuple[View, dict[str, Source]]:
+    ) -> tuple[View, Sources]:
         with deadline(self._loader.timeout):
             providers = load(self._loader, question.providers, question.kinds, needed=not live)
             if self._has_unchecked_names:
@@ -96,7 +96,7 @@ class Reader:
         moment = min(point, now()) if isinstance(point, datetime) else now()
         moment = parse_time(as_of) if as_of else moment
         view = self._view(results, question, moment, once=live, past=at is not None)
-        return view, {result.provider: result.source(moment) for result in results}
+        return view, lambda: {result.provider: result.source(moment) for result in results}
 
     def _view(
         self,

@@ -1,7 +1,7 @@
 """This module holds the answer to a query."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -17,6 +17,7 @@ from ...query.columns import Mask, Rows
 from ...query.engine import passing
 from ...query.explain import explain, likeliest, reading
 from ...query.filters import Question
+from ...threads import lazy
 from .fields import AMOUNTS, BOOLEANS, FEES, FIELDS, PRICES, TIMES, AnyOffer, build_offers
 from .frame import View
 
@@ -56,18 +57,24 @@ class Source:
     warning: str | None = None  # If the data is stale for another reason than its age, this gives the reason.
 
 
+Sources = Callable[[], dict[str, Source]]  # Most callers never read the sources, so they are built on demand.
+
+
 class Offers(Sequence[Offer]):
     """This is the sequence of matching offers. Each offer is built only when it is read."""
 
-    def __init__(
-        self, view: View, rows: Rows, matches: Rows, question: Question, sources: Mapping[str, Source]
-    ) -> None:
+    def __init__(self, view: View, rows: Rows, matches: Rows, question: Question, sources: Sources) -> None:
         self._view = view
         self._rows = rows
         self._question = question
         self._matches = matches
         self.total = len(matches)  # This counts the matches before any limit.
-        self.sources = sources
+        self._sources = sources
+
+    @lazy
+    def sources(self) -> dict[str, Source]:
+        """Return a `Source` for each provider that was asked."""
+        return self._sources()
 
     def __len__(self) -> int:
         return len(self._rows)
