@@ -1,4 +1,4 @@
-"""This benchmark runs the daemon through six simulated weeks on loopback, and reports its memory.
+"""This benchmark runs the daemon through five simulated weeks on loopback, and reports its memory.
 
 The daemon has a watch, alerts and an export. It runs in a process of its own, so that the made-up cloud is not counted.
 """
@@ -16,7 +16,7 @@ from unittest.mock import patch
 from gpuhunt_catalog.cli import main
 from gpuhunt_catalog.threads import start
 
-DAYS = 42
+DAYS = 35  # These always include the end of a month, at which the history is compacted.
 
 
 class Clock(datetime):
@@ -55,11 +55,13 @@ def run(folder: Path) -> None:
             while not (last := store.status("runpod").attempted_at) or last < Clock.now(UTC) - timedelta(minutes=30):
                 assert daemon.poll() is None, (folder / "log").read_text()
                 time.sleep(0.05)
-            time.sleep(0.6)  # The export and the watch follow the poll.
+            time.sleep(0.4)  # The export and the watch follow the poll.
             for gpu in chance.sample(list(fleet.gpus.values()), 5):
                 gpu.free[chance.choice(list(gpu.free))] = chance.randrange(10)
             cloud.requests.clear()
-            megabytes.append(int(Path(f"/proc/{daemon.pid}/statm").read_text().split()[1]) * 4096 >> 20)
+            # The libraries' code is left out, because the system drops and reloads those pages as it likes.
+            resident, of_files = map(int, Path(f"/proc/{daemon.pid}/statm").read_text().split()[1:3])
+            megabytes.append((resident - of_files) * 4096 >> 20)
             Clock.offset = timedelta(hours=hour, minutes=3)
             print(Clock.offset.total_seconds(), file=daemon.stdin, flush=True)
             if hour % 24 == 0:

@@ -101,5 +101,7 @@ class lazy(Generic[T]):
         self._compute = compute
 
     def __get__(self, instance: Any, owner: type | None = None) -> T:
+        if instance is None:  # Tools such as `inspect` and `mock` read the attribute from the class.
+            return self  # type: ignore[return-value]
         value: T = vars(instance).setdefault(self._compute.__name__, self._compute(instance))
         return value

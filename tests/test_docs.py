@@ -16,7 +16,7 @@ from gpuhunt_catalog.model.times import now
 from gpuhunt_catalog.publish.collect.run import collect_one
 from gpuhunt_catalog.query.filters import OPTIONS, flag
 from gpuhunt_catalog.query.watches import check_watches
-from gpuhunt_catalog.scrape import FeeTable
+from gpuhunt_catalog.scrape import FeeTable, level
 from gpuhunt_catalog.scrape.registry import load_provider
 from gpuhunt_catalog.scrape.run import Origin
 from gpuhunt_catalog.scrape.sample import load_sample
@@ -157,3 +157,9 @@ def test_links_lead_somewhere(page):
             assert heading in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], (
                 heading
             )
+
+
+def test_the_offer_in_the_examples_is_in_stock_at_some_hour_of_any_demo():
+    for day in range(60):
+        hours = (now() + timedelta(days=day, hours=hour) for hour in range(24))
+        assert max(level("NVIDIA H100 80GB HBM3EU-NL-1", at) for at in hours) == 1

@@ -104,9 +104,12 @@ class Catalog(Reader):
         return self._loader.store.url
 
     def at_list_prices(self) -> "Catalog":
-        """Return this catalog without the configuration's discounts and prices, for what others will read."""
+        """Return this catalog without the team's own prices, for what others will read.
+
+        A list that was imported with `--own` is left out too, unless a question names it as its provider.
+        """
         public = copy(self)
-        vars(public).update(_price_rules=[], _frames=Frames([]))
+        vars(public).update(_price_rules=[], _frames=Frames([]), _hides_own_lists=True)
         return public
 
     def query(
@@ -366,7 +369,7 @@ class Catalog(Reader):
             offer = self.get(offer_id)
             return selection(self._loader.get([offer.provider], ()), {offer.provider: [offer.id]})
         if given <= {"provider"} and not self._policy:
-            return selection(load(self._loader, question.providers, question.kinds), {})
+            return selection(self._load(question), {})
         providers, view = self._present(question)
         rows = np.flatnonzero(passing(view, question.conditions))
         ids: dict[str, list[str]] = {loaded.provider: [] for loaded in providers}
@@ -457,7 +460,10 @@ class Catalog(Reader):
         return Past(read, start, end)
 
     def versions(self, provider: str | Sequence[str] | None = None, *, limit: int | None = None) -> "list[Version]":
-        """Return at most `limit` versions of each provider, newest first. Pruned versions can still be read."""
+        """Return at most `limit` versions of each provider, newest first.
+
+        A version stays readable after `prune`, because it can be rebuilt from the history.
+        """
         from .history.versions import list_versions
 
         _check_limit(limit)

@@ -14,7 +14,9 @@ from ..sizing.workload import TIGHT_UTILIZATION, UTILIZATION
 # The flags below were checked against this release's source.
 IMAGES = {"nvidia": "vllm/vllm-openai:v0.36.0", "amd": "vllm/vllm-openai-rocm:v0.36.0"}
 PORT = 8000
-SECRETS = ("HF_TOKEN", "VLLM_API_KEY")  # Without the second, anyone who finds the port can use the model.
+SECRETS = ("HF_TOKEN", "VLLM_API_KEY")
+# vLLM takes an empty key for no key, and anyone who finds the port could then use the model.
+_REQUIRE_KEY = ("/bin/sh", "-c", ': "${VLLM_API_KEY:?must be set to a secret of your choice}"; exec "$0" "$@"')
 _MOST_SEQUENCES = 256
 
 
@@ -62,6 +64,7 @@ def serving(offer: Offer, options: Mapping[str, Any], nodes: int, warn: Callable
         "--max-num-seqs": min(fit["requests"] or 1, _MOST_SEQUENCES) if work.shape.linear_layers else None,
     }
     words = [str(word) for flag, value in flags.items() if value for word in (flag, value)]
+    command = [*_REQUIRE_KEY, "vllm", "serve", model.id, *words]
     shm_size = min(2 * fit["gpus"], math.ceil((offer.memory or 32) / 2))
     cuda = "{}.{}".format(*LEAST_CUDA) if offer.gpu_vendor == "nvidia" else None
-    return Serving(IMAGES[offer.gpu_vendor], ["vllm", "serve", model.id, *words], work.disk, shm_size, cuda)
+    return Serving(IMAGES[offer.gpu_vendor], command, work.disk, shm_size, cuda)

@@ -13,7 +13,7 @@ _SHORTEST_SECRET = 6
 _SECRET_NAME = re.compile(r"(KEY|KEY_ID|TOKEN|SECRET|PASSWORD)$")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@\"]+@")
 # This matches a URL or an absolute path. A provider's request is labelled with neither: "GET api.example.com/gpus".
-_PLACE = re.compile(r"""\b[a-z][a-z0-9+]*://[^\s"'`]*|(?<![^\s"'`(=])[/~][^\s"'`]*/[^\s"'`]*""")
+_PLACE = re.compile(r"""\b[a-z][a-z0-9+]*://[^\s"'`]*|(?:(?<![^\s"'`(=:\[])[/~]|\b[A-Z]:\\)[^\s"'`]*[/\\][^\s"'`]*""")
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}")
 _ADDRESS = re.compile(
     r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![\w:])(?:[0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F]{1,4}(?![\w:])"

@@ -187,7 +187,7 @@ def memory(value: Any, label: str) -> list[Condition]:
 
 def disk_range(value: Any) -> Range:
     """Parse a range of disk sizes."""
-    return parse_range(value, "range of disk sizes", size=True)
+    return parse_range(value, "size for --disk", size=True)
 
 
 def disk(value: Any, label: str) -> list[Condition]:

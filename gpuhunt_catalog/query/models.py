@@ -102,7 +102,7 @@ class ModelFilter:
         return known
 
     def in_smaller_formats(self) -> Iterator[tuple[str, "ModelFilter"]]:
-        """Yield the option for each way of doing this work in less memory, and the filter with that option."""
+        """Yield each option that needs less memory, such as `--quantization fp8`, with the resulting filter."""
         work = self.workload
         if work.task == "serve":
             formats = [parse_format(name) for name in ("fp8", "int4")]

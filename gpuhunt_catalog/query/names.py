@@ -70,7 +70,9 @@ def check_places(value: Any, in_catalog: Collection[str]) -> None:
         if countries_in(place) or is_glob(place) or place in in_catalog:
             continue
         if place.lower() not in map(str.lower, in_catalog):
-            hint = did_you_mean(place, [*in_catalog, *GROUPS, *COUNTRY_NAMES.values()])
+            hint = did_you_mean(
+                place, [*(name.replace(",", "?") for name in in_catalog), *GROUPS, *COUNTRY_NAMES.values()]
+            )
             raise UnknownNameError(
                 f'No country, continent or region in the catalog is called "{place}".'
                 + (hint or " `catalog regions` lists the regions."),

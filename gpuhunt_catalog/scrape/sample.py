@@ -53,6 +53,8 @@ def load_sample(provider: str) -> Sample | None:
 def level(name: str, at: datetime) -> float:
     """Return a made-up level of supply from 0 to 1, which holds for a few hours and is the same in every run."""
     hour = to_ms(at) // HOUR_MS
+    if hour % 24 == int(_draw(name, -3) * 24):  # Everything is in stock once a day, so the demo has the docs' offers.
+        return 1
     spell = 2 + int(_draw(name, -1) * 7)
     return _draw(name, (hour + int(_draw(name, -2) * spell)) // spell)
 

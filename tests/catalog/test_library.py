@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from datetime import timedelta
+from unittest.mock import create_autospec
 
 import pytest
 
@@ -32,6 +33,18 @@ def test_the_public_surface_is_deliberate():
         "sources status refresh close"
     )
     assert gpuhunt_catalog.__version__ == importlib.metadata.version("gpuhunt-catalog")
+
+
+@pytest.mark.parametrize("name", ["Offers", "Plan", "Past", "Catalog"])
+def test_a_public_class_can_be_mocked(name):
+    kind = getattr(gpuhunt_catalog, name)
+    assert isinstance(create_autospec(kind, instance=True), kind)
+
+
+def test_an_offers_week_moves_on_with_the_hours(place):
+    place.publish(0, [listing()])
+    catalog = place.catalog()
+    assert [catalog.query(as_of=hour(hours))[0].week[-3:] for hours in (0, 2, 0)] == ["..y", "y..", "..y"]
 
 
 def test_offers_are_an_immutable_sequence(place):

@@ -6,7 +6,7 @@ import pytest
 
 from gpuhunt_catalog import UsageError
 from gpuhunt_catalog.model.places import countries_in, country_code
-from gpuhunt_catalog.model.redaction import redact
+from gpuhunt_catalog.model.redaction import redact, without_places
 from gpuhunt_catalog.model.times import now, parse_duration, parse_time
 from gpuhunt_catalog.model.words import money
 
@@ -49,3 +49,8 @@ def test_redaction_takes_keys_and_addresses_and_leaves_times_and_versions():
 
 def test_a_price_has_at_least_its_cents():
     assert list(map(money, (0.29999, 0.9996, 0.0625, 0.05001))) == ["$0.30", "$1.00", "$0.0625", "$0.05"]
+
+
+@pytest.mark.parametrize("path", ["/home/me/a.csv", "file:/home/me/a.csv", "[/home/me/a.csv]", "C:\\Users\\me\\a.csv"])
+def test_a_path_in_any_form_is_hidden_from_others(path):
+    assert "a.csv" not in without_places(f"Cannot read {path} now.", "/store")

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import subprocess
 from functools import partial
 
 import httpx
@@ -105,6 +106,17 @@ def test_a_launch_has_the_vendors_image_and_the_split(machines):
     assert "vllm-openai-rocm" in render(amd, "docker", model=LLAMA_70B)
     words = shlex.split(render(eight, "docker", model=LLAMA_70B).replace("\\\n", ""))
     assert words[words.index("--tensor-parallel-size") + 1] == "8"
+
+
+@pytest.mark.parametrize(("key", "starts"), [("", False), ("made-up", True)])
+def test_vllm_starts_only_with_an_api_key(machines, tmp_path, key, starts):
+    (tmp_path / "vllm").write_text('#!/bin/sh\necho "$@"')
+    (tmp_path / "vllm").chmod(0o755)
+    words = shlex.split(render(machines.query(instance="eight")[0], "docker", model=LLAMA_70B).replace("\\\n", ""))
+    entrypoint, _, *arguments = words[words.index("--entrypoint") + 1 :]
+    environment = {"PATH": str(tmp_path), "VLLM_API_KEY": key}
+    done = subprocess.run([entrypoint, *arguments], env=environment, capture_output=True, text=True)
+    assert (done.returncode == 0, done.stdout.startswith(f"serve {LLAMA_70B} --tensor")) == (starts, starts)
 
 
 def test_a_launch_that_cannot_start_is_refused(machines, place):

@@ -90,6 +90,7 @@ def test_rows_order_prices_chances_and_cells_are_the_librarys(visit, place, seed
         follow(page, **state, sort=sort, rows=999)
         assert page.locator("tr[data-id]").evaluate_all(ROWS) == list(map(row_of, offers)), (state, sort)
         follow(page, **state, view="where")
+        state.pop("in-stock", None)  # That view has no such control.
         cells = page.locator(".map a").evaluate_all("cells => cells.map(cell => cell.title)")
         with clock_set_to(at):
             assert sorted(cells) == sorted(map(cell_of, reader.regions(**filters_of(state)).itertuples())), state

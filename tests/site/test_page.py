@@ -314,3 +314,32 @@ def test_a_phones_first_screen_has_an_offer(visit, samples):
     assert box["y"] + box["height"] < 660
     page.get_by_role("button", name="More filters").click()
     assert page.get_by_label("Place").is_visible()
+
+
+@pytest.mark.parametrize("gpu", ["A100-80GB", "H100:80GB", "h100,H200:8", "amd"])
+def test_a_link_may_give_a_size_a_vendor_or_several_models(visit, samples, gpu):
+    page = visit(samples, f"gpu={gpu}&rows=999")
+    assert ids(page) == samples.catalog().query(gpu=gpu).ids() != []
+    assert page.locator("#problems").is_hidden()
+
+
+def test_a_known_model_that_nobody_lists_is_no_misspelling(visit, place):
+    place.publish(now(), [listing(gpu="A10")])
+    page = visit(place, "gpu=A40")
+    assert page.locator("#problems").is_hidden() and "the model A40 removed" in page.inner_text("#total")
+
+
+def test_in_stock_does_not_change_the_past_of_a_site(visit, place):
+    for hours, gone in ((2, "a"), (0, "b")):
+        rows = [listing(name, stock="sold_out" if name == gone else "in_stock") for name in "ab"]
+        place.publish(now() - timedelta(hours=hours), rows)
+    page = visit(place, "view=where&in-stock=1")
+    assert "100%" in page.inner_text("[id^=cell-]") and page.locator("#in-stock").is_hidden()
+
+
+def test_a_cell_opens_the_offers_of_a_region_with_a_comma(visit, place):
+    place.publish(now(), [listing(region="Dallas, TX"), listing("b", region="far")])
+    page = visit(place, "view=where")
+    page.locator("[id*=Dallas]").click()
+    page.wait_for_selector("[data-id]")
+    assert ids(page) == [place.offers()["a"].id]

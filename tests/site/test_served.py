@@ -66,4 +66,10 @@ def test_a_wrong_value_of_a_job_is_named_by_its_field(served, place):
     place.publish(now(), [listing()])
     page = served(place, "view=plan")
     page.get_by_label("Hours").fill("soon")
-    assert page.inner_text("#waiting.warn").startswith("Hours must be")
+    assert page.inner_text("#waiting.warn").startswith('"Hours" must be')
+
+
+def test_a_command_in_an_error_keeps_its_options(served, samples):
+    page = served(samples)
+    follow(page, view="plan", data="aws:nowhere:2TB")
+    assert "`catalog regions --provider aws`" in page.inner_text("#waiting.warn")

@@ -70,3 +70,13 @@ def test_each_of_our_clouds_has_a_console_and_only_https_is_linked(monkeypatch):
     hostile = replace(load_provider("runpod"), console="javascript:alert(1)")
     monkeypatch.setattr("gpuhunt_catalog.scrape.registry.load_provider", lambda name: hostile)
     assert console_of("runpod") is None
+
+
+def test_a_page_for_others_holds_no_list_of_ones_own(place, tmp_path):
+    place.publish(now(), [listing()])
+    (deal := tmp_path / "deal.csv").write_text("instance_name,gpu_name,gpu_count,price\nsecret-deal,H100,8,17.77")
+    catalog("import", deal, "--provider", "our-deal", "--own")
+    for name, words in {"own": (), "shared": ("--for-others",)}.items():
+        catalog("site", tmp_path / name, *words)
+    own, shared = ((tmp_path / name / "index.html").read_text() for name in ("own", "shared"))
+    assert [(word in own, word in shared) for word in ("17.77", "secret-deal", "our-deal")] == [(True, False)] * 3

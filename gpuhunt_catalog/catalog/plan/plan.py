@@ -1,7 +1,7 @@
 """This module ranks the quotes for one job, in the order in which a careful engineer would try them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Self, overload
 
 import numpy as np
@@ -47,6 +47,7 @@ class Plan(Offers):
         self._requests = requests
         view = pricing.view
         rows = np.flatnonzero(passing(view, question.conditions))
+        self._before_needs, self._needs = rows, needs
         self._pricing, self._launchable, self._left_out = pricing, launchable, []
         for condition in needs:
             question.conditions.append(condition)
@@ -111,7 +112,20 @@ class Plan(Offers):
         notes, job = super().notes(), self._pricing.job
         if job.nodes > 1 and len(self._ranked) and _fabric_ranks(self._view.columns)[self._ranked[0]] == 2:
             notes.append(f"The first quote has no fast fabric, so it is {job.nodes} single machines and not a cluster.")
-        return [*notes, *filter(None, [self._spot_saving()])]
+        return [*notes, *filter(None, [self._spot_saving(), self._on_demand_saving()])]
+
+    def _on_demand_saving(self) -> str | None:
+        """Return a sentence if the job would cost less with no term, on an offer that may be in stock."""
+        pricing, view = self._pricing, self._view
+        if not pricing.job.term or not len(self._ranked):
+            return None
+        on_demand = replace(pricing, job=replace(pricing.job, term=0))
+        kept = passing(view, [need for need in self._needs if not need.label.startswith("--term")])
+        rows = self._before_needs[(kept & (view.for_advice() == 0))[self._before_needs]]
+        if pricing.job.nodes > 1:  # Single machines are no substitute for a cluster.
+            rows = rows[_fabric_ranks(view.columns)[rows] <= _fabric_ranks(view.columns)[self._ranked[0]]]
+        lowest, committed = on_demand.totals(rows)[1].min(initial=np.inf), pricing.totals(self._ranked[:1])[0][0]
+        return f"Without --term, the job would cost less: {dollars(lowest)}." if lowest < committed else None
 
     def _spot_saving(self) -> str | None:
         conditions = self._question.conditions

@@ -52,7 +52,7 @@ class Reader:
             self._policy = Policy(settings.policy)
         self._price_rules = settings.price_rules()
         self._has_unchecked_names = bool(self._price_rules or self._policy) and pin is None
-        self._frames = Frames(self._price_rules)
+        self._frames, self._hides_own_lists = Frames(self._price_rules), False
         self._loader = Loader(
             store,
             settings.timeout.total_seconds(),
@@ -79,11 +79,17 @@ class Reader:
                 raise UsageError(f"The configuration has a discount or a price for {name}. {error}") from None
         self._has_unchecked_names = False
 
+    def _load(self, question: Question, *, needed: bool = True) -> list[Loaded]:
+        providers = load(self._loader, question.providers, question.kinds, needed=needed)
+        if self._hides_own_lists and question.providers is None:
+            return [loaded for loaded in providers if not (loaded.published and loaded.published.snapshot.own)]
+        return providers
+
     def _view_and_sources(
         self, question: Question, at: Point | None, live: bool, as_of: datetime | None = None
     ) -> tuple[View, Sources]:
         with deadline(self._loader.timeout):
-            providers = load(self._loader, question.providers, question.kinds, needed=not live)
+            providers = self._load(question, needed=not live)
             if self._has_unchecked_names:
                 self._check_configured_names()
             point = None if at is None else resolve(at, self._loader, providers)
@@ -127,7 +133,7 @@ class Reader:
         return view
 
     def _present(self, question: Question) -> tuple[list[Loaded], View]:
-        providers = load(self._loader, question.providers, question.kinds)
+        providers = self._load(question)
         return providers, self._view(
             [ProviderResult.of(loaded, question.kinds) for loaded in providers], question, now()
         )

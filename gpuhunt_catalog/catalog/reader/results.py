@@ -171,7 +171,7 @@ class Offers(Sequence[Offer]):
         return "\n".join(lines)
 
     def reading(self) -> str:
-        """Return how the filter `gpu` was read, because dstack and SkyPilot read some names differently."""
+        """Return a sentence on which models, memory sizes and counts the filter `gpu` selects."""
         return reading(self._question)
 
     def notes(self) -> list[str]:

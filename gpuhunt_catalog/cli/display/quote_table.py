@@ -35,7 +35,10 @@ def quote_columns(quotes: Sequence[Quote], now: datetime, *, nodes: int, term: i
         ),
         *([hours] if "hours" in quotes[0].estimated else []),
         Column("PRICE/H", price, right=True, drop_order=6),
-        *(Column(name.upper(), partial(_part, name), right=True, wide=True) for name in costs),
+        *(
+            Column(name.upper().replace("DISK", "DISK COST"), partial(_part, name), right=True, wide=True)
+            for name in costs
+        ),
         Column[Quote]("TOTAL", lambda quote: (total_label(quote), "bold"), right=True),
         *stock_columns(now),
         *detail_columns(),

@@ -25,7 +25,7 @@ def command(dest: str, show: bool, for_others: bool, force: bool, **options: Any
     """Write the catalog as one static page, DEST/index.html, in a directory or s3://bucket/prefix.
 
     \b
-      catalog site public --open
+      catalog site my-page --open
     """
     config = options["config"]
     blobs = open_blobs(dest, load_settings(config=config).s3)
@@ -34,7 +34,7 @@ def command(dest: str, show: bool, for_others: bool, force: bool, **options: Any
     status = report_loaded(catalog)
     say(f"Wrote {count(offers, 'GPU offer')} to {blobs.url}/{ENTRY}")
     if not (for_others or blobs.remote):
-        say(f"Its commands name the store, {catalog.url}. For a page to share, add --for-others.")
+        say("The page has your own prices and paths. For a page to share, add --for-others.")
     if show and blobs.remote:
         say("--open shows a page in a directory. Open this one at the bucket's own address.")
     elif show and not webbrowser.open(Path(blobs.url, ENTRY).as_uri()):

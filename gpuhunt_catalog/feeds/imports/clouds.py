@@ -123,7 +123,7 @@ def _runpod_from_skypilot(rows: Rows) -> None:
 
 def _runpod_today(rows: Rows) -> None:
     def unrentable(row: Row) -> Fields:
-        """Leave out the spot pods, which RunPod no longer has."""
+        """Flag spot pods as not offered, because RunPod no longer has them."""
         flags = " ".join(sorted({*(row.fields["flags"] or "").split(), NOT_OFFERED}))
         return {"spot_flags": flags} | ({"flags": flags} if row.fields["spot"] else {})
 

@@ -144,7 +144,7 @@ def _read(path: Path, provider: str, part: str, rate_of: Callable[[str], float |
 
 
 def _recognise(titles: Sequence[str]) -> Header:
-    """Return the layout that a line is the header of, with the name that each column then has."""
+    """Tell from a header whether the file is gpuhunt's, SkyPilot's or the user's own, and name its columns."""
     names = list(map(column_name, titles))
     for layout in ("gpuhunt", "skypilot"):
         if set(names).issuperset(_LAYOUTS[layout]):
@@ -163,7 +163,7 @@ def _fates(
 ) -> NDArray[np.int8]:
     """Return whether each listing is imported, or why not, as an index into `_FATES`.
 
-    One listing is imported for each id, unless any listing with that id is in doubt.
+    One listing is imported for each id. If an id's listings conflict, or one of them is invalid, none of them is.
     """
     offer = positions(table["id"], table["id"])  # The first listing with the same id, and in a history the same time.
     if may_lack_prices:

@@ -54,7 +54,7 @@ class Listings:
 
 
 def add_facts(rows: Rows, name: str, scraper: Provider, rate_of: Callable[[str], float | None]) -> None:
-    """Fill in what the file leaves unknown and the provider's scraper has built in."""
+    """Fill in each row's missing country, machine details and fees from the scraper's built-in tables."""
 
     def of_machine(row: Row) -> Fields:
         facts = scraper.facts_of(Listing(price=0, **row.fields))

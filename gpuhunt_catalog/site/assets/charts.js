@@ -103,7 +103,7 @@ function chartsFor(state) {
 }
 
 // Return the models of a table of charts that the state asks for. The server has already applied its filters.
-const modelsIn = (table, state) => Object.keys(table.models).filter((name) => IS_SERVED || !state.gpu || name === state.gpu);
+const modelsIn = (table, state) => Object.keys(table.models).filter((name) => IS_SERVED || !state.gpu || state.gpu.split(",").includes(name));
 const titleOf = (name, state) => (MODELS.get(state.gpu) === name ? state.gpu : name);
 const pastCommand = (name, state, more) => catalogCommand(name, asOptions({ ...filterParameters(state), ...DATA.spans[state.span], ...more }));
 const PAGE_CARDS = 12;

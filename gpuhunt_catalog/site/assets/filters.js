@@ -28,10 +28,17 @@ function placeTest(text) {
     countries.has(offer.country) || continents.has(offer.continent) || regions.has(offer.region) || regions.has(offer.zone);
 }
 
+const isCalled = (offer, name) => offer.gpu_name === name || offer.gpu_vendor === name || model(offer) === name;
+
+function gpuTest(text) {
+  const choices = text ? gpuChoices(text) : [];
+  return (offer) => choices.some(({ name, size }) => isCalled(offer, name) && (!size || offer.gpu_memory === Number(size)));
+}
+
 // Return the filters that are set, each with its key, its name in a message and its test.
 function filtersOf(state) {
   const all = [
-    ["gpu", `the model ${state.gpu}`, (offer) => offer.gpu_name === state.gpu || model(offer) === state.gpu],
+    ["gpu", `the model ${state.gpu}`, gpuTest(state.gpu)],
     ["memory", `${state.memory} GB each`, (offer) => offer.gpu_memory !== null && offer.gpu_memory >= Number(state.memory)],
     ["count", `${state.count} GPUs`, (offer) => offer.gpu_count === Number(state.count)],
     ["provider", `the provider ${state.provider}`, (offer) => offer.provider === state.provider],
@@ -62,9 +69,12 @@ function advised(offers, state) {
 // Return a sentence for each name in the filters that stands for nothing.
 function unknownNames(state) {
   const unknown = (kind, name, choices) => `No ${kind} here is called "${name}".${didYouMean(name, choices)}`;
+  // A model that the catalog knows is no mistake, even if nobody lists it now.
+  const isKnown = ({ name }) => DATA.gpu_aliases.some(([, family]) => family === name) || WITH_RETIRED.some((offer) => isCalled(offer, name));
+  const gpus = state.gpu && !MODELS.has(state.gpu) ? gpuChoices(state.gpu).filter((choice) => !isKnown(choice)) : [];
   const places = placesIn(state.region).filter((name) => !countriesIn(name).length && !regionsCalled(name).length);
   return [
-    state.gpu && !MODELS.has(state.gpu) && unknown("GPU model", state.gpu, [...MODELS.keys()]),
+    ...gpus.map(({ name }) => unknown("GPU model", name, [...MODELS.keys()])),
     state.provider && !PROVIDERS.has(state.provider) && unknown("provider", state.provider, [...PROVIDERS.keys()]),
     ...places.map((name) => unknown("place", name, [...Object.keys(DATA.places), ...REGIONS])),
   ].filter(Boolean);

@@ -29,7 +29,7 @@ function priceCards({ prices, until, notes }, state) {
     const steps = priceSteps(prices, name, state);
     const { change } = prices.models[name];
     return [
-      el("h3", {}, modelLink(name, state), ` ${money(steps.at(-1).value)}`, change && el("span", { class: "change" }, `${change} since ${day(steps[0].to)}`)),
+      el("h3", {}, modelLink(name, state), ` ${money(steps.at(-1).value)} `, change && el("span", { class: "change" }, `${change} since ${day(steps[0].to)}`)),
       chart({ id: `prices-${name}`, title: `Prices of the ${name}`, steps, end: until, describe, ...size }),
     ];
   };

@@ -38,7 +38,8 @@ async function request(address) {
 // The library's messages name a command's options, and the page has fields instead.
 function withFieldNames(message) {
   const fields = new RegExp(`--(${[...FILTERS, ...JOB].join("|")})\\b`, "g");
-  return message.replace("add --spot", "choose the market Spot").replace(fields, (_, key) => fieldName(key));
+  const withFields = (text) => text.replace("add --spot", "choose the market Spot").replace(fields, (_, key) => `"${fieldName(key)}"`);
+  return message.split(/(`[^`]*`)/).map((text) => (text.startsWith("`") ? text : withFields(text))).join(""); // A command stays whole.
 }
 
 const untilAnswered = ({ error }) => el("p", { class: error ? "warn" : "soft", id: "waiting", role: "status" }, error ?? "Loading…");

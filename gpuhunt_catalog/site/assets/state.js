@@ -6,7 +6,7 @@ const JOB = ["hours", "nodes", "disk", "egress", "data", "model"];
 // A static page carries the library's charts for each GPU family and market, and cannot ask for other filters.
 const CHART_FILTERS = IS_SERVED ? LASTING_FILTERS : ["gpu", "market"];
 // These are the fields that each view applies. The form hides the others.
-const FIELDS_OF = { find: FILTERS, plan: [...FILTERS, ...JOB], where: FILTERS, when: CHART_FILTERS, market: CHART_FILTERS, health: [], offer: [] };
+const FIELDS_OF = { find: FILTERS, plan: [...FILTERS, ...JOB], where: LASTING_FILTERS, when: CHART_FILTERS, market: CHART_FILTERS, health: [], offer: [] };
 
 const oneOf = (...choices) => [(text) => choices.includes(text), `one of ${choices.join(", ")}`];
 const wholeUpTo = (most) => [(text) => /^[1-9]\d*$/.test(text) && text <= most, `a whole number from 1 to ${most}`];
@@ -50,8 +50,18 @@ function splitGpu(text) {
     else if (/^\d{1,3}$/.test(part)) fields.count = part;
     else fields.gpu = words(fields.gpu, part);
   }
-  return { ...fields, gpu: fields.gpu && modelCalled(fields.gpu) };
+  return { ...fields, gpu: gpuChoices(fields.gpu).map(({ name, size }) => words(name, size && `${size}GB`)).join() };
 }
+
+// Return each model or vendor in a text such as "H100,A100-80GB" or "amd", with its size if the text gives one.
+function gpuChoices(text = "") {
+  return text.split(",").map((choice) => {
+    const [, name, size] = /^(.*?)(?:[ -]+(\d+) ?GB)?$/is.exec(choice.trim());
+    return { name: isVendor(name.toLowerCase()) ? name.toLowerCase() : name && modelCalled(name), size };
+  });
+}
+
+const isVendor = (name) => DATA.columns.gpu_vendor.values.includes(name);
 
 // Return what the link holds as `typed`, the usable part as `chosen`, and in `problems` why the rest is not usable.
 function readLink() {
@@ -80,7 +90,8 @@ function applied(chosen) {
   const state = { span: view === "offer" ? "month" : "week", ...chosen, view };
   for (const key of [...FILTERS, ...JOB]) if (!FIELDS_OF[view].includes(key)) delete state[key];
   if (view !== "find") state.market ||= "on-demand"; // Only Find is a plain list. The other views give advice.
-  if (hasOnlyFamilies(view) && state.gpu) state.gpu = MODELS.get(state.gpu) ?? state.gpu;
+  const familyOf = ({ name }) => (isVendor(name) ? [] : (MODELS.get(name) ?? name));
+  if (hasOnlyFamilies(view) && state.gpu) state.gpu = gpuChoices(state.gpu).flatMap(familyOf).join();
   return state;
 }
 

@@ -38,7 +38,9 @@ function whereView(offers, state, now) {
   function cell({ provider, region }, name, { inStock, observed, lowest, strength }) {
     const told = observed ? `in stock ${inStock} of ${observed} h` : "stock not observed";
     const title = `${name} in ${provider} ${region}: ${told}, from ${money(lowest)} per GPU`;
-    const href = linkWith({ view: "", rows: "", gpu: state.gpu || name, market: state.market, provider, region });
+    const gpu = state.gpu && !state.gpu.includes(",") && !isVendor(state.gpu) ? state.gpu : name;
+    // A comma would separate two places, and the wildcard matches it.
+    const href = linkWith({ view: "", rows: "", gpu, market: state.market, provider, region: region.replaceAll(",", "?") });
     const look = observed ? shade(strength, observed < THIN_HOURS) : { class: "unseen" };
     const text = observed ? [share(inStock / observed), el("small", {}, `of ${observed} h`)] : "listed";
     return el("a", { ...look, id: `cell-${provider}-${region}-${name}`, href, title, "aria-label": title }, text);

@@ -197,6 +197,12 @@ def test_a_term_is_paid_for_whole_and_hours_beyond_it_are_on_demand(place, marke
     assert [row["PRICE/H"] for row in cells(catalog("plan", "--hours", 1, "--term", "1y"))] == ["$4.80"]
 
 
+@pytest.mark.parametrize(("hours", "notes"), [(100, ["Without --term, the job would cost less: $600.00."]), (8760, [])])
+def test_a_plan_for_a_term_says_when_on_demand_costs_less(place, market, hours, notes):
+    market(listing(price=8, terms={12: 5}), listing("no term", price=6), listing("gone", price=1, stock="sold_out"))
+    assert place.catalog().plan(hours=hours, term="1y").notes() == notes
+
+
 def test_show_says_from_when_a_term_pays(place, market):
     market(listing(price=7.346, terms={12: 42066 / 8760, 3: 8}))
     shown = " ".join(catalog("show", place.offers()["a"].id).stdout.split())
