@@ -169,3 +169,11 @@ def test_an_agent_gets_from_a_model_to_its_launch(machines, answers):
     )
     _, [plan, launch] = mcp_session(make_server(answers), *calls)
     assert plan.structured_content["quotes"][0]["id"] == first and "vllm" in launch.structured_content["settings"]
+
+
+@pytest.mark.parametrize(("gpus", "shown"), [(4, False), (3, True)])
+def test_the_table_says_how_many_gpus_a_model_uses_only_if_some_stay_idle(place, gpus, shown):
+    place.publish(now(), [listing("machine", "H100 SXM", gpu_count=gpus, price=3 * gpus)])
+    table = catalog("query", "--model", "Qwen/Qwen3-32B", "--store", place.store.url).output
+    assert "MEMORY" in table
+    assert ("USES" in table) is shown

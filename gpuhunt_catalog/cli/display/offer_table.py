@@ -44,10 +44,10 @@ def fit_columns(offers: Sequence[Offer]) -> list[Column[Offer]]:
         text = f"{f'{least}-' if least else ''}{needed} of {usable}GB"
         return (f"tight, {text}", "yellow") if fit["tight"] else text
 
-    columns = [
-        Column[Offer]("USES", lambda offer: count((offer.fit or first)["gpus"], "GPU"), right=True, drop_order=3),
-        Column[Offer]("MEMORY", memory, right=True),
-    ]
+    columns = [Column[Offer]("MEMORY", memory, right=True)]
+    if any((offer.fit or first)["gpus"] != offer.gpu_count for offer in offers):
+        uses = Column[Offer]("USES", lambda offer: count((offer.fit or first)["gpus"], "GPU"), right=True, drop_order=3)
+        columns.insert(0, uses)
     requests = Column[Offer](
         "REQUESTS", lambda offer: f"{(offer.fit or first)['requests']:,}", right=True, drop_order=2
     )
