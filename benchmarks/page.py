@@ -37,7 +37,7 @@ def run(folder: Path) -> None:
             for _ in range(3):
                 page = browser.new_page()
                 loads.append(seconds(lambda page=page, view=view: page.goto(f"{file.as_uri()}#view={view}")))
-                assert page.locator("#view > *").count() > 1
+                assert page.locator(f"#{view}-view > *").count() > 1
             medians = [
                 median(times)
                 for times in zip(*([page.evaluate(_FILTER, step) for step in _INPUTS] for _ in range(5)), strict=True)

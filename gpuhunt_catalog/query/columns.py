@@ -4,8 +4,10 @@ Only Arrow's buffers are touched: its own conversions and compute calls would im
 longer than a whole query.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from copy import copy
+from itertools import count
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -156,9 +158,10 @@ class Columns:
 
 def _merged(pieces: Iterable[tuple[list[str], NDArray[Any]]]) -> Text:
     """Join pieces of a column, each of which has its own values and its codes into them."""
-    codes, seen = [np.empty(0, np.intp)], dict[str, int]()
+    codes = [np.empty(0, np.intp)]
+    seen = defaultdict[str, int](count().__next__)  # A value that is new gets the next code.
     for values, own_codes in pieces:
-        codes.append(np.array([*(seen.setdefault(value, len(seen)) for value in values), -1]).take(own_codes))
+        codes.append(np.array([*map(seen.__getitem__, values), -1]).take(own_codes))
     return Text(np.concatenate(codes), [*seen, None])
 
 

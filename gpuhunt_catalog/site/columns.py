@@ -1,8 +1,9 @@
 """This module encodes the offers for the page. A column is its distinct values and each row's index into them."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from itertools import count
 from operator import attrgetter
 from typing import Any
 
@@ -28,28 +29,27 @@ _IN_WORDS = (
     *("disk_price", "volume_price", "egress_price", "ingress_price", "billing_step", "terms"),
 )
 _MAPPINGS = ("provider_data", "fee_details", "terms")
-_BATCH = 4096  # Offers that are in memory at once.
+_BATCH = 1024  # Offers that are in memory at once.
 
 
-@dataclass
 class CodedColumn:
     """This is a dictionary-coded column to which rows are added."""
 
-    codes: defaultdict[Any, int] = field(default_factory=defaultdict)
-    rows: list[int] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.codes.default_factory = self.codes.__len__  # A value that is new gets the next code.
+    def __init__(self) -> None:
+        self.codes = defaultdict[Any, int](count().__next__)  # A value that is new gets the next code.
+        self.rows = array("I")  # The garbage collector would walk through a list again and again.
 
     def extend(self, values: Iterable[Any]) -> "CodedColumn":
         """Add rows, and return the column."""
-        self.rows += map(self.codes.__getitem__, values)
+        self.rows.fromlist(list(map(self.codes.__getitem__, values)))
         return self
 
     def encoded(self, convert: Any = None) -> dict[str, list[Any]]:
         """Return the column as JSON data. The rows are left out where all are the same or all are different."""
         values = [value and convert(value) for value in self.codes] if convert else list(self.codes)
-        return {"values": values} if len(values) in (1, len(self.rows)) else {"values": values, "rows": self.rows}
+        if len(values) in (1, len(self.rows)):
+            return {"values": values}
+        return {"values": values, "rows": self.rows.tolist()}
 
 
 def offer_columns(offers: Offers) -> dict[str, dict[str, list[Any]]]:

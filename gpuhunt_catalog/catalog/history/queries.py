@@ -210,4 +210,4 @@ def _changes(
         return scope.narrowed(table)
 
     tables, unread = consult(scope.loader, scope.providers, of)
-    return list(tables.values()), cursor, errors | unread
+    return list(tables.values()), dict(sorted(cursor.items())), errors | unread

@@ -12,12 +12,15 @@ from ...model.times import iso
 from ...query.filters import Question
 from ...settings import Settings
 from ...store.store import no_catalog
+from ...threads import in_parallel
 from .loader import Loaded, Loader
 from .points import Resolved, sequence_at
 from .results import Source
 from .snapshot import Published, Snapshot, before_its_first, past_snapshot
 
 T = TypeVar("T")
+
+_PROVIDERS_AT_ONCE = 2  # Each provider's history is in memory while it is read.
 
 
 @dataclass(frozen=True)
@@ -109,16 +112,21 @@ def consult(
     loader: Loader, providers: list[Loaded], read: Callable[[Published], T]
 ) -> tuple[dict[str, T], dict[str, str]]:
     """Read each provider's history, and return the results and the errors. Raise only if every provider fails."""
-    found, errors = {}, {}
-    for loaded in providers:
+
+    def attempt(loaded: Loaded) -> T | CatalogError:
         try:
-            found[loaded.provider] = loader.consult(loaded, read)
+            return loader.consult(loaded, read)
         except (UsageError, NotFoundError):
             raise
-        except NotPublishedError:
-            continue  # A provider that has never published has no history.
         except CatalogError as error:
-            errors[loaded.provider] = error
+            return error
+
+    found, errors = {}, {}
+    for loaded, result in zip(providers, in_parallel(attempt, providers, _PROVIDERS_AT_ONCE), strict=True):
+        if not isinstance(result, CatalogError):
+            found[loaded.provider] = result
+        elif not isinstance(result, NotPublishedError):  # A provider that has never published has no history.
+            errors[loaded.provider] = result
     if errors and not found:
         raise next(iter(errors.values()))
     return found, {name: str(error) for name, error in errors.items()}
