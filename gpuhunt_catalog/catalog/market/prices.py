@@ -50,15 +50,16 @@ def index_change(periods: Sequence[Mapping[str, Any]]) -> str | None:
 
 def _asks(observed: pd.DataFrame, times: Times, seller: str) -> pd.DataFrame:
     """Return each seller's lowest price for one GPU, at the last moment of each period at which it had one."""
-    offered = observed[observed["passes"] & (observed["stock"] != "sold_out") & (observed["gpu_count"] > 0)]
-    offered = offered[offered["price"].notna()]
+    is_offered = observed["passes"] & (observed["stock"] != "sold_out") & (observed["gpu_count"] > 0)
+    offered = observed[["gpu_name", seller, "start", "end"]].assign(price=observed["price"] / observed["gpu_count"])
+    # Of the spans that begin and end together, only the cheapest can count.
+    offered = offered[is_offered].dropna().groupby(list(offered)[:-1], observed=True, as_index=False, sort=False).min()
     # A period includes its end, so a poll on the stroke of midnight closes the day.
     span, period, _, end = overlaps(
         offered["start"].to_numpy(), offered["end"].to_numpy(), np.append(times[0], times[1:-1] + 1), times[1:] + 1
     )
     keys = ["period", "gpu_name", seller]
-    pieces = offered[keys[1:]].iloc[span].assign(period=period, end=end)
-    pieces["price"] = (offered["price"] / offered["gpu_count"]).to_numpy()[span].round(6)
+    pieces = offered.iloc[span].assign(period=period, end=end).round({"price": 6})
     latest = pieces[pieces["end"] == pieces.groupby(keys, observed=True)["end"].transform("max")]
     asks = latest.groupby(keys, observed=True, as_index=False)[["price"]].min()
     return asks.astype(dict.fromkeys(keys[1:], object))
