@@ -1,4 +1,4 @@
-"""This module makes a short-lived command start quickly.
+"""This module makes a command start quickly, and keeps the daemon's memory small.
 
 The library does none of this, because its process belongs to the user.
 """
@@ -8,6 +8,8 @@ import os
 import sys
 from importlib import import_module
 from types import ModuleType
+
+_M_ARENA_MAX = -8  # This is the option's number in glibc's malloc.h.
 
 
 class _NoPandas:
@@ -47,3 +49,12 @@ def keep_pandas_out() -> None:
         pa.array([])
     finally:
         sys.meta_path.remove(finder)
+
+
+def share_one_heap() -> None:
+    """Make all threads allocate from one heap. glibc gives each thread its own, and those fragment over the weeks."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

@@ -34,6 +34,7 @@ from ..display.output import PARTIAL, one_line, safe_message, say, with_options
 from ..find.watch import WatchLog, status_of
 from ..options import store_options, unattended_config
 from ..share.export import run_configured
+from ..startup import share_one_heap
 
 GRACE_SECONDS = 20
 
@@ -65,6 +66,7 @@ def command(
     \b
       catalog schedule --config schedules/hourly.toml
     """
+    share_one_heap()
     config = unattended_config(config)
     settings = load_settings(store, config)
     check_watches(settings)
