@@ -93,7 +93,8 @@ def test_a_wheel_passes_its_workflows_step_and_plans_and_serves(wheel, tmp_path)
         assert done.returncode == status, done.stderr
     installed.check_the_main_job(served=True)
     assert len(json.loads(installed.run("providers --format json"))) == len(OURS)
-    assert "pip install '.[mcp]'" in installed.run("mcp", status=1)
+    advice = f"uv pip install --python {tmp_path}/env/bin/python 'mcp>="
+    assert advice in installed.run("mcp", status=1)
     [package] = tmp_path.glob("env/lib/*/site-packages")
     shipped = {path.relative_to(package / "gpuhunt_providers") for path in package.glob("gpuhunt_providers/*/*.toml")}
     assert shipped == {path.relative_to(ROOT / "providers") for path in ROOT.glob("providers/*/*.toml")}
