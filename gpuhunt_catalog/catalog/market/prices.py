@@ -51,9 +51,10 @@ def index_change(periods: Sequence[Mapping[str, Any]]) -> str | None:
 def _asks(observed: pd.DataFrame, times: Times, seller: str) -> pd.DataFrame:
     """Return each seller's lowest price for one GPU, at the last moment of each period at which it had one."""
     is_offered = observed["passes"] & (observed["stock"] != "sold_out") & (observed["gpu_count"] > 0)
-    offered = observed[["gpu_name", seller, "start", "end"]].assign(price=observed["price"] / observed["gpu_count"])
-    # Of the spans that begin and end together, only the cheapest can count.
-    offered = offered[is_offered].dropna().groupby(list(offered)[:-1], observed=True, as_index=False, sort=False).min()
+    # Of a seller's spans that begin and end together, only the cheapest can count.
+    span_keys = ["gpu_name", seller, "start", "end"]
+    priced = observed[span_keys].assign(price=observed["price"] / observed["gpu_count"])[is_offered].dropna()
+    offered = priced.groupby(span_keys, observed=True, as_index=False, sort=False).min()
     # A period includes its end, so a poll on the stroke of midnight closes the day.
     span, period, _, end = overlaps(
         offered["start"].to_numpy(), offered["end"].to_numpy(), np.append(times[0], times[1:-1] + 1), times[1:] + 1
