@@ -94,7 +94,7 @@ class CodedFile:
     """This is a dictionary-coded Parquet file whose columns are read only when they are needed."""
 
     def __init__(self, data: bytes, schema: pa.Schema) -> None:
-        self._file, self._schema = _coded_file(data, schema), schema
+        self._data, self._file, self._schema = data, _coded_file(data, schema), schema
         self._rows, self._kept = int(self._file.metadata.num_rows), None
 
     def __len__(self) -> int:
@@ -113,11 +113,12 @@ class CodedFile:
         """Return a column. A column that the file lacks is all null."""
         if name not in self._file.schema.names:
             return pa.chunked_array([pa.nulls(len(self), self._schema.field(name).type)])
-        column = self._file.read([name], use_threads=False).column(name)
         if self._kept is None:
-            return column
-        kept = column.filter(self._kept)
-        # Decoding drops the dictionary's entries for the rows that are left out, which may be a million ids.
+            return self._file.read([name], use_threads=False).column(name)
+        # Coding a million ids is slow, and most of their rows are about to be left out.
+        file = pq.ParquetFile(pa.BufferReader(self._data), metadata=self._file.metadata) if name == "id" else self._file
+        kept = file.read([name], use_threads=False).column(name).filter(self._kept)
+        # Decoding drops the dictionary's entries for the rows that are left out.
         return kept.cast(pa.string()) if self._schema.field(name).type == pa.string() else kept
 
 

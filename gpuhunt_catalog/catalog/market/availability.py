@@ -99,11 +99,16 @@ def _union(group: Times, start: Times, end: Times) -> _Intervals:
 
 def _low_and_median(cell: Times, price: Numbers, length: Times, cells: int) -> tuple[Numbers, Numbers]:
     """Return each cell's lowest price, and its median price weighted by the time for which each price held."""
-    held = pd.Series(length).groupby([cell, price]).sum()
-    by_cell, prices = held.groupby(level=0), held.index.to_frame().set_axis(["cell", "price"], axis=1)
-    past_half = prices[2 * by_cell.cumsum() >= by_cell.transform("sum")]
-    low, median = (table.groupby("cell")["price"].min().reindex(range(cells)) for table in (prices, past_half))
-    return low.to_numpy(float), median.to_numpy(float)
+    ranks, prices = pd.factorize(price, sort=True)
+    held = pd.Series(length).groupby(cell * len(prices) + ranks).sum()  # This is sorted by cell, and then by price.
+    cell, ranks = np.divmod(held.index.to_numpy(), len(prices))
+    priced, first, counts = np.unique(cell, return_index=True, return_counts=True)
+    elapsed = np.append(0, held.cumsum())
+    halfway = (elapsed[first] + elapsed[first + counts] + 1) // 2
+    low, median = np.full((2, cells), np.nan)
+    low[priced] = prices[ranks[first]]
+    median[priced] = prices[ranks[np.maximum(np.searchsorted(elapsed, halfway) - 1, first)]]
+    return low, median
 
 
 def _sell_outs(seen: _Intervals, in_stock: _Intervals, groups: int) -> pd.DataFrame:

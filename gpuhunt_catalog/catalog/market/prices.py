@@ -88,19 +88,21 @@ def _index(listed: pd.DataFrame, times: Times, keys: list[str]) -> pd.DataFrame:
     # A chain depends on its steps, so longer periods are stepped through by the day.
     steps = np.union1d(times[1:], np.arange(-(-times[1] // _DAY_MS) * _DAY_MS, times[-1], _DAY_MS))
     first, beyond = (np.searchsorted(steps, listed[name].to_numpy()) for name in ("start", "end"))
-    spans = listed.assign(first=first, beyond=beyond)[(first < beyond) & (listed["gpu_count"] > 0)]
-    spans = spans[spans["native_price"] > 0]
-    spans = spans.sort_values(["id", "first"])
-    sellers = spans.groupby(list(dict.fromkeys([*keys, "cloud"])), observed=True)
-    seller, before = sellers.ngroup().to_numpy(), spans.shift()
-    follows = ((before["id"] == spans["id"]) & (before["beyond"] == spans["first"])).to_numpy()
-    follows = follows & (before["currency"] == spans["currency"]).to_numpy()
-    ratios = np.log(spans["native_price"] / before["native_price"]).to_numpy()[follows]
+    ids, currencies = (listed[name].cat.codes.to_numpy() for name in ("id", "currency"))
+    prices = listed["native_price"].to_numpy()
+    rows = np.flatnonzero((first < beyond) & (listed["gpu_count"] > 0) & (prices > 0))
+    rows = rows[np.lexsort((first[rows], ids[rows]))]
+    before = np.roll(rows, 1)
+    follows = (ids[before] == ids[rows]) & (beyond[before] == first[rows]) & (currencies[before] == currencies[rows])
+    ratios = np.log(prices[rows] / prices[before])[follows]
+    seller_keys = list(dict.fromkeys([*keys, "cloud"]))
+    sellers = listed[seller_keys].take(rows).groupby(seller_keys, observed=True)
+    seller = sellers.ngroup().to_numpy()
 
     compared, moves, repriced = np.zeros((3, sellers.ngroups, len(steps) + 1))
-    np.add.at(compared, (seller, spans["first"].to_numpy() + ~follows), 1)
-    np.add.at(compared, (seller, spans["beyond"].to_numpy()), -1)
-    changed_at = seller[follows], spans["first"].to_numpy()[follows]
+    np.add.at(compared, (seller, first[rows] + ~follows), 1)
+    np.add.at(compared, (seller, beyond[rows]), -1)
+    changed_at = seller[follows], first[rows][follows]
     np.add.at(moves, changed_at, ratios)
     np.add.at(repriced, changed_at, ratios != 0)
     compared = compared.cumsum(axis=1)

@@ -1,8 +1,9 @@
 """This module turns a provider's history into spans of time in which an offer kept its price and its stock."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -175,9 +176,15 @@ def _table(columns: Columns, rows: Rows, starts: Times, ends: Times) -> pd.DataF
 def _categorical(text: Text) -> "pd.Categorical[Any]":
     """Return a column with the values that it uses as its categories, in alphabetical order."""
     used = np.flatnonzero(np.bincount(text.codes + 1)[1:])
-    recoded = np.full(len(text.values), -1)
-    recoded[used], values = pd.factorize(np.array([text.values[code] for code in used.tolist()], object), sort=True)
-    return pd.Categorical.from_codes(recoded[text.codes], pd.Index(values, dtype=object))
+    recoded, values = np.full(len(text.values), -1), [text.values[code] for code in used.tolist()]
+    categories = _categories(values)
+    recoded[used] = categories.get_indexer(pd.Index(values, dtype=object))
+    return pd.Categorical.from_codes(recoded[text.codes], categories)
+
+
+def _categories(values: Iterable[str]) -> pd.Index:
+    """Return the distinct values in order. Ids come in sorted runs, which make sorting quick. A set would lose them."""
+    return pd.Index(sorted(dict.fromkeys(values)), dtype=object)
 
 
 def _joined(tables: Sequence[pd.DataFrame], observed: bool = False) -> pd.DataFrame:
@@ -189,7 +196,7 @@ def _joined(tables: Sequence[pd.DataFrame], observed: bool = False) -> pd.DataFr
         return tables[0]
     texts = {}
     for name in TEXTS:
-        values = pd.Index(sorted({value for table in tables for value in table[name].cat.categories}), dtype=object)
+        values = _categories(chain.from_iterable(table[name].cat.categories.tolist() for table in tables))
         codes = [table[name].cat.set_categories(values).cat.codes.to_numpy() for table in tables]
         texts[name] = pd.Categorical.from_codes(np.concatenate(codes), values)
     numbers = {
