@@ -1,4 +1,4 @@
-"""This module makes a command start quickly, and keeps the daemon's memory small.
+"""This module makes a command start quickly, and keeps its memory small.
 
 The library does none of this, because its process belongs to the user.
 """
@@ -52,7 +52,7 @@ def keep_pandas_out() -> None:
 
 
 def share_one_heap() -> None:
-    """Make all threads allocate from one heap. glibc gives each thread its own, and those fragment over the weeks."""
+    """Make all threads allocate from one heap. With a heap for each, no thread can reuse what another has freed."""
     import ctypes
     import platform
 

@@ -2,15 +2,15 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ..catalog.descriptions import depends_on, describe
+from ..catalog.reader.fields import build_offers
 from ..catalog.reader.results import Offers
 from ..model.offer import Offer
 from ..model.schema import COUNTERS
@@ -56,11 +56,11 @@ def offer_columns(offers: Offers) -> dict[str, dict[str, list[Any]]]:
     """Return the encoded columns of these offers."""
     columns: dict[str, CodedColumn] = defaultdict(CodedColumn)
     for start in range(0, max(len(offers), 1), _BATCH):
-        batch = list(offers[start : start + _BATCH])
+        fields = offers[start : start + _BATCH].field_columns()
         for name in _PLAIN:
-            columns[name].extend(map(attrgetter(name), batch))
-        for name in _IN_WORDS:
-            columns[name].extend(_descriptions(batch, name))
+            columns[name].extend(fields[name])
+        for name, texts in _descriptions(fields):
+            columns[name].extend(texts)
     forecast = offers.forecast_columns()
     for name in ("stale_at", "stock_checked_at"):
         columns[name].extend(forecast[name].cast(pa.int64()).to_pylist())
@@ -74,12 +74,22 @@ def offer_columns(offers: Offers) -> dict[str, dict[str, list[Any]]]:
     return {name: column.encoded(conversions.get(name)) for name, column in columns.items()}
 
 
-def _descriptions(offers: Sequence[Offer], name: str) -> Iterable[str]:
-    """Describe a field once for each set of offers that agree in it. Equal mappings are usually one shared object."""
-    parts = [(map(attrgetter(part), offers), part in _MAPPINGS) for part in depends_on(name)]
-    keys = list(zip(*(map(id, values) if is_mapping else values for values, is_mapping in parts), strict=True))
-    texts = {key: "\n".join(describe(offer, name)) for key, offer in dict(zip(keys, offers, strict=True)).items()}
-    return map(texts.__getitem__, keys)
+def _descriptions(fields: Mapping[str, Sequence[Any]]) -> Iterator[tuple[str, Iterable[str]]]:
+    """Yield each name in `_IN_WORDS` with every row's description. Rows that agree in a field share one description."""
+    examples = {name: _first_alike(fields, depends_on(name)) for name in _IN_WORDS}
+    rows = list(set().union(*examples.values()))
+    built = build_offers(Offer, {name: [values[row] for row in rows] for name, values in fields.items()})
+    offers = dict(zip(rows, built, strict=True))
+    for name, example_rows in examples.items():
+        texts = {row: "\n".join(describe(offers[row], name)) for row in set(example_rows)}
+        yield name, map(texts.__getitem__, example_rows)
+
+
+def _first_alike(fields: Mapping[str, Sequence[Any]], names: Sequence[str]) -> list[int]:
+    """Return, for each row, the first row that has the same values. Equal mappings are usually one shared object."""
+    keys = zip(*(map(id, fields[name]) if name in _MAPPINGS else fields[name] for name in names), strict=True)
+    first_rows: dict[tuple[Any, ...], int] = {}
+    return list(map(first_rows.setdefault, keys, count()))
 
 
 def _shortest(counter: float) -> float:

@@ -1,11 +1,13 @@
 """This module gathers the page's data from the library. The page's script only filters, ages and draws the data."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
 
 from ..catalog.api import Catalog
+from ..catalog.market.past import Past
 from ..catalog.reader.health import Health
 from ..catalog.reader.results import Offers, Source
 from ..launch.commands import console_of
@@ -55,19 +57,20 @@ def list_data(catalog: Catalog, offers: Offers, healths: Iterable[Health], publi
 
 def past_data(catalog: Catalog, offers: Offers, public: Public) -> dict[str, Any]:
     """Return the charts that a static page must carry. A served page asks its server for each chart instead."""
-    since, until = offers.as_of - LONGEST_SPAN, offers.as_of
+    read = partial(catalog.past, since=offers.as_of - LONGEST_SPAN, until=offers.as_of)
     try:
-        by_market = {}
-        for market in ("on-demand", "spot"):
-            past = catalog.past(since=since, until=until, spot=market == "spot")
-            by_market[market] = {span: charts(past, span, public) for span in SPANS}
-        prices = offer_prices(catalog.past(since=since, until=until, advice=False, gpu=ANY_ACCELERATOR).spans())
+        by_market = {market: _all_charts(read(spot=market == "spot"), public) for market in ("on-demand", "spot")}
+        prices = offer_prices(read(advice=False, gpu=ANY_ACCELERATOR).spans())
     except CatalogError as error:
         return {"past_error": public(str(error))}
     row_of = {offer_id: row for row, offer_id in enumerate(offers.ids())}
     prices = prices.groupby("id").tail(MOST_PRICES).assign(id=lambda table: table["id"].map(row_of)).dropna()
     columns = {name: CodedColumn().extend(prices[name].tolist()).encoded() for name in prices}
     return {"charts": by_market, "prices": {"rows": len(prices), "most": MOST_PRICES, "columns": columns}}
+
+
+def _all_charts(past: Past, public: Public) -> dict[str, Any]:
+    return {span: charts(past, span, public) for span in SPANS}
 
 
 def _provider(source: Source, health: Health | None, public: Public) -> dict[str, Any]:

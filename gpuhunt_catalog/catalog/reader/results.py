@@ -130,13 +130,17 @@ class Offers(Sequence[Offer]):
         """Return the offers' ids, without building the offers."""
         return self._view.columns.text("id").take(self._rows)
 
+    def field_columns(self) -> dict[str, Sequence[Any]]:
+        """Return each field's name with its value in every offer, without building the offers."""
+        return self._values(self._rows)
+
     def to_arrow(self, *, forecast: bool = False) -> pa.Table:
         """Return the offers as an Arrow table. `provider_data`, `terms` and `fee_details` are JSON text.
 
         `forecast=True` adds the columns from which `stale` and `chance` can be worked out for a later time. Those are
         `stale_at`, `stock_checked_at` and the four counters of stock. It also adds each offer's `part`.
         """
-        values = self._values(self._rows)
+        values = self.field_columns()
         for name in ("provider_data", "terms", "fee_details", "fit"):
             values[name] = [None if value is None else json.dumps(value) for value in values[name]]
         names = [*FIELDS, *(name for name in values if name not in FIELDS)]

@@ -13,6 +13,7 @@ from ...store.blobs.open import open_blobs
 from ..display.output import say
 from ..display.sources import report_loaded
 from ..options import open_catalog, reader_options
+from ..startup import share_one_heap
 
 
 @click.command("site")
@@ -27,6 +28,7 @@ def command(dest: str, show: bool, for_others: bool, force: bool, **options: Any
     \b
       catalog site my-page --open
     """
+    share_one_heap()
     config = options["config"]
     blobs = open_blobs(dest, load_settings(config=config).s3)
     catalog, _ = open_catalog(options)
