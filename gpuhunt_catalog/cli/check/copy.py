@@ -1,5 +1,6 @@
 """This module defines the command `catalog copy`."""
 
+import shlex
 import sys
 from collections.abc import Sequence
 
@@ -44,7 +45,12 @@ def command(places: Sequence[str], restore: bool, config: str | None) -> None:
                 copy_provider(origin, destination, provider, sizes.append)
             except StoreError as error:
                 failures.append(f"{provider} was not copied. {error}")
-    copy_the_rest(origin, destination, sizes.append)
+    if not copy_the_rest(origin, destination, sizes.append):
+        way_out = "copy from the directory or the bucket behind that address"
+        if origin.url.startswith("github://"):
+            way_out = f"run `catalog branch copy {shlex.quote(destination.url)}` in a clone of the repository"
+        say(f"{origin.url} cannot be listed, so the watches' state and the reports were not copied.")
+        say(f"For those, {way_out}.")
     for failure in failures:
         say(failure)
     for provider in sorted(set(index.providers if (index := destination.index()) else ()) - set(providers)):

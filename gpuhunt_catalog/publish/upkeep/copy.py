@@ -56,14 +56,17 @@ def copy_provider(source: Store, target: Store, provider: str, progress: Progres
     target.register_provider(provider, sample=bool(index and index.sample))
 
 
-def copy_the_rest(source: Store, target: Store, progress: Progress) -> None:
-    """Copy the watches' state and the shared reports, if the source's folders can be listed."""
-    for folder in _OTHER_FOLDERS if source.blobs.folders(ROOT) else ():
+def copy_the_rest(source: Store, target: Store, progress: Progress) -> bool:
+    """Copy the watches' state and the shared reports. Return False if the source cannot be listed to find them."""
+    if not source.blobs.folders(ROOT):
+        return False
+    for folder in _OTHER_FOLDERS:
         for key in source.blobs.list(folder):
             blob, old = (None, None) if "/." in key else (source.blobs.read(key), target.blobs.read(key))
             if blob and not (old and old.data == blob.data):
                 target.blobs.write(key, blob.data)
                 progress(len(blob.data))
+    return True
 
 
 def _copy_files(source: Store, target: Store, manifest: Manifest, progress: Progress) -> None:
