@@ -21,7 +21,6 @@ Config = dict[str, Any]
 _ID = re.compile(r"[A-Za-z0-9][\w.-]{0,95}/[A-Za-z0-9][\w.-]{0,95}", re.ASCII)
 _QUANTIZATION_FILE = "hf_quant_config.json"
 _CACHED_SECONDS, _PATIENCE_SECONDS, _MOST_BYTES, _MOST_REDIRECTS = 86_400, 15, 4 << 20, 4
-_OR_A_FILE = "or give the path of its config.json"
 
 
 def hub_id(model: str | os.PathLike[str]) -> str | None:
@@ -72,8 +71,8 @@ def _from_hub(id: str, *, public: bool) -> Config:
     if config and (offline or 0 <= time.time() - fetched_at < _CACHED_SECONDS):
         return dict(config)
     if offline:
-        raise NotFoundError(f"{id} is not cached, and HF_HUB_OFFLINE is set. Unset it, {_OR_A_FILE}.")
-    late = StoreError(f"The Hugging Face Hub did not answer for {id} in time. Try again, {_OR_A_FILE}.")
+        raise NotFoundError(f"{id} is not cached, and HF_HUB_OFFLINE is set. Unset it, {_or_else(public)}.")
+    late = StoreError(f"The Hugging Face Hub did not answer for {id} in time. Try again, {_or_else(public)}.")
     try:
         fresh = within(_PATIENCE_SECONDS, lambda: _fetch(endpoint, id, "" if public else _token(), public), late)
     except StoreError:
@@ -124,16 +123,22 @@ def _fetch(endpoint: str, id: str, token: str, public: bool) -> Config:
                 config = _joined(id, text, get(client, _QUANTIZATION_FILE))
             return config
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise StoreError(f"Cannot reach the Hugging Face Hub for {id} ({error}). Try again, {_OR_A_FILE}.") from None
+        way_out = f"Try again, {_or_else(public)}."
+        raise StoreError(f"Cannot reach the Hugging Face Hub for {id} ({error}). {way_out}") from None
 
 
 def _refusal(id: str, status: int, code: str | None, public: bool) -> CatalogError:
     if code == "GatedRepo" and public:
         return NotFoundError(f"{id} is gated, and this server uses no token. Name an open model of the same shape.")
     if code == "GatedRepo":
-        return NotFoundError(f"{id} is gated. Accept its licence on the Hub and set HF_TOKEN, {_OR_A_FILE}.")
+        return NotFoundError(f"{id} is gated. Accept its licence on the Hub and set HF_TOKEN, {_or_else(public)}.")
     if code == "EntryNotFound":
         return NotFoundError(f"{id} has no config.json, as with GGUF files and adapters. Name the original model.")
     if status in (401, 403, 404):
         return NotFoundError(f"The Hub has no open model {id}. Check its name" + ("." if public else ", or HF_TOKEN."))
-    return StoreError(f"The Hugging Face Hub answered {status} for {id}. Try again, {_OR_A_FILE}.")
+    return StoreError(f"The Hugging Face Hub answered {status} for {id}. Try again, {_or_else(public)}.")
+
+
+def _or_else(public: bool) -> str:
+    """Return the way to do without the Hub. A server's caller cannot name a file."""
+    return "or name a well-known model of the same shape" if public else "or give the path of its config.json"

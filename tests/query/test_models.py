@@ -12,6 +12,7 @@ from fastapi.testclient import TestClient
 from gpuhunt_catalog import Catalog, CatalogError, UsageError, render
 from gpuhunt_catalog.launch.render import TARGETS
 from gpuhunt_catalog.model.times import now
+from gpuhunt_catalog.query.values import PublicModelId
 from gpuhunt_catalog.server.answers import Answers
 from gpuhunt_catalog.server.app import make_app
 from gpuhunt_catalog.server.monitor import Monitor
@@ -58,6 +59,16 @@ def test_the_first_row_is_the_cheapest_machine_that_fits(machines):
     # 8.03 billion parameters of 2 bytes, and 8,192 tokens of 128 KiB.
     assert (first.instance_name, first.fit["weights"], first.fit["cache"]) == ("l4", 14.96, 1)
     assert first.total == pytest.approx(0.5 * 730 + 0.1 * 56)  # The disk holds the weights and the image.
+
+
+@pytest.mark.parametrize("offline", ["0", "1"])
+def test_a_servers_caller_is_not_told_to_give_a_file(machines, serve, monkeypatch, offline):
+    monkeypatch.setenv("HF_ENDPOINT", serve(lambda request: httpx.Response(500)).url + "/hub.example")
+    monkeypatch.setenv("HF_HUB_OFFLINE", offline)
+    with pytest.raises(CatalogError, match="give the path of its config"):
+        machines.query(model="acme/new")
+    with pytest.raises(CatalogError, match="a well-known model of the same shape"):
+        machines.query(model=PublicModelId("acme/new"))
 
 
 def test_a_tight_machine_is_counted_and_is_added_only_on_request(machines):
