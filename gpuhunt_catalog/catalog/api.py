@@ -18,7 +18,7 @@ from ..model.times import EPOCH, iso, now, parse_duration, parse_time
 from ..query.columns import Columns, Numbers
 from ..query.conditions import Condition
 from ..query.engine import PER_REQUEST, Sort, SortKey, parse_sort, passing, ranks, unrentable
-from ..query.filters import MOVING, Filters, Question, flag, moving_filters, without_moving
+from ..query.filters import Filters, Question, flag, moving_filters, moving_names, without_moving
 from ..query.values import switch
 from ..settings import data_path, load_settings, store_digest
 from ..store.blobs.deadline import deadline
@@ -346,7 +346,7 @@ class Catalog(Reader):
         """Return, for each provider, what each poll saw of one offer or of the offers that pass the filters."""
         from .history.queries import timelines
 
-        if moving := [name for name in MOVING if filters.get(name)]:
+        if moving := moving_names(filters):
             raise UsageError(f"A timeline follows offers as their price and stock change. Leave out {flag(moving[0])}.")
         with deadline(self._loader.timeout):
             return timelines(self._scope(id, filters), since, until)
@@ -361,21 +361,22 @@ class Catalog(Reader):
         self._question(filters)  # This refuses a wrong price or chance.
         question = self._question({**without_moving(filters), "include_retired": True}, past=True)
         given, named = question.given.keys() - {"include_retired"}, question.providers is not None
-        moving = self._within_policy(moving_filters(filters))
-        selection = partial(Selection, self._loader, named=named, moving=moving, price_rules=self._price_rules)
+        selection = partial(Selection, self._loader, named=named, price_rules=self._price_rules)
         if offer_id is not None:
             if given:
                 raise UsageError("Give an offer's id or filters, not both.")
             offer = self.get(offer_id)
-            return selection(self._loader.get([offer.provider], ()), {offer.provider: [offer.id]})
+            own = self._question({"provider": offer.provider, "gpu": "0..", "include_retired": True}, past=True)
+            moving = self._moving(question, filters, lambda: self._present(own)[1])
+            return selection(self._loader.get([offer.provider], ()), {offer.provider: [offer.id]}, moving=moving)
         if given <= {"provider"} and not self._policy:
-            return selection(self._load(question), {})
+            return selection(self._load(question), {}, moving=moving_filters(filters))
         providers, view = self._present(question)
         rows = np.flatnonzero(passing(view, question.conditions))
         ids: dict[str, list[str]] = {loaded.provider: [] for loaded in providers}
         for id, table in sorted(zip(view.columns.text("id").take(rows), view.columns.table_of_row[rows], strict=True)):
             ids[view.frame.snapshots[table].provider].append(id)
-        return selection(providers, ids)
+        return selection(providers, ids, moving=self._moving(question, filters, lambda: view))
 
     def prices(
         self,
@@ -442,16 +443,17 @@ class Catalog(Reader):
         With `advice=False`, spot offers and slices count too, as they do in `query`.
         """
         from .market.past import Past
-        from .market.spans import Spans, spans_of, split_filters
+        from .market.spans import Spans, check_filters, spans_of
 
-        lasting, moving = split_filters(filters)
-        question = self._question(lasting, advice=advice, past=True)
+        check_filters(filters)
+        question = self._question(without_moving(filters), advice=advice, past=True)
         start, end = parse_time(since), min(parse_time(until), now())
-        of_provider = partial(spans_of, question=question, moving=self._within_policy(moving), since=start, until=end)
 
         def read() -> Spans:
             with deadline(self._loader.timeout):
                 providers, view = self._present(question)
+            moving = self._moving(question, filters, lambda: view)
+            of_provider = partial(spans_of, question=question, moving=moving, since=start, until=end)
             # Each file of the history has a deadline of its own, since a year has many files.
             found, errors = consult(self._loader, providers, of_provider)
             spans = Spans.joined(found)

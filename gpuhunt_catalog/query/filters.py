@@ -5,7 +5,7 @@ The command's options, the library's keywords and the explanation all come from 
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
@@ -19,7 +19,7 @@ from ..model.providers import provider_name
 from ..model.volumes import Volume, placements
 from ..threads import lazy
 from . import conditions, names
-from .columns import Mask, Numbers
+from .columns import Mask, Numbers, Text
 from .conditions import Condition, Filterable
 from .engine import passing
 from .gpu_spec import ANY_COUNT, GpuChoice, check_names, parse_gpu_spec
@@ -130,6 +130,7 @@ OPTIONS: dict[str, Option] = {name: hint.__metadata__[0] for name, hint in Filte
 
 # An offer passes and fails these filters as its price and its stock change.
 MOVING = ("in_stock", "min_chance", "min_price", "max_price")
+_ANY_PRICE = Range(0, math.inf)
 MODEL_OPTIONS = ("task", "context", "batch", "quantization", "tight")
 MARKETS = frozenset({"spot", "on_demand"})
 _NOT_RETIRED = Condition("leaving out retired offers", lambda view: view.columns.number("retired") == 0)
@@ -149,17 +150,35 @@ def given_names(filters: Mapping[str, Any]) -> set[str]:
 class MovingFilters:
     """These are the filters that an offer passes and fails as its price and its stock change."""
 
-    prices: Range = Range()  # noqa: RUF009 (It is frozen.)
+    prices: Range = _ANY_PRICE
     in_stock: bool = False
+    # Each alternative has the ids of the offers that it describes, and its own filters on price and stock.
+    any_of: tuple[tuple[frozenset[str], "MovingFilters"], ...] = ()
+    policy: "MovingFilters | None" = None  # Only a policy's limits on price bind the past.
 
     @property
-    def limits_price(self) -> bool:
-        """Return whether any price would fail."""
-        return self.prices.low > 0 or self.prices.high < math.inf
+    def limits_nothing(self) -> bool:
+        """Return whether every price and every state of stock passes."""
+        return self == MovingFilters(policy=self.policy and MovingFilters())
+
+    def passes(self, ids: Text, prices: Numbers, in_stock: Mask) -> Mask:
+        """Return the rows that pass. A row without a price fails every limit on price."""
+        mask = (self.prices.holds(prices) | (self.prices == _ANY_PRICE)) & (in_stock | (not self.in_stock))
+        if self.any_of:
+            mask &= np.any([ids.among(own) & limits.passes(ids, prices, in_stock) for own, limits in self.any_of], 0)
+        if self.policy:
+            mask &= self.policy.passes(ids, prices, np.ones_like(in_stock))
+        return mask
+
+
+def moving_names(filters: Mapping[str, Any]) -> list[str]:
+    """Return the names of the filters on price and stock that are in use, including those under `any_of`."""
+    within = (name for own in _alternatives(filters) for name in moving_names(own))
+    return [*(name for name in MOVING if filters.get(name)), *within]
 
 
 def moving_filters(filters: Mapping[str, Any]) -> MovingFilters:
-    """Return the filters on price and stock."""
+    """Return the filters on price and stock, without those under `any_of`."""
     low, high, in_stock = map(filters.get, ("min_price", "max_price", "in_stock"))
     prices = Range(price(low or 0), math.inf if high is None else price(high))
     if prices.low > prices.high:
@@ -310,6 +329,15 @@ class Question:
         mask = passing(view, self.conditions)
         return mask if self.providers is None else mask & view.columns.text("provider").among(self.providers)
 
+    def moving(self, filters: Mapping[str, Any], view: Callable[[], Filterable]) -> MovingFilters:
+        """Return the filters on price and stock that `without_moving` took from this question's `filters`."""
+        limits = [one.moving(own, view) for one, own in zip(self._alternatives, _alternatives(filters), strict=True)]
+        if all(own.limits_nothing for own in limits):
+            return moving_filters(filters)
+        ids = view().columns.text("id")
+        described = (frozenset(ids.take(np.flatnonzero(one.takes(view())))) for one in self._alternatives)
+        return replace(moving_filters(filters), any_of=tuple(zip(described, limits, strict=True)))
+
     def disk_needed(self, view: Filterable) -> Numbers:
         """Return the GB of disk for each row. If an offer fits several alternatives, the smallest need counts."""
         least = conditions.disk_range(self.given["disk"]).low if "disk" in self.given else 0
@@ -335,7 +363,7 @@ def _alternatives(given: Mapping[str, Any]) -> list[dict[str, Any]]:
 
     An alternative inherits `gpu` and `instance` unless it names its own. Retired offers are left to the outer question.
     """
-    sets = given.get("any_of", ())
+    sets = () if given.get("any_of") is None else given["any_of"]
     if not isinstance(sets, list | tuple) or not all(isinstance(own, Mapping) for own in sets):
         raise UsageError(
             'any_of takes a list of sets of filters, such as [{"gpu": "L4"}, {"gpu": "A10", "spot": True}].'

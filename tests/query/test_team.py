@@ -146,6 +146,59 @@ def test_a_policys_price_limit_binds_the_change_feed(market, configure):
     assert {change.instance_name for change in market.catalog().changes()} == {"us", "host"}
 
 
+PRICED_ALTERNATIVES = [{"provider": "aws", "max_price": 60}, {"provider": "acme", "max_price": 2.5}]
+
+
+@pytest.fixture(params=["in the policy", "in the question"])
+def priced_alternatives(request, configure):
+    if request.param == "in the question":
+        return {"any_of": PRICED_ALTERNATIVES}
+    configure('[policy]\nany_of = [{ provider = "aws", max_price = 60 }, { provider = "acme", max_price = 2.5 }]')
+    return {}
+
+
+def test_each_alternatives_price_limit_binds_the_change_feed(market, priced_alternatives):
+    market.publish(now(), [listing("ro", price=3.5), listing("us", price=4, country="US", region="US-1")])
+    changes = market.catalog().changes(**priced_alternatives)
+    expected = [("p5.48xlarge", 56), ("spot", 30), ("us", 2), ("us", 4)]  # The last change takes it past the limit.
+    assert sorted((change.instance_name, change.price) for change in changes) == expected
+
+
+def test_each_alternatives_price_limit_binds_the_past(market, priced_alternatives):
+    market.publish(now(), [listing("ro", price=2.25), listing("us", price=4, country="US", region="US-1")])
+    spans = market.catalog().past(advice=False, **priced_alternatives).spans()
+    assert sorted(spans["price"]) == [2, 2.25, 30, 56]
+
+
+def test_an_alternatives_price_limit_binds_the_changes_of_one_offer(place, configure):
+    for price in (3.5, 3, 2.4):
+        place.publish(now(), [listing(price=price)])
+    configure('[policy]\nany_of = [{ provider = "aws" }, { max_price = 2.5 }]')
+    reader = place.catalog()
+    assert [change.price for change in reader.changes(id=reader.query()[0].id)] == [2.4]
+
+
+def test_an_alternative_may_ask_for_changes_of_what_is_in_stock(place):
+    place.publish(now(), [listing("there"), listing("gone", stock="sold_out"), listing("any", stock="sold_out")])
+    changes = place.catalog().changes(any_of=[{"in_stock": True}, {"instance": "any"}])
+    assert {change.instance_name for change in changes} == {"there", "any"}
+
+
+def test_an_alternative_for_free_offers_lets_no_priced_change_pass(market):
+    changes = market.catalog().changes(any_of=[{"max_price": 0}, {"provider": "vastai"}])
+    assert [change.instance_name for change in changes] == ["host"]
+
+
+def test_a_timeline_refuses_an_alternatives_price_limit(market):
+    with pytest.raises(UsageError, match="Leave out --max-price"):
+        market.catalog().timelines(any_of=PRICED_ALTERNATIVES)
+
+
+def test_the_past_refuses_an_alternatives_chance(market):
+    with pytest.raises(UsageError, match="says nothing of the past"):
+        market.catalog().past(any_of=[{"min_chance": 0.5}])
+
+
 def test_a_misspelt_provider_in_the_policy_is_refused(market, configure):
     configure('[policy]\nexclude = ["vastaii"]')
     assert "Did you mean vastai?" in catalog("query", "--provider", "vastai", status=2).stderr

@@ -48,16 +48,15 @@ class Selection:
 
         A change is kept if its offer passed those filters either before or after the change.
         """
-        if not (self.price_rules or self.moving.in_stock or self.moving.limits_price):
+        if self.moving.limits_nothing and not self.price_rules:
             return changes
-        columns, kept = Columns([changes]), np.full(len(changes), not self.moving.limits_price)
+        columns, kept = Columns([changes]), np.zeros(len(changes), np.bool_)
+        in_stock = among(changes["stock"], ["in_stock"]) | among(changes["change"], ["sold_out"])
         terms = own_terms(columns, self.price_rules)
         for name in ("price", "previous_price"):
             prices = own_price(columns.number(name), *terms).round(6)
             changes = with_columns(changes, **{name: pa.array(prices, mask=np.isnan(prices))})
-            kept |= self.moving.prices.holds(prices)
-        if self.moving.in_stock:
-            kept &= among(changes["stock"], ["in_stock"]) | among(changes["change"], ["sold_out"])
+            kept |= self.moving.passes(columns.text("id"), prices, in_stock)
         return changes.filter(kept)
 
     def own_prices(self, states: pa.Table) -> Callable[[Numbers, Rows], Numbers]:

@@ -15,7 +15,7 @@ from ...model.staleness import PRICES_STALE_AFTER
 from ...model.times import to_ms
 from ...model.versions import PollRecord, undone_sequences
 from ...query.columns import Columns, Numbers, Rows, Text
-from ...query.filters import MOVING, MovingFilters, Question, moving_filters, without_moving
+from ...query.filters import MovingFilters, Question, moving_filters, moving_names
 from ...store.history import describe_gap
 from ..reader.snapshot import Published
 from .periods import Times, fresh_runs, overlaps
@@ -65,17 +65,13 @@ class Spans:
         return replace(self, listed=change(self.listed), observed=change(self.observed))
 
 
-def split_filters(filters: Mapping[str, Any]) -> tuple[dict[str, Any], MovingFilters]:
-    """Return the filters that say what an offer is, and apart from them those on its price and its stock."""
-    given = {name: value for name, value in filters.items() if value is not None}
-    if "min_chance" in given:
+def check_filters(filters: Mapping[str, Any]) -> None:
+    """Refuse the filters that mean nothing for the past, and a wrong limit on price."""
+    if "min_chance" in moving_names(filters):
         raise UsageError("--min-chance is a forecast for now, and says nothing of the past. Use --in-stock.")
-    if given.get("include_retired"):
+    if filters.get("include_retired"):
         raise UsageError("An offer counts until it is retired, and not after. Leave out --include-retired.")
-    for alternative in given.get("any_of", ()):
-        if isinstance(alternative, Mapping) and alternative.keys() & {*MOVING, "any_of"}:
-            raise UsageError("For the past, give in_stock, min_price and max_price outside any_of, and no min_chance.")
-    return without_moving(given), moving_filters(given)
+    moving_filters(filters)
 
 
 def spans_of(
@@ -121,9 +117,8 @@ def _observed(states: States, listed: pd.DataFrame, fresh_for: int, moving: Movi
         return _joined([], True)
     rows, starts, ends, rates = _by_rate(states, *_while_fresh(states, fresh_for))
     prices = (states.columns.number("native_price")[rows] * rates).round(6)
-    passes = moving.prices.holds(prices) | (not moving.limits_price)
-    if moving.in_stock:
-        passes &= states.columns.text("stock").among({"in_stock"})[rows]
+    ids, in_stock = states.columns.text("id"), states.columns.text("stock").among({"in_stock"})
+    passes = moving.passes(Text(ids.codes[rows], ids.values), prices, in_stock[rows])
     return listed.take(rows).reset_index(drop=True).assign(start=starts, end=ends, price=prices, passes=passes)
 
 

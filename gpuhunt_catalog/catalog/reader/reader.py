@@ -1,6 +1,7 @@
 """This module parses a question, loads the providers that it needs, and applies the policy and the reports."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -151,8 +152,10 @@ class Reader:
             self._policy.bind(question, past=past)
         return question
 
-    def _within_policy(self, moving: MovingFilters) -> MovingFilters:
-        return self._policy.narrowed(moving) if self._policy else moving
+    def _moving(self, question: Question, filters: Mapping[str, Any], view: Callable[[], View]) -> MovingFilters:
+        """Return the filters on price and stock that a question about the past leaves out, with the policy's."""
+        moving = question.moving(filters, view)
+        return replace(moving, policy=self._policy.moving(view)) if self._policy else moving
 
     def _volume(self, name: str) -> "Volume":
         from ...store.volumes import Registry
