@@ -1,6 +1,5 @@
 """This module defines the command `catalog copy`."""
 
-import shlex
 import sys
 from collections.abc import Sequence
 
@@ -46,11 +45,10 @@ def command(places: Sequence[str], restore: bool, config: str | None) -> None:
             except StoreError as error:
                 failures.append(f"{provider} was not copied. {error}")
     if not copy_the_rest(origin, destination, sizes.append):
-        way_out = "copy from the directory or the bucket behind that address"
-        if origin.url.startswith("github://"):
-            way_out = f"run `catalog branch copy {shlex.quote(destination.url)}` in a clone of the repository"
-        say(f"{origin.url} cannot be listed, so the watches' state and the reports were not copied.")
-        say(f"For those, {way_out}.")
+        say(
+            f"{origin.url} cannot be listed, so the watches' state and the reports were not copied. For those, copy "
+            "from the directory, the bucket or a checkout of the branch behind that address."
+        )
     for failure in failures:
         say(failure)
     for provider in sorted(set(index.providers if (index := destination.index()) else ()) - set(providers)):

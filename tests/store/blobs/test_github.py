@@ -69,6 +69,8 @@ def test_a_store_on_a_branch_is_repaired_there_and_copied_out(push, repository, 
     branch.push()
     assert "`catalog branch verify acme --repair`" in catalog("branch", "verify", status=1).output
     catalog("branch", "verify", "--repair")
-    assert "run `catalog branch copy " in catalog("copy", URL, tmp_path / "backup").stderr
-    assert "not copied" not in catalog("branch", "copy", tmp_path / "whole").stderr
+    assert "a checkout of the branch" in catalog("copy", URL, tmp_path / "backup").stderr
+    (checkout := tmp_path / "repaired").mkdir()
+    Branch(str(repository.bare), "catalog", checkout)
+    assert "not copied" not in catalog("copy", checkout, tmp_path / "whole").stderr
     assert "ok, 3 versions" in catalog("verify", "--store", tmp_path / "backup").stdout
