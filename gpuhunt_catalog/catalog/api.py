@@ -18,7 +18,7 @@ from ..model.times import EPOCH, iso, now, parse_duration, parse_time
 from ..query.columns import Columns, Numbers
 from ..query.conditions import Condition
 from ..query.engine import PER_REQUEST, Sort, SortKey, parse_sort, passing, ranks, unrentable
-from ..query.filters import Filters, Question, flag, moving_filters, moving_names, without_moving
+from ..query.filters import Filters, Question, flag, moving_names, without_moving
 from ..query.values import switch
 from ..settings import data_path, load_settings, store_digest
 from ..store.blobs.deadline import deadline
@@ -313,7 +313,7 @@ class Catalog(Reader):
                 stored = self._loader.names()
                 removed = [name for name in since if name not in stored and (named is None or name in named)]
                 if not (left := [name for name in named or stored if name not in removed]):
-                    return logged_changes(Selection(self._loader, [], {}, named=False), since, until, removed)
+                    return logged_changes(Selection(self._loader, [], {}, {}, named=False), since, until, removed)
                 filters = {**filters, "provider": left if named else None}
             return logged_changes(self._scope(id, filters), since, until, removed)
 
@@ -361,22 +361,28 @@ class Catalog(Reader):
         self._question(filters)  # This refuses a wrong price or chance.
         question = self._question({**without_moving(filters), "include_retired": True}, past=True)
         given, named = question.given.keys() - {"include_retired"}, question.providers is not None
-        selection = partial(Selection, self._loader, named=named, price_rules=self._price_rules)
+        limits = [own for own in (question.moving(filters), self._policy_limits) if not own.limits_nothing]
+        selection = partial(Selection, self._loader, named=named, limits=limits, price_rules=self._price_rules)
+
+        def described(view: Callable[[], View]) -> dict[Question, set[str]]:
+            alternatives = (alternative for own in limits for alternative in own.alternatives())
+            return {one: set(view().columns.text("id").take(np.flatnonzero(one.takes(view())))) for one in alternatives}
+
         if offer_id is not None:
             if given:
                 raise UsageError("Give an offer's id or filters, not both.")
             offer = self.get(offer_id)
-            own = self._question({"provider": offer.provider, "gpu": "0..", "include_retired": True}, past=True)
-            moving = self._moving(question, filters, lambda: self._present(own)[1])
-            return selection(self._loader.get([offer.provider], ()), {offer.provider: [offer.id]}, moving=moving)
+            everything = self._question({"provider": offer.provider, "gpu": "0..", "include_retired": True}, past=True)
+            providers = self._loader.get([offer.provider], ())
+            return selection(providers, {offer.provider: [offer.id]}, described(lambda: self._present(everything)[1]))
         if given <= {"provider"} and not self._policy:
-            return selection(self._load(question), {}, moving=moving_filters(filters))
+            return selection(self._load(question), {}, {})
         providers, view = self._present(question)
         rows = np.flatnonzero(passing(view, question.conditions))
         ids: dict[str, list[str]] = {loaded.provider: [] for loaded in providers}
         for id, table in sorted(zip(view.columns.text("id").take(rows), view.columns.table_of_row[rows], strict=True)):
             ids[view.frame.snapshots[table].provider].append(id)
-        return selection(providers, ids, moving=self._moving(question, filters, lambda: view))
+        return selection(providers, ids, described(lambda: view))
 
     def prices(
         self,
@@ -443,17 +449,21 @@ class Catalog(Reader):
         With `advice=False`, spot offers and slices count too, as they do in `query`.
         """
         from .market.past import Past
-        from .market.spans import Spans, check_filters, spans_of
+        from .market.spans import Spans, spans_of
+        from .market.states import Asked
 
-        check_filters(filters)
+        if "min_chance" in moving_names(filters):
+            raise UsageError("--min-chance is a forecast for now, and says nothing of the past. Use --in-stock.")
+        if filters.get("include_retired"):
+            raise UsageError("An offer counts until it is retired, and not after. Leave out --include-retired.")
         question = self._question(without_moving(filters), advice=advice, past=True)
+        asked = Asked(question, question.moving(filters), self._policy_limits, self._price_rules)
         start, end = parse_time(since), min(parse_time(until), now())
+        of_provider = partial(spans_of, asked=asked, since=start, until=end)
 
         def read() -> Spans:
             with deadline(self._loader.timeout):
                 providers, view = self._present(question)
-            moving = self._moving(question, filters, lambda: view)
-            of_provider = partial(spans_of, question=question, moving=moving, since=start, until=end)
             # Each file of the history has a deadline of its own, since a year has many files.
             found, errors = consult(self._loader, providers, of_provider)
             spans = Spans.joined(found)

@@ -19,7 +19,7 @@ from ..model.providers import provider_name
 from ..model.volumes import Volume, placements
 from ..threads import lazy
 from . import conditions, names
-from .columns import Mask, Numbers, Text
+from .columns import Mask, Numbers
 from .conditions import Condition, Filterable
 from .engine import passing
 from .gpu_spec import ANY_COUNT, GpuChoice, check_names, parse_gpu_spec
@@ -152,22 +152,23 @@ class MovingFilters:
 
     prices: Range = _ANY_PRICE
     in_stock: bool = False
-    # Each alternative has the ids of the offers that it describes, and its own filters on price and stock.
-    any_of: tuple[tuple[frozenset[str], "MovingFilters"], ...] = ()
-    policy: "MovingFilters | None" = None  # Only a policy's limits on price bind the past.
+    # Each alternative has a question that describes its offers, and its own filters on price and stock.
+    any_of: "tuple[tuple[Question, MovingFilters], ...]" = ()
 
     @property
     def limits_nothing(self) -> bool:
         """Return whether every price and every state of stock passes."""
-        return self == MovingFilters(policy=self.policy and MovingFilters())
+        return self == MovingFilters()
 
-    def passes(self, ids: Text, prices: Numbers, in_stock: Mask) -> Mask:
-        """Return the rows that pass. A row without a price fails every limit on price."""
+    def alternatives(self) -> "list[Question]":
+        """Return the questions of all the alternatives, including nested ones."""
+        return [question for one, limits in self.any_of for question in (one, *limits.alternatives())]
+
+    def passes(self, prices: Numbers, in_stock: Mask, described: "Mapping[Question, Mask]") -> Mask:
+        """Return the rows that pass. `described` has the rows that each alternative describes."""
         mask = (self.prices.holds(prices) | (self.prices == _ANY_PRICE)) & (in_stock | (not self.in_stock))
         if self.any_of:
-            mask &= np.any([ids.among(own) & limits.passes(ids, prices, in_stock) for own, limits in self.any_of], 0)
-        if self.policy:
-            mask &= self.policy.passes(ids, prices, np.ones_like(in_stock))
+            mask &= np.any([described[one] & own.passes(prices, in_stock, described) for one, own in self.any_of], 0)
         return mask
 
 
@@ -177,7 +178,7 @@ def moving_names(filters: Mapping[str, Any]) -> list[str]:
     return [*(name for name in MOVING if filters.get(name)), *within]
 
 
-def moving_filters(filters: Mapping[str, Any]) -> MovingFilters:
+def _moving_filters(filters: Mapping[str, Any]) -> MovingFilters:
     """Return the filters on price and stock, without those under `any_of`."""
     low, high, in_stock = map(filters.get, ("min_price", "max_price", "in_stock"))
     prices = Range(price(low or 0), math.inf if high is None else price(high))
@@ -241,7 +242,7 @@ class Question:
         if "provider" in given:
             self.providers = list(dict.fromkeys(map(provider_name, words(given["provider"], "provider"))))
         if "min_price" in given:
-            moving_filters(given)  # This refuses a lowest price above the highest.
+            _moving_filters(given)  # This refuses a lowest price above the highest.
 
         unnamed = "the GPUs under any_of" if self._alternatives else "having a GPU"
         # An instance that is named in full is wanted, whatever accelerator or slice it has.
@@ -329,14 +330,13 @@ class Question:
         mask = passing(view, self.conditions)
         return mask if self.providers is None else mask & view.columns.text("provider").among(self.providers)
 
-    def moving(self, filters: Mapping[str, Any], view: Callable[[], Filterable]) -> MovingFilters:
-        """Return the filters on price and stock that `without_moving` took from this question's `filters`."""
-        limits = [one.moving(own, view) for one, own in zip(self._alternatives, _alternatives(filters), strict=True)]
-        if all(own.limits_nothing for own in limits):
-            return moving_filters(filters)
-        ids = view().columns.text("id")
-        described = (frozenset(ids.take(np.flatnonzero(one.takes(view())))) for one in self._alternatives)
-        return replace(moving_filters(filters), any_of=tuple(zip(described, limits, strict=True)))
+    def moving(self, filters: Mapping[str, Any]) -> MovingFilters:
+        """Return the filters on price and stock, if this question was parsed from `without_moving(filters)`."""
+        pairs = zip(self._alternatives, _alternatives(filters), strict=True)
+        any_of = tuple((alternative, alternative.moving(own)) for alternative, own in pairs)
+        if all(limits.limits_nothing for _, limits in any_of):
+            return _moving_filters(filters)
+        return replace(_moving_filters(filters), any_of=any_of)
 
     def disk_needed(self, view: Filterable) -> Numbers:
         """Return the GB of disk for each row. If an offer fits several alternatives, the smallest need counts."""

@@ -1,14 +1,14 @@
 """This module holds every question to the filters under `[policy]` in the configuration."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..model.errors import UsageError, misspelled
 from ..model.providers import provider_name
 from .columns import Mask
 from .conditions import Condition, Filterable
-from .filters import MARKETS, MovingFilters, Question, without_moving
+from .filters import MARKETS, Question, without_moving
 from .values import words
 from .watches import check_keys, refuse_volume
 
@@ -28,15 +28,11 @@ class Policy:
         text = ", ".join(f"{name} = {value!r}" for name, value in filters.items())
         self._label = f"the configuration's [policy] ({text})"
         sets = (filters, *filters.get("any_of", ()))
-        self._filters = whole
+        self.moving = self._ever.moving(whole)  # `bind` leaves these filters out of a question about the past.
         named = (name for own in sets for name in words(own.get("exclude", []), "name to exclude"))
         self._excluded = [name for name in named if re.fullmatch("[A-Za-z]+", name)]
         self._follows_stock = any(own.keys() & {"in_stock", "min_chance"} for own in sets)
         self.spot_only = filters.keys() & MARKETS == {"spot"} and filters["spot"] is True
-
-    def moving(self, view: Callable[[], Filterable]) -> MovingFilters:
-        """Return the policy's filters on price and stock, which `bind` leaves out of a question about the past."""
-        return self._ever.moving(self._filters, view)
 
     def check_exclusions(self, providers: Collection[str]) -> None:
         """Refuse a misspelt provider under `exclude`, which would allow what it was meant to forbid."""

@@ -189,14 +189,48 @@ def test_an_alternative_for_free_offers_lets_no_priced_change_pass(market):
     assert [change.instance_name for change in changes] == ["host"]
 
 
+def test_the_past_tests_an_alternative_on_what_the_offer_was_at_the_time(place):
+    place.publish(now() - timedelta(hours=2), [listing(price=2, cpu=32)])
+    place.publish(now() - timedelta(hours=1), [listing(price=2.1, cpu=8)])
+
+    def prices(*alternatives):
+        return place.catalog().past(any_of=alternatives).spans()["price"].tolist()
+
+    assert prices({"cpu": "16..", "max_price": 100}) == [2]
+    assert prices({"cpu": "16..", "max_price": 1}, {"cpu": "..8", "max_price": 5}) == [2.1]
+
+
+@pytest.mark.parametrize("limit", ["max_price = 30", 'any_of = [{ provider = "aws", max_price = 30 }]'])
+def test_the_past_holds_the_teams_own_price_to_the_policys_limit_and_shows_the_list_price(market, configure, limit):
+    configure(f"[discounts]\naws = 0.5\n[policy]\n{limit}")
+    assert market.catalog().past(provider="aws").spans()["price"].tolist() == [56]
+
+
+def test_a_policys_filter_on_stock_binds_the_changes_and_the_past(place, configure):
+    place.publish(now(), [listing("cheap", price=1), listing("dear", price=9, stock="sold_out")])
+    configure("[policy]\nany_of = [{ in_stock = true }, { max_price = 2 }]")
+    assert [change.price for change in place.catalog().changes()] == [1]
+    assert place.catalog().past().spans()["price"].tolist() == [1]
+
+
+def test_a_policy_of_offers_in_stock_still_tells_that_one_has_gone(place, configure):
+    place.publish(now() - timedelta(hours=2), [listing("stays"), listing("goes")])
+    cursor = place.catalog().query().pin
+    place.publish(now(), [listing("stays")])
+    everything = [change.change for change in place.catalog().changes(cursor)]
+    configure("[policy]\nin_stock = true")
+    assert [change.change for change in place.catalog().changes(cursor)] == everything != []
+
+
 def test_a_timeline_refuses_an_alternatives_price_limit(market):
     with pytest.raises(UsageError, match="Leave out --max-price"):
         market.catalog().timelines(any_of=PRICED_ALTERNATIVES)
 
 
-def test_the_past_refuses_an_alternatives_chance(market):
+@pytest.mark.parametrize("filters", [{"min_chance": 0.5}, {"any_of": [{"min_chance": 0.5}]}])
+def test_the_past_refuses_a_chance(market, filters):
     with pytest.raises(UsageError, match="says nothing of the past"):
-        market.catalog().past(any_of=[{"min_chance": 0.5}])
+        market.catalog().past(**filters)
 
 
 def test_a_misspelt_provider_in_the_policy_is_refused(market, configure):

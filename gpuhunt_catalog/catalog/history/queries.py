@@ -17,7 +17,7 @@ from ...model.schema import BRIEF_CHANGES, CHANGES, empty
 from ...model.times import iso
 from ...model.versions import VERSION_NAME, PollRecord, undone_sequences
 from ...query.columns import Columns, Numbers, Rows
-from ...query.filters import MovingFilters
+from ...query.filters import MovingFilters, Question
 from ...query.own_prices import own_price, own_terms
 from ...settings import PriceRule
 from ...store.history import History, describe_gap
@@ -39,8 +39,9 @@ class Selection:
     # that were not picked.
     providers: list[Loaded]
     ids: Mapping[str, Ids]  # A provider that is not here has all its offers in scope.
+    described: Mapping[Question, set[str]]  # These are the ids that each alternative in `limits` describes.
     named: bool  # Whether the caller named these providers.
-    moving: MovingFilters = MovingFilters()  # noqa: RUF009 (It is frozen.)
+    limits: Sequence[MovingFilters] = ()  # A change must pass all of these.
     price_rules: Sequence[PriceRule] = ()
 
     def narrowed(self, changes: pa.Table) -> pa.Table:
@@ -48,15 +49,16 @@ class Selection:
 
         A change is kept if its offer passed those filters either before or after the change.
         """
-        if self.moving.limits_nothing and not self.price_rules:
+        if not (self.limits or self.price_rules):
             return changes
         columns, kept = Columns([changes]), np.zeros(len(changes), np.bool_)
         in_stock = among(changes["stock"], ["in_stock"]) | among(changes["change"], ["sold_out"])
+        described = {one: columns.text("id").among(ids) for one, ids in self.described.items()}
         terms = own_terms(columns, self.price_rules)
         for name in ("price", "previous_price"):
             prices = own_price(columns.number(name), *terms).round(6)
             changes = with_columns(changes, **{name: pa.array(prices, mask=np.isnan(prices))})
-            kept |= self.moving.passes(columns.text("id"), prices, in_stock)
+            kept |= np.all([limits.passes(prices, in_stock, described) for limits in self.limits], 0)
         return changes.filter(kept)
 
     def own_prices(self, states: pa.Table) -> Callable[[Numbers, Rows], Numbers]:

@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...model.errors import UsageError
 from ...model.providers import cloud_key
 from ...model.staleness import PRICES_STALE_AFTER
 from ...model.times import to_ms
 from ...model.versions import PollRecord, undone_sequences
 from ...query.columns import Columns, Numbers, Rows, Text
-from ...query.filters import MovingFilters, Question, moving_filters, moving_names
+from ...query.filters import Question
 from ...store.history import describe_gap
 from ..reader.snapshot import Published
 from .periods import Times, fresh_runs, overlaps
-from .states import NUMBERS, TEXTS, States, matching, read_states
+from .states import NUMBERS, TEXTS, Asked, States, matching, read_states
 from .unlisted import unlisted_spans
 
 _MILLISECOND = timedelta(milliseconds=1)
@@ -65,31 +64,20 @@ class Spans:
         return replace(self, listed=change(self.listed), observed=change(self.observed))
 
 
-def check_filters(filters: Mapping[str, Any]) -> None:
-    """Refuse the filters that mean nothing for the past, and a wrong limit on price."""
-    if "min_chance" in moving_names(filters):
-        raise UsageError("--min-chance is a forecast for now, and says nothing of the past. Use --in-stock.")
-    if filters.get("include_retired"):
-        raise UsageError("An offer counts until it is retired, and not after. Leave out --include-retired.")
-    moving_filters(filters)
-
-
-def spans_of(
-    published: Published, *, question: Question, moving: MovingFilters, since: datetime, until: datetime
-) -> Spans:
+def spans_of(published: Published, *, asked: Asked, since: datetime, until: datetime) -> Spans:
     """Return the spans of the offers that pass the filters, from `since` up to and including `until`.
 
     An offer of a stock feed is also observed as sold out while the feed did not list it.
     """
-    history, snapshot = published.history, published.snapshot
+    history, snapshot, question = published.history, published.snapshot, asked.question
     if all(choice.name and choice.name not in snapshot.gpus for choice in question.gpus):
         return Spans(_joined([]), _joined([], True))
     first = history.at(since)
     after, last = min(first.sequence if first else 0, snapshot.sequence), snapshot.sequence
     undone = undone_sequences(history.polls(after, last))
-    states = read_states(history, question, after, last, undone, since, until)
+    states = read_states(history, asked, after, last, undone, since, until)
     listed = _table(states.columns, np.arange(len(states.starts)), states.starts, states.ends)
-    observed = [_observed(states, listed, snapshot.stale_after // _MILLISECOND, moving)]
+    observed = [_observed(states, listed, snapshot.stale_after // _MILLISECOND, asked)]
     polls = [poll for poll in history.polls(max(after - 1, 0), last) if poll.sequence not in undone]
     observed += _unlisted(published, question, listed, polls, (to_ms(since), to_ms(until) + 1))
     losses = [f"{describe_gap(snapshot.provider, gap)}." for gap in history.gaps(after, last)]
@@ -111,14 +99,13 @@ def _unlisted(
         yield _table(columns, rows, starts, ends).assign(stock=stock, native_price=np.nan, price=np.nan, passes=False)
 
 
-def _observed(states: States, listed: pd.DataFrame, fresh_for: int, moving: MovingFilters) -> pd.DataFrame:
+def _observed(states: States, listed: pd.DataFrame, fresh_for: int, asked: Asked) -> pd.DataFrame:
     """Cut the listed spans to the times in which their data was fresh, and split them where an exchange rate moved."""
     if not len(listed):
         return _joined([], True)
     rows, starts, ends, rates = _by_rate(states, *_while_fresh(states, fresh_for))
     prices = (states.columns.number("native_price")[rows] * rates).round(6)
-    ids, in_stock = states.columns.text("id"), states.columns.text("stock").among({"in_stock"})
-    passes = moving.passes(Text(ids.codes[rows], ids.values), prices, in_stock[rows])
+    passes = asked.within_limits(states.columns, rows, prices)
     return listed.take(rows).reset_index(drop=True).assign(start=starts, end=ends, price=prices, passes=passes)
 
 

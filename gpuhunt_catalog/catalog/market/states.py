@@ -17,24 +17,65 @@ import numpy as np
 
 from ...model.times import to_ms
 from ...model.versions import PollRecord
-from ...query.columns import Columns, Mask, Rows
+from ...query.columns import Columns, Mask, Numbers, Rows
 from ...query.engine import passing, unrentable
-from ...query.filters import Question
+from ...query.filters import MovingFilters, Question
 from ...query.gpu_spec import ANY_COUNT
+from ...query.own_prices import own_price, own_terms
+from ...settings import PriceRule
 from ...store.history import History
 from ...threads import in_parallel
 from .periods import Times
 
 TEXTS = ("id", "provider", "cloud", "region", "gpu_name", "currency", "stock")
 NUMBERS = ("gpu_count", "native_price")
+_OWN_TERMS = ("discount", "negotiated")
 _STRETCHES_AT_ONCE = 2
+
+
+@dataclass(frozen=True)
+class Asked:
+    """This holds the filters of a question about the past."""
+
+    question: Question  # This says what an offer is.
+    limits: MovingFilters  # These are the question's filters on stock and on list prices.
+    policy_limits: MovingFilters  # These are the policy's filters on stock and on the team's own prices.
+    price_rules: Sequence[PriceRule]
+
+    @property
+    def _alternatives(self) -> dict[str, Question]:
+        questions = (*self.limits.alternatives(), *self.policy_limits.alternatives())
+        return {f"alternative {number}": question for number, question in enumerate(questions)}
+
+    @property
+    def derived(self) -> tuple[str, ...]:
+        """Return the names of the columns that `derive` adds."""
+        return *self._alternatives, *(() if self.policy_limits.limits_nothing else _OWN_TERMS)
+
+    def derive(self, columns: Columns) -> None:
+        """Add to stored rows the columns that `within_limits` needs, since most stored columns are not kept."""
+        for name, alternative in self._alternatives.items():
+            columns.derive(name, alternative.takes(_Timeless(columns)).astype(np.float64))
+        if not self.policy_limits.limits_nothing:
+            for name, values in zip(_OWN_TERMS, own_terms(columns, self.price_rules), strict=True):
+                columns.derive(name, values)
+
+    def within_limits(self, columns: Columns, rows: Rows, prices: Numbers) -> Mask:
+        """Return which of these states pass the filters on price and stock, at these list prices."""
+        in_stock = columns.text("stock").among({"in_stock"})[rows]
+        described = {question: columns.number(name)[rows] == 1 for name, question in self._alternatives.items()}
+        passes = self.limits.passes(prices, in_stock, described)
+        if self.policy_limits.limits_nothing:
+            return passes
+        own_prices = own_price(prices, *(columns.number(name)[rows] for name in _OWN_TERMS)).round(6)
+        return passes & self.policy_limits.passes(own_prices, in_stock, described)
 
 
 @dataclass(frozen=True)
 class States:
     """This holds a row for each state of a matching offer, and the polls that confirm those states."""
 
-    columns: Columns  # It has `TEXTS`, `NUMBERS`, `part` and `last_checked`.
+    columns: Columns  # It has `TEXTS`, `NUMBERS`, `part`, `last_checked` and those of `Asked.derived`.
     starts: Times
     ends: Times
     polls: Sequence[PollRecord]  # These are the polls that no rollback took back, oldest first.
@@ -71,11 +112,11 @@ def matching(columns: Columns, question: Question) -> Mask:
 
 
 def read_states(
-    history: History, question: Question, after: int, last: int, undone: set[int], since: datetime, until: datetime
+    history: History, asked: Asked, after: int, last: int, undone: set[int], since: datetime, until: datetime
 ) -> States:
     """Return the states from `since` to `until`, which lie between the versions `after` and `last`."""
     stretches = list(_stretches(history, after, last, undone, since, until))
-    found = in_parallel(partial(_states, history, question, undone), stretches, _STRETCHES_AT_ONCE)
+    found = in_parallel(partial(_states, history, asked, undone), stretches, _STRETCHES_AT_ONCE)
     polls = list({poll.sequence: poll for stretch in stretches for poll in stretch.polls}.values())
     checks: dict[str, list[int]] = defaultdict(list)
     for stretch, (columns, _, _) in zip(stretches, found, strict=True):
@@ -86,7 +127,9 @@ def read_states(
         for name in poll.parts:
             checks[name].append(at)
     return States(
-        Columns.joined([columns for columns, _, _ in found], (*TEXTS, "part"), (*NUMBERS, "last_checked")),
+        Columns.joined(
+            [columns for columns, _, _ in found], (*TEXTS, "part"), (*NUMBERS, "last_checked", *asked.derived)
+        ),
         np.concatenate([np.empty(0, np.int64), *(starts for _, starts, _ in found)]),
         np.concatenate([np.empty(0, np.int64), *(ends for _, _, ends in found)]),
         polls,
@@ -121,10 +164,10 @@ def _stretch(
         yield _Stretch(start, end, polls, starts_at, ends_at)
 
 
-def _states(history: History, question: Question, undone: set[int], stretch: _Stretch) -> tuple[Columns, Times, Times]:
+def _states(history: History, asked: Asked, undone: set[int], stretch: _Stretch) -> tuple[Columns, Times, Times]:
     """Return the rows that pass the filters, each with the time from which and until which it was the offer's state."""
     files = history.states(stretch.checkpoint, stretch.last)
-    if question.kinds == ("gpu",):
+    if asked.question.kinds == ("gpu",):
         for file in files:  # An offer's number of GPUs never changes, and most of a large cloud's offers have none.
             file.keep_between("gpu_count", ANY_COUNT.low, math.inf)
     columns = Columns(files)
@@ -133,7 +176,7 @@ def _states(history: History, question: Question, undone: set[int], stretch: _St
     counts = of_checkpoint | ((sequences > stretch.checkpoint) & (sequences <= stretch.last))
     if undone:
         counts &= ~np.isin(sequences, list(undone))
-    passes = counts & matching(columns, question)
+    passes = counts & matching(columns, asked.question)
     ids = columns.text("id").codes
     rows: Rows = np.flatnonzero(counts & (np.bincount(ids, passes) > 0)[ids])
     rows = rows[np.lexsort((np.nan_to_num(sequences[rows]), ids[rows]))]
@@ -141,4 +184,6 @@ def _states(history: History, question: Question, undone: set[int], stretch: _St
     is_last = np.append(ids[rows][1:] != ids[rows][:-1], True)[: len(rows)]
     ends = np.minimum(np.where(is_last, stretch.end, np.roll(starts, -1)), stretch.end)
     kept = passes[rows] & (starts < ends)
-    return columns.taken(rows[kept], (*TEXTS, "part"), (*NUMBERS, "last_checked")), starts[kept], ends[kept]
+    asked.derive(columns)
+    numbers = (*NUMBERS, "last_checked", *asked.derived)
+    return columns.taken(rows[kept], (*TEXTS, "part"), numbers), starts[kept], ends[kept]

@@ -1,7 +1,6 @@
 """This module parses a question, loads the providers that it needs, and applies the policy and the reports."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -152,10 +151,10 @@ class Reader:
             self._policy.bind(question, past=past)
         return question
 
-    def _moving(self, question: Question, filters: Mapping[str, Any], view: Callable[[], View]) -> MovingFilters:
-        """Return the filters on price and stock that a question about the past leaves out, with the policy's."""
-        moving = question.moving(filters, view)
-        return replace(moving, policy=self._policy.moving(view)) if self._policy else moving
+    @property
+    def _policy_limits(self) -> MovingFilters:
+        """Return the policy's filters on stock, and on the team's own prices."""
+        return self._policy.moving if self._policy else MovingFilters()
 
     def _volume(self, name: str) -> "Volume":
         from ...store.volumes import Registry
