@@ -1,19 +1,19 @@
 """This module adds a version to a provider's history, and compacts the earlier versions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from secrets import token_hex
 from typing import Literal
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ..model.schema import CHANGES, empty
+from ..model.schema import CHANGES
 from ..model.versions import PollRecord
 from ..threads import in_parallel
 from .documents import Checkpoint, DamagedError, Entry, File, Gap, Manifest, Segment, Withdrawal
 from .history import History, polls_table
+from .sorting import Source, sorted_by_id
 from .store import Store
 
 # Every manifest repeats the versions that are not compacted yet, so there must be few however often polls come.
@@ -52,15 +52,14 @@ class Writer:
         """Return a writer for a new version, with a new name."""
         return cls(store, provider, f"{sequence:08}-{at:%Y%m%dT%H%M%SZ}-{token_hex(3)}")
 
-    def changes(self, table: pa.Table) -> File | None:
-        """Write a file of changes, unless there are none."""
+    def changes(self, *sources: Source) -> File | None:
+        """Write some changes as one file, unless there are none."""
         # The sort is stable, so one offer's changes in one version keep their order.
-        order = pc.sort_indices(table, [("id", "ascending"), ("sequence", "ascending")])
-        return self._write("changes", table, order) if len(table) else None
+        return self._write("changes", sorted_by_id(sources, "sequence"), CHANGES) if any(map(len, sources)) else None
 
     def polls(self, polls: Sequence[PollRecord]) -> File:
         """Write a file of poll records."""
-        return self._write("polls", polls_table(polls))
+        return self._write("polls", [table := polls_table(polls)], table.schema)
 
     def segment(self, span: Span, polls: Sequence[PollRecord], changes: File | None) -> Segment:
         """Write the files of a segment, and return the segment."""
@@ -72,13 +71,13 @@ class Writer:
         """Write a checkpoint, and return the history with that checkpoint added."""
         if any(checkpoint.sequence == sequence for checkpoint in past.checkpoints):
             return past
-        added = Checkpoint(sequence, at, self._write("checkpoints", offers.sort_by("id")))
+        added = Checkpoint(sequence, at, self._write("checkpoints", sorted_by_id([offers]), offers.schema))
         return replace(
             past, checkpoints=tuple(sorted((*past.checkpoints, added), key=lambda checkpoint: checkpoint.sequence))
         )
 
-    def _write(self, folder: str, table: pa.Table, order: pa.Array | None = None) -> File:
-        return self.store.write_table(self.provider, f"history/{folder}", self.version, table, order)
+    def _write(self, folder: str, tables: Iterable[pa.Table], schema: pa.Schema) -> File:
+        return self.store.write_tables(self.provider, f"history/{folder}", self.version, tables, schema)
 
 
 def sequences(piece: Piece) -> tuple[int, int]:
@@ -135,30 +134,33 @@ def _compact(
     history = History(writer.store, parent)
     damage: dict[int, str] = {}
 
-    def read(piece: Piece) -> tuple[list[PollRecord], pa.Table] | None:
+    def read(piece: Piece) -> tuple[list[PollRecord], list[Source]] | None:
         first, last = sequences(piece)
         if parent.is_lost(piece.changes) or (isinstance(piece, Segment) and parent.is_lost(piece.polls)):
             return None
         try:
-            return history.polls(first - 1, last), history.changes(first - 1, last)
+            polls = history.polls(first - 1, last)
+            return polls, [
+                writer.store.read_in_ranges(parent.provider, piece.changes, CHANGES)
+            ] if piece.changes else []
         except DamagedError as error:
             damage[last] = str(error)
             return None
 
     segments: list[Segment] = []
     polls: list[PollRecord] = []
-    tables: list[pa.Table] = []
+    files: list[Source] = []
 
     def close_run() -> None:
         if polls:
-            segments.append(writer.segment(span, polls, writer.changes(pa.concat_tables([empty(CHANGES), *tables]))))
+            segments.append(writer.segment(span, polls, writer.changes(*files)))
         polls.clear()
-        tables.clear()
+        files.clear()
 
     for piece, content in zip(pieces, in_parallel(read, pieces, 4), strict=True):
         if content:
             polls += content[0]
-            tables.append(content[1])
+            files += content[1]
             continue
         close_run()
         if isinstance(piece, Segment):

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from io import BytesIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,22 +17,15 @@ _SHARED_ROWS = 1 << 16
 _THREADS_FROM_BYTES = 1 << 18
 
 
-def to_parquet(table: pa.Table, *, history: bool = False, order: pa.Array | None = None) -> bytes:
-    """Return a table as Parquet.
-
-    With `order`, rows are taken in that order a group at a time, to avoid a large sorted copy.
-    """
-    sink, size = pa.BufferOutputStream(), HISTORY_GROUP_ROWS if history else _GROUP_ROWS
-    statistics = [name for name in ("id", "sequence") if name in table.column_names]
-    with pq.ParquetWriter(sink, table.schema, compression="zstd", write_statistics=statistics) as writer:
-        if order is None:
+def to_parquet(tables: Iterable[pa.Table], schema: pa.Schema, *, history: bool = False) -> tuple[bytes, int]:
+    """Return the rows of some tables as one Parquet file, and the number of its rows."""
+    sink, size, rows = BytesIO(), HISTORY_GROUP_ROWS if history else _GROUP_ROWS, 0
+    statistics = [name for name in ("id", "sequence") if name in schema.names]
+    with pq.ParquetWriter(sink, schema, compression="zstd", write_statistics=statistics) as writer:
+        for table in tables:
             writer.write_table(_compactly_coded(table), size)
-        else:
-            table = table.combine_chunks()  # Otherwise each `take` would combine the chunks again.
-            for start in range(0, len(order), size):
-                writer.write_table(_compactly_coded(table.take(order[start : start + size])))
-    data: bytes = sink.getvalue().to_pybytes()
-    return data
+            rows += len(table)
+    return sink.getvalue(), rows
 
 
 def _compactly_coded(table: pa.Table) -> pa.Table:
@@ -88,6 +82,40 @@ def coded_from_parquet(data: bytes, schema: pa.Schema) -> pa.Table:
     """Read like `from_parquet`, but leave text dictionary-coded, which is the form that queries use."""
     columns = _columns(_coded_file(data, schema).read(schema.names, use_threads=False), schema, coded=True)
     return pa.Table.from_arrays(columns, schema.names)
+
+
+class RangedFile:
+    """This is a Parquet file that is read in ascending ranges of ids. Only the latest range is kept in memory."""
+
+    def __init__(self, data: bytes, schema: pa.Schema) -> None:
+        self._file, self._schema = pq.ParquetFile(pa.BufferReader(data)), schema
+        self._empty = self._read([])  # This raises if the file lacks a column.
+        metadata, id_column = self._file.metadata, self._file.schema.names.index("id")
+        self._bounds = [
+            metadata.row_group(group).column(id_column).statistics for group in range(metadata.num_row_groups)
+        ]
+        self._groups: dict[int, pa.Table] = {}
+
+    def __len__(self) -> int:
+        return int(self._file.metadata.num_rows)
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        """Return one whole column."""
+        return self._file.read([name], use_threads=False).column(name)
+
+    def around(self, low: str, high: str) -> pa.Table:
+        """Return the row groups that may have an id from `low` to `high`."""
+        needed = [
+            group
+            for group, bounds in enumerate(self._bounds)
+            if not (bounds and bounds.has_min_max) or (bounds.max >= low and bounds.min < high)
+        ]
+        self._groups = {group: self._groups.get(group) or self._read([group]) for group in needed}
+        return pa.concat_tables([self._empty, *self._groups.values()])
+
+    def _read(self, groups: list[int]) -> pa.Table:
+        table = self._file.read_row_groups(groups, self._schema.names, use_threads=False)
+        return pa.table(_columns(table, self._schema), schema=self._schema)
 
 
 class CodedFile:

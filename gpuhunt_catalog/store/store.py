@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ from .blobs.base import TIMEOUT, Blob, Blobs, ConflictError, TooLargeError
 from .blobs.open import open_blobs
 from .blobs.swaps import update
 from .documents import DamagedError, File, Index, Manifest, Status, decode, encode
-from .parquet import coded_from_parquet, from_parquet, to_parquet
+from .parquet import RangedFile, coded_from_parquet, from_parquet, to_parquet
 
 D = TypeVar("D", Status, Index)
 H = TypeVar("H", bound="Head | None")
@@ -235,6 +235,10 @@ class Store:
         """Read a file of offers in the dictionary-coded form that queries use."""
         return self._parsed(provider, file, lambda data: coded_from_parquet(data, OFFERS))
 
+    def read_in_ranges(self, provider: str, file: File, schema: pa.Schema) -> RangedFile:
+        """Open a Parquet file whose rows are read a range of ids at a time."""
+        return self._parsed(provider, file, lambda data: RangedFile(data, schema))
+
     def _parsed(self, provider: str, file: File, parse: Callable[[bytes], T]) -> T:
         data = self.read_file(provider, file)
         try:
@@ -254,13 +258,17 @@ class Store:
             )
         return offers
 
-    def write_table(
-        self, provider: str, folder: str, version: str, table: pa.Table, order: pa.Array | None = None
-    ) -> File:
+    def write_table(self, provider: str, folder: str, version: str, table: pa.Table) -> File:
         """Write a table as a Parquet file of a version, and return the file's description."""
-        data = to_parquet(table, history=folder.startswith("history"), order=order)
+        return self.write_tables(provider, folder, version, [table], table.schema)
+
+    def write_tables(
+        self, provider: str, folder: str, version: str, tables: Iterable[pa.Table], schema: pa.Schema
+    ) -> File:
+        """Write the rows of several tables as one file. The tables need not be in memory at the same time."""
+        data, rows = to_parquet(tables, schema, history=folder.startswith("history"))
         digest = hashlib.sha256(data).hexdigest()
-        file = File(f"{folder}/{version}-{digest[:12]}.parquet", digest, len(data), len(table))
+        file = File(f"{folder}/{version}-{digest[:12]}.parquet", digest, len(data), rows)
         self.blobs.write(key_of(provider, file.path), data)
         return file
 
