@@ -59,7 +59,8 @@ class Writer:
 
     def polls(self, polls: Sequence[PollRecord]) -> File:
         """Write a file of poll records."""
-        return self._write("polls", [table := polls_table(polls)], table.schema)
+        table = polls_table(polls)
+        return self._write("polls", [table], table.schema)
 
     def segment(self, span: Span, polls: Sequence[PollRecord], changes: File | None) -> Segment:
         """Write the files of a segment, and return the segment."""
@@ -140,9 +141,9 @@ def _compact(
             return None
         try:
             polls = history.polls(first - 1, last)
-            return polls, [
-                writer.store.read_in_ranges(parent.provider, piece.changes, CHANGES)
-            ] if piece.changes else []
+            if not piece.changes:
+                return polls, []
+            return polls, [writer.store.read_in_ranges(parent.provider, piece.changes, CHANGES)]
         except DamagedError as error:
             damage[last] = str(error)
             return None

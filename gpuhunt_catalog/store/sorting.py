@@ -1,4 +1,4 @@
-"""This module sorts history by id, one range of ids at a time, so that a month of changes need not fit in memory."""
+"""This module sorts history by id, one range of ids at a time, so that a month of changes is never decoded at once."""
 
 import math
 from collections.abc import Iterator, Sequence
