@@ -362,11 +362,11 @@ class Catalog(Reader):
         question = self._question({**without_moving(filters), "include_retired": True}, past=True)
         given, named = question.given.keys() - {"include_retired"}, question.providers is not None
         limits = [own for own in (question.moving(filters), self._policy_limits) if not own.limits_nothing]
+        alternatives = [alternative for own in limits for alternative in own.alternatives()]
         selection = partial(Selection, self._loader, named=named, limits=limits, price_rules=self._price_rules)
 
-        def described(view: Callable[[], View]) -> dict[Question, set[str]]:
-            alternatives = (alternative for own in limits for alternative in own.alternatives())
-            return {one: set(view().columns.text("id").take(np.flatnonzero(one.takes(view())))) for one in alternatives}
+        def described(view: View) -> dict[Question, set[str]]:
+            return {one: set(view.columns.text("id").take(np.flatnonzero(one.takes(view)))) for one in alternatives}
 
         if offer_id is not None:
             if given:
@@ -374,7 +374,8 @@ class Catalog(Reader):
             offer = self.get(offer_id)
             everything = self._question({"provider": offer.provider, "gpu": "0..", "include_retired": True}, past=True)
             providers = self._loader.get([offer.provider], ())
-            return selection(providers, {offer.provider: [offer.id]}, described(lambda: self._present(everything)[1]))
+            ids_of = described(self._present(everything)[1]) if alternatives else {}
+            return selection(providers, {offer.provider: [offer.id]}, ids_of)
         if given <= {"provider"} and not self._policy:
             return selection(self._load(question), {}, {})
         providers, view = self._present(question)
@@ -382,7 +383,7 @@ class Catalog(Reader):
         ids: dict[str, list[str]] = {loaded.provider: [] for loaded in providers}
         for id, table in sorted(zip(view.columns.text("id").take(rows), view.columns.table_of_row[rows], strict=True)):
             ids[view.frame.snapshots[table].provider].append(id)
-        return selection(providers, ids, described(lambda: view))
+        return selection(providers, ids, described(view))
 
     def prices(
         self,
