@@ -95,6 +95,8 @@ class RangedFile:
             metadata.row_group(group).column(id_column).statistics for group in range(metadata.num_row_groups)
         ]
         self._groups: dict[int, pa.Table] = {}
+        for group in range(metadata.num_row_groups):  # Damage must show now, while the file can still be set aside.
+            self._read([group])
 
     def __len__(self) -> int:
         return int(self._file.metadata.num_rows)

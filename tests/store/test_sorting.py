@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from gpuhunt_catalog.store.parquet import RangedFile
+from gpuhunt_catalog.store.parquet import RangedFile, to_parquet
 from gpuhunt_catalog.store.sorting import sorted_by_id
 from tests.support.catalogs import listing
 from tests.support.programs import catalog
@@ -49,3 +49,16 @@ def test_a_month_that_is_compacted_in_ranges_keeps_every_change(place):
     assert month.changes.rows == 120 and len(place.head().checkpoints) == 1
     assert [change.price for change in place.catalog().changes(instance="type7")] == [2, 2.1, 2.2, 2.3, 2.4]
     assert "ok, 5 versions" in catalog("verify").stdout
+
+
+def test_a_file_that_matches_its_hash_but_cannot_be_decoded_does_not_stop_the_next_day(place, monkeypatch):
+    def garbled(tables, schema, **options):
+        data, rows = to_parquet(tables, schema, **options)
+        return (data[:4] + b"\xff" * 16 + data[20:] if "change" in schema.names else data), rows
+
+    with monkeypatch.context() as patch:
+        patch.setattr("gpuhunt_catalog.store.store.to_parquet", garbled)
+        place.publish(datetime(2026, 1, 10, 23, tzinfo=UTC), [listing(price=2)])
+    assert place.publish(datetime(2026, 1, 11, 1, tzinfo=UTC), [listing(price=2.1)]).result == "published"
+    assert [offer.price for offer in place.catalog().query()] == [2.1]
+    assert "is damaged" in place.head().poll.failed["history"]
